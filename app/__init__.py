@@ -1,0 +1,1 @@
+"""The widemargin service: HTTP, storage and jobs around the solver."""

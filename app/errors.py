@@ -1,0 +1,47 @@
+"""What the service tells a user: refusals and warnings. Neither knows about HTTP."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Notice(BaseModel):
+    """Something that was guessed, filled in or left out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: str = Field(description="A stable slug for programs.")
+    detail: str = Field(description="What happened, where, and what to do about it.")
+
+
+class Refusal(Exception):
+    """A request that cannot be met.
+
+    `slug` is stable and ends the problem's `type`. `detail` says what is wrong, where, and what
+    to do. `facts` become further members of the problem, such as `rows`.
+    """
+
+    def __init__(self, slug: str, detail: str, **facts: Any) -> None:
+        super().__init__(slug, detail)
+        self.slug = slug
+        self.detail = detail
+        self.facts = facts
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InvalidInput(Refusal):
+    """The content of the request is wrong, or has more rows, classes or the like than allowed."""
+
+
+class TooLarge(Refusal):
+    """The body has more bytes than allowed."""
+
+
+class NotFound(Refusal):
+    """The request names something that does not exist."""
+
+
+class Conflict(Refusal):
+    """The request contradicts what is stored."""

@@ -1,0 +1,75 @@
+"""What a caller hands to the solver: the data, the settings and the means."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from solver.arrays import Flags, Floats, Ints, Rows
+
+Task: TypeAlias = Literal["classification", "regression", "novelty"]
+KernelName: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"]
+Scaling: TypeAlias = Literal["auto", "none", "standard", "minmax", "maxabs"]
+SolverName: TypeAlias = Literal["auto", "qp", "smo"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel as scikit-learn defines it. A gamma of None stands for "scale"."""
+
+    name: KernelName = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 0.0
+
+    @property
+    def uses_gamma(self) -> bool:
+        return self.name not in ("linear", "precomputed")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The problem to solve.
+
+    An infinite C is the hard margin. Giving `nu` selects the nu form of the task; novelty detection
+    has no other, and takes 0.5 without it. `class_weights` multiply C, one for each class.
+    """
+
+    task: Task = "classification"
+    kernel: Kernel = field(default_factory=Kernel)
+    C: float = 1.0
+    nu: float | None = None
+    epsilon: float = 0.1
+    class_weights: tuple[float, ...] | None = None
+    probability: bool = False
+    tol: float = 1e-3
+    solver: SolverName = "auto"
+    scaling: Scaling = "auto"
+    target_scaling: Literal["none", "standard"] = "standard"
+
+    @property
+    def hard(self) -> bool:
+        return math.isinf(self.C)
+
+
+@dataclass(frozen=True)
+class Data:
+    """Training rows, all finite.
+
+    X           (n, d), unscaled. With a precomputed kernel, the (n, n) kernel matrix.
+    y           (n,) class numbers 0..k-1, each of them present; or real targets; None for novelty.
+    weights     (n,), all above zero: leave a row of weight 0 out. None means 1 each.
+    indicators  (d,), true for the 0/1 columns of a category, which are never scaled.
+    """
+
+    X: Rows
+    y: Ints | Floats | None = None
+    weights: Floats | None = None
+    indicators: Flags | None = None
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one fit may use: threads, and bytes for its data and working arrays."""
+
+    threads: int = 1
+    memory: int = 4 << 30
