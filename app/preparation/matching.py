@@ -1,0 +1,60 @@
+"""Find a value among known categories or labels, however a file or JSON has typed it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from app.tables import Value
+from app.tables.names import fold
+
+# No leading zeros: 007 is a name, and not the number 7.
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+UNSEEN = -1
+AMBIGUOUS = -2
+
+
+def sort_key(value: Value) -> tuple[bool, Value, bool]:
+    return isinstance(value, str), value, isinstance(value, bool)
+
+
+def _loosely(value: Value) -> Value:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return fold(text) if fold(text) in ("true", "false") else text
+
+
+class Vocabulary:
+    def __init__(self, values: Sequence[Value]) -> None:
+        self._values = values
+        self._exact = {(isinstance(value, bool), value): k for k, value in enumerate(values)}
+
+    @cached_property
+    def _loose(self) -> dict[Value, int]:
+        loose: dict[Value, int] = {}
+        for k, value in enumerate(self._values):
+            key = _loosely(value)
+            loose[key] = AMBIGUOUS if key in loose else k
+        return loose
+
+    def find(self, value: Value) -> int:
+        """The value's place. 1, 1.0 and "1" find each other where only one of them is known."""
+        place = self._exact.get((isinstance(value, bool), value))
+        return self._loose.get(_loosely(value), UNSEEN) if place is None else place
+
+    def likely_cause(self, value: Value) -> str:
+        """A sentence on why a value was not found, where a known one is much like it."""
+        text = str(value)
+        for known in self._values[:1000]:
+            if text.removesuffix(".") == str(known):
+                return f" {value!r} is {known!r} with a full stop at its end."
+            if fold(text) == fold(str(known)):
+                return f" {value!r} differs from {known!r} only in case or spacing."
+            if text.lstrip("0") == str(known).lstrip("0"):
+                return f" {value!r} differs from {known!r} only in leading zeros."
+        return ""

@@ -1,0 +1,156 @@
+"""Choose the rows, the target and the columns to train on, or say why they will not do."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.errors import InvalidInput, Notice
+from app.preparation.screening import check_kernel_matrix, screen_dense, screen_sparse
+from app.preparation.targets import class_numbers, numbers_of
+from app.tables import Table, Value
+from app.tables.cells import Floats
+from app.tables.names import LABELS, counted, fold, listing, show
+
+Task: TypeAlias = Literal["classification", "regression", "novelty"]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    target: str | None
+    weight: str | None
+    rows: NDArray[np.int64]
+    y: NDArray[Any] | None  # aligned to rows, as are the weights
+    classes: list[Value] | None
+    weights: Floats | None
+    warnings: list[Notice]
+    columns: list[str] | None  # None stands for all of a LIBSVM table's features but `dropped`
+    dropped: list[str]
+
+
+def select(
+    table: Table,
+    *,
+    task: Task,
+    target: str | None = None,
+    columns: list[str] | None = None,
+    drop: list[str] | None = None,
+    weight: str | None = None,
+    precomputed: bool = False,
+    max_classes: int = 1000,
+) -> Selection:
+    named = {"target": [target], "weight": [weight], "columns": columns, "drop": drop}
+    for field, names in named.items():
+        for name in names or ():
+            if name is not None and name not in table:
+                raise _unknown_column(table, field, name)
+    if task != "novelty" and target is None:
+        target = table.default_target
+        if target is None:
+            raise InvalidInput(
+                "no-target",
+                "Name the column to predict in `target`, or send labels as `y`. "
+                f"The columns are {_some_columns(table)}.",
+            )
+    elif target is None and table.labels_apart:
+        target = LABELS
+    _refuse_two_roles(target, weight, columns or [])
+
+    warnings: list[Notice] = []
+    labelled = np.ones(table.n_rows, dtype=bool)
+    if task != "novelty" and target is not None:
+        labelled = _labelled_rows(table, target, warnings)
+    weights = None if weight is None else _weights(table, weight, labelled)
+    rows = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
+    y: NDArray[Any] | None = None
+    classes = None
+    if task == "classification" and target is not None:
+        y, classes = class_numbers(table, target, rows, max_classes, warnings)
+    elif task == "regression" and target is not None:
+        y = numbers_of(table, target, "a regression target")[rows]
+
+    dropped = [name for name in dict.fromkeys([target, weight, *(drop or ())]) if name is not None]
+    used = _candidates(table, columns, dropped)
+    if precomputed:
+        dropped += check_kernel_matrix(table, used, dropped)
+    elif table.sparse is not None:
+        warnings += screen_sparse(table, used, dropped, rows)
+    else:
+        used = screen_dense(table, used or [], rows, warnings)
+    dropped = [name for name in dropped if table.sparse_position(name) is not None]
+    if not (table.n_sparse - len(dropped) if used is None else used):
+        reasons = "".join(f" {n.detail}" for n in warnings if n.code.endswith("left-out"))
+        raise InvalidInput(
+            "no-columns",
+            f"No column is left to learn from.{reasons} Keep at least one column of numbers, "
+            "categories or dates beside the target.",
+        )
+    kept_weights = None if weights is None else weights[rows]
+    return Selection(target, weight, rows, y, classes, kept_weights, warnings, used, dropped)
+
+
+def _some_columns(table: Table) -> str:
+    features = f"x1 to x{table.n_sparse}, " if table.n_sparse else ""
+    return features + listing(table.cells, most=20)
+
+
+def _unknown_column(table: Table, field: str, name: str) -> InvalidInput:
+    folded = {fold(other): other for other in list(table.cells)[:2000]}
+    near = get_close_matches(fold(name[:200]), folded, n=1)
+    cure = f"Did you mean {show(folded[near[0]])}?" if near else f"Use {_some_columns(table)}."
+    return InvalidInput(
+        "unknown-column", f"`{field}` names {show(name)}, but there is no such column. {cure}"
+    )
+
+
+def _refuse_two_roles(target: str | None, weight: str | None, columns: list[str]) -> None:
+    if weight is not None and weight == target:
+        detail = f"Column {show(weight)} is both the target and `weight`. Choose another weight."
+        raise InvalidInput("conflicting-columns", detail)
+    for role, name in (("target", target), ("weight", weight)):
+        if name in columns:
+            detail = f"Column {show(name)} is the {role}. Take it out of `columns`."
+            raise InvalidInput("conflicting-columns", detail)
+
+
+def _labelled_rows(table: Table, target: str, warnings: list[Notice]) -> NDArray[np.bool_]:
+    gaps = table.column(target).gaps()
+    if gaps.all():
+        raise InvalidInput(
+            "no-target", f"The target {show(target)} has no values. Name another in `target`."
+        )
+    if len(rows := np.flatnonzero(gaps)):
+        detail = (
+            f"Left out {counted(len(rows), 'row')} with no {show(target)}: "
+            f"{listing(rows[:5].tolist(), len(rows))}."
+        )
+        warnings.append(Notice(code="rows-without-target", detail=detail))
+    return ~gaps
+
+
+def _weights(table: Table, name: str, labelled: NDArray[np.bool_]) -> Floats:
+    weights = numbers_of(table, name, "`weight`")
+    wrong = labelled & ~(weights >= 0)
+    if wrong.any():
+        row = int(wrong.argmax())
+        fault = "missing" if np.isnan(weights[row]) else f"negative ({weights[row]:g})"
+        raise InvalidInput(
+            "invalid-weight",
+            f"Row {row}, column {show(name)}: the weight is {fault}. "
+            "Give a number above 0, or 0 to leave the row out.",
+        )
+    if not weights[labelled].any():
+        raise InvalidInput(
+            "invalid-weight", f"Every weight in {show(name)} is 0. Give some rows a weight above 0."
+        )
+    return weights
+
+
+def _candidates(table: Table, columns: list[str] | None, dropped: list[str]) -> list[str] | None:
+    if columns is None and table.sparse is not None:
+        return None
+    excluded = set(dropped) if table.sparse is None else {*dropped, LABELS}
+    names = table.cells if columns is None else dict.fromkeys(columns)
+    return [name for name in names if name not in excluded]

@@ -1,0 +1,127 @@
+"""One column: its values and its profile."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from app.tables.dates import DateOrder
+
+ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
+Value: TypeAlias = bool | int | float | str
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = NDArray[np.int32]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+
+EXACT_INTEGERS = 2.0**53  # float64 tells apart all whole numbers below this
+
+
+class Frequency(BaseModel):
+    value: Value
+    count: int
+
+
+class Column(BaseModel):
+    """A column's type and profile."""
+
+    name: str
+    type: ColumnType
+    missing: int = Field(description="How many rows have no value.")
+    min: float | str | None = Field(None, description="The least number or the earliest date.")
+    max: float | str | None = Field(None, description="The greatest number or the latest date.")
+    distinct: int | None = Field(None, description="How many categories or texts there are.")
+    commonest: list[Frequency] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Number and date columns have `numbers`. Where those do not tell what was uploaded, row i
+    holds `levels[codes[i]]`. A gap is NaN in `numbers` and -1 in `codes`."""
+
+    type: ColumnType
+    numbers: Floats | None = None
+    codes: Codes | None = None
+    levels: list[Value] = field(default_factory=list)
+    whole: bool = False  # the numbers were uploaded as integers
+    date_order: DateOrder | None = None
+    problem: str | None = None  # why the column cannot be trained on, with the cure
+
+    def __len__(self) -> int:
+        return len(self.codes if self.codes is not None else self.as_numbers())
+
+    def as_numbers(self) -> Floats:
+        assert self.numbers is not None
+        return self.numbers
+
+    def gaps(self) -> NDArray[np.bool_]:
+        return self.codes < 0 if self.codes is not None else np.isnan(self.as_numbers())
+
+    def values(self) -> list[Value | None]:
+        if self.codes is not None:
+            levels = [*self.levels, None]
+            return [levels[code] for code in self.codes.tolist()]
+        kind = int if self.whole else float
+        return [kind(x) if x == x else None for x in self.as_numbers().tolist()]
+
+    def coded(self) -> tuple[Codes, list[Value]]:
+        """Any column as codes and levels."""
+        if self.codes is not None:
+            return self.codes, self.levels
+        distinct, codes = np.unique(self.as_numbers(), return_inverse=True)
+        distinct = distinct[~np.isnan(distinct)]
+        levels = (distinct.astype(np.int64) if self.whole else distinct).tolist()
+        return np.where(self.gaps(), -1, codes).astype(np.int32), levels
+
+    def take(self, rows: Indices) -> "Cells":
+        """Some rows. No value of the others stays behind in `levels`."""
+        numbers = None if self.numbers is None else self.numbers[rows]
+        if self.codes is None:
+            return replace(self, numbers=numbers)
+        codes = self.codes[rows]
+        kept = np.zeros(len(self.levels) + 1, dtype=bool)
+        kept[codes] = True
+        codes, levels = keep_levels(codes, self.levels, kept[:-1])
+        return replace(self, numbers=numbers, codes=codes, levels=levels)
+
+    def profile(self, name: str) -> Column:
+        gaps = self.gaps()
+        column = Column(name=name, type=self.type, missing=int(np.count_nonzero(gaps)))
+        if self.numbers is None:
+            codes, levels = self.coded()
+            counts = np.bincount(codes[~gaps], minlength=len(levels))
+            column.distinct = len(levels)
+            column.commonest = [
+                Frequency(value=levels[code], count=int(counts[code]))
+                for code in np.argsort(-counts, kind="stable")[:10]
+            ]
+        elif not np.isnan(self.numbers).all():
+            ends = np.array([np.nanargmin(self.numbers), np.nanargmax(self.numbers)])
+            if self.type == "date":
+                column.min, column.max = map(str, self.take(ends).values())
+            else:
+                column.min, column.max = self.numbers[ends].tolist()
+        return column
+
+
+def keep_levels(
+    codes: Codes, levels: list[Value], kept: NDArray[np.bool_]
+) -> tuple[Codes, list[Value]]:
+    """Renumber the kept levels. Rows that hold another become gaps."""
+    renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+    return renumbered[codes], [levels[code] for code in np.flatnonzero(kept).tolist()]
+
+
+def spread(per_level: Floats, codes: Codes) -> Floats:
+    """A number for each row from one for each level, with NaN for gaps."""
+    return np.append(per_level, np.nan)[codes]
+
+
+def plain_numbers(numbers: Floats) -> Cells:
+    """Numbers from text, where 1, +1 and 1.0 are all the integer 1."""
+    whole = not any(
+        ((np.abs(part - np.rint(part)) > 0) | (np.abs(part) >= EXACT_INTEGERS)).any()
+        for part in (numbers[:64], numbers)  # the first few settle most columns
+    )
+    return Cells("number", numbers, whole=whole)

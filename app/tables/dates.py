@@ -1,0 +1,79 @@
+"""Dates as days since 1970-01-01. Files and JSON share this one reading of them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Literal, TypeAlias
+
+DateOrder: TypeAlias = Literal["dmy", "mdy"]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DAY = timedelta(days=1)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:letters]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for letters in (3, 4, None)
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)", re.ASCII)
+_SPELLED = re.compile(
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"(?:\2|,) ?(\d{1,4})(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?)?",
+    re.ASCII,
+)
+
+
+def to_days(text: object, order: DateOrder | None) -> float | None:
+    """None unless the text is a date. With no order, it must have a single reading."""
+    if not isinstance(text, str):
+        return None
+    if _ISO.match(text):
+        try:
+            moment = datetime.fromisoformat(text)
+            return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / _DAY
+        except ValueError:
+            pass  # such as a time with PM
+    match = _SPELLED.fullmatch(text.strip().lower())
+    if match is None:
+        return None
+    orders: tuple[DateOrder, ...] = (order,) if order else ("dmy", "mdy")
+    readings = {_read(match, each) for each in orders} - {None}
+    return readings.pop() if len(readings) == 1 else None
+
+
+def is_date(text: object) -> bool:
+    return to_days(text, "dmy") is not None or to_days(text, "mdy") is not None
+
+
+def order_shown(texts: Iterable[object]) -> DateOrder | None:
+    """The order that the first telling date, such as 13/02/2024, has."""
+    for text in texts:
+        if isinstance(text, str) and not _ISO.match(text):
+            day_first, month_first = to_days(text, "dmy"), to_days(text, "mdy")
+            if (day_first is None) != (month_first is None):
+                return "mdy" if day_first is None else "dmy"
+    return None
+
+
+def _read(match: re.Match[str], order: DateOrder) -> float | None:
+    first, separator, second, third, hour, minute, seconds, half = match.groups()
+    if len(first) == 4 and first.isdigit():
+        year, month, day = first, second, third
+    elif first.isalpha() or (second.isdigit() and order == "mdy" and separator != "."):
+        month, day, year = first, second, third
+    else:  # no country writes month.day.year with full stops
+        day, month, year = first, second, third
+    if len(year) not in (2, 4) or (month.isdigit() and separator == " "):
+        return None
+    if len(year) == 2 and separator == "." and len(day + month) < 4:
+        return None  # a version, such as 1.2.10
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour or 0)
+    try:
+        number = _MONTHS.get(month) or int(month)
+        moment = datetime(century + int(year), number, int(day), hours, int(minute or 0), 0, 0, UTC)
+    except ValueError:
+        return None
+    return (moment - _EPOCH + timedelta(seconds=float(seconds or 0))) / _DAY

@@ -1,0 +1,206 @@
+"""Find the table in the first rows of a sheet or a delimited file: title, header and units."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from app.errors import InvalidInput
+from app.tables.context import Context, no_rows
+from app.tables.dates import is_date
+from app.tables.names import counted, listing, match_names, show, unnamed
+from app.tables.spelling import decimal_shown, has_two_readings, is_decorated, is_number
+
+SAMPLE_ROWS = 200
+SAMPLE_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int  # where it starts, from 1
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    blank: list[bool]  # which columns the data gives no name
+    header: bool
+    first_line: int  # of the data
+
+
+def usual_width(records: list[Record]) -> tuple[int, int]:
+    """The commonest number of cells, and how many records have it. In a tie the earlier wins,
+    unless it is a lone cell, which may be a title."""
+    widths = Counter(len(record.cells) for record in records)
+    return max(widths.items(), key=lambda item: (item[1], item[0] > 1), default=(0, 0))
+
+
+def find_layout(records: list[Record], ctx: Context) -> Layout:
+    """`records` are the first rows that are not empty, after those of the option `skip_rows`."""
+    if not records:
+        raise no_rows()
+    width = usual_width(records)[0]
+    ctx.limits.check_columns(width)
+    titles = 0 if ctx.options.skip_rows is not None else _count_titles(records, width, ctx)
+    skipped = records[titles].line - 1 if ctx.options.skip_rows is None else ctx.options.skip_rows
+    if titles:
+        ctx.warn(
+            "title-skipped",
+            f"Skipped {counted(skipped, 'line')} above the table, starting with "
+            f"{show(next(filter(None, records[0].cells)))}. `skip_rows` sets how many.",
+        )
+    first, *body = records[titles:]
+    header = ctx.options.header
+    if header is None:
+        header, sure = _is_header(first, body, ctx)
+        if not sure:
+            ctx.warn(
+                "header-guessed",
+                f"Line {first.line} ({listing(first.cells)}) was read as "
+                f"{'column names' if header else 'data'}. If it is not, set `header`.",
+            )
+    ctx.found |= {"header": header, "skip_rows": skipped}
+    if not header:
+        _choose_decimal([first, *body], ctx)
+        return Layout([unnamed(j) for j in range(width)], [True] * width, False, first.line)
+    if body and not ctx.options.keep_rows and _is_second_header(body[0], body[1:], ctx):
+        units, *body = body
+        ctx.warn(
+            "units-row-skipped",
+            f"Line {units.line} ({listing(units.cells)}) looks like units or a second header row, "
+            "and was left out. Set `keep_rows=true` if it is data, or `skip_rows` to start there.",
+        )
+    if not body:
+        raise no_rows()
+    _choose_decimal(body, ctx)
+    given = _header_cells(first, body, width)
+    return Layout(_distinct_names(given, ctx), [not name for name in given], True, body[0].line)
+
+
+def _is_quantity(text: str) -> bool:
+    return is_number(text) or is_decorated(text) or is_date(text)
+
+
+def _count_titles(records: list[Record], width: int, ctx: Context) -> int:
+    count = 0
+    for record in records[:-1]:
+        filled = [cell for cell in record.cells if cell]
+        comment = filled[0].startswith("#") and len(record.cells) != width
+        sparse = 2 * len(filled) <= width and not is_number(filled[0])
+        if not (comment or sparse):
+            break
+        count += 1
+    padded = [i for i in range(count) if len(records[i].cells) == width]
+    if padded and not _is_header(records[count], records[count + 1 :], ctx)[0]:
+        return padded[0]  # as wide as the table and with no header below, they are its rows
+    return count
+
+
+def _over_quantities(record: Record, below: list[Record], ctx: Context) -> list[str]:
+    """The record's values in the columns that otherwise hold mostly numbers or dates."""
+    found = []
+    for j, cell in enumerate(record.cells):
+        column = [other.cells[j] for other in below[:30] if j < len(other.cells)]
+        column = [text for text in column if text not in ctx.number_marks]
+        if cell not in ctx.number_marks and 2 * sum(map(_is_quantity, column)) > len(column):
+            found.append(cell)
+    return found
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """As years do in a header, or the column numbers that pandas writes."""
+    steps = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
+    if len(steps) < max(2, len(cells)) or any(b != a + 1 for a, b in pairwise(steps)):
+        return False
+    return 1900 <= steps[0] <= 2100 or (steps[0] == 0 and len(steps) > 2)
+
+
+def _is_header(first: Record, body: list[Record], ctx: Context) -> tuple[bool, bool]:
+    """The verdict, and whether it is beyond reasonable doubt."""
+    if ctx.expected and ctx.expected.names:
+        matched = match_names(ctx.expected.names, first.cells)
+        words = [name for name in matched if not is_number(name)]
+        if 2 * len(words) >= min(len(first.cells), len(ctx.expected.used) + 1):
+            return True, True
+        if matched.keys() >= set(ctx.expected.used):
+            return True, bool(words)
+    tops = _over_quantities(first, body, ctx)
+    numbers = [cell for cell in tops if _is_quantity(cell) or cell.lower().endswith("inf")]
+    words = [cell for cell in tops if cell not in numbers]
+    if words and not numbers:
+        return True, True
+    if ctx.expected and not words:
+        return False, True
+    if _counts_up(numbers) and not any(_counts_up(r.cells[-len(numbers) :]) for r in body[:5]):
+        return True, False
+    if numbers:
+        return len(words) >= len(numbers), not words
+    if any(map(_is_quantity, first.cells)):
+        return False, not body
+    recurs = any(a and a == b for r in body for a, b in zip(first.cells, r.cells, strict=False))
+    return not recurs, False
+
+
+def _is_second_header(record: Record, below: list[Record], ctx: Context) -> bool:
+    if ctx.expected and len(below) < 2:
+        return False  # too little to go by, and a row to predict must not vanish
+    tops = _over_quantities(record, below, ctx)
+    bracketed = any(cell[0] + cell[-1] in ("()", "[]") for cell in tops)
+    return (len(tops) > 1 or bracketed) and not any(map(_is_quantity, tops))
+
+
+def _header_cells(header: Record, body: list[Record], width: int) -> list[str]:
+    """The header's names, give or take a delimiter that ends only it or only the rows."""
+    cells = [re.sub(r"^# ", "", header.cells[0]), *header.cells[1:]]
+    if width == len(cells) + 1 and not any(record.cells[-1] for record in body):
+        return [*cells, ""]
+    if len(cells) < width or any(cells[width:]):
+        other = next(record for record in body if len(record.cells) == width)
+        raise ragged(other.line, width, len(cells), f"the header on line {header.line} has")
+    return cells[:width]
+
+
+def ragged(line: int, found: int, width: int, norm: str = "the table has") -> InvalidInput:
+    return InvalidInput(
+        "ragged-row",
+        f"Line {line} has {counted(found, 'value')}, but {norm} {counted(width, 'column')}. Give "
+        "every line a value for each column, with quotes around any that holds the delimiter. "
+        "If the layout was misjudged, set `delimiter` or `skip_rows`.",
+    )
+
+
+def _distinct_names(given: list[str], ctx: Context) -> list[str]:
+    names: dict[str, None] = {}
+    taken, repeats = set(given), Counter[str]()
+    for position, cell in enumerate(given):
+        name = stem = cell or unnamed(position)
+        while name in names or (name != cell and name in taken):
+            repeats[stem] += 1
+            name = f"{stem}_{repeats[stem] + 1}"
+        if cell and name != cell:
+            ctx.warn(
+                "repeated-name",
+                f"The header repeats {show(cell)}, so column {position + 1} is named {show(name)}.",
+            )
+        names[name] = None
+    return list(names)
+
+
+def _choose_decimal(records: list[Record], ctx: Context) -> None:
+    delimiter = ctx.found.get("delimiter")
+    cells = [cell for record in records for cell in record.cells]
+    # A sheet's numbers reach us with a point, whatever the sheet displays.
+    decimal = "." if delimiter is None else ctx.options.decimal or decimal_shown(cells)
+    if decimal is None:
+        doubtful = next(filter(has_two_readings, cells), None)
+        trained = ctx.expected.decimal if ctx.expected and delimiter != "," else None
+        european = delimiter == ";" and doubtful is not None and "," in doubtful
+        decimal = trained or ("," if european else ".")
+        if doubtful and not trained and delimiter == ";":
+            ctx.warn(
+                "decimal-guessed",
+                f"{show(doubtful)} was read with '{decimal}' as its decimal mark. "
+                "If that separates thousands, set `decimal` to the other mark.",
+            )
+    ctx.decimal = ctx.found["decimal"] = decimal

@@ -1,0 +1,42 @@
+"""How much input is accepted, and the refusals beyond it."""
+
+from dataclasses import dataclass
+
+from app.errors import InvalidInput, TooLarge
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 1 << 30  # after decompression
+    rows: int = 10_000_000
+    features: int = 10_000_000
+    json_depth: int = 32
+
+    def check_bytes(self, count: int) -> None:
+        if count > self.upload_bytes:
+            raise TooLarge(
+                "too-large",
+                f"Unpacked, the data takes more than the limit of {self.upload_bytes:,} bytes. "
+                "Send less, or raise WIDEMARGIN_MAX_UPLOAD_BYTES.",
+            )
+
+    def check_rows(self, count: int) -> None:
+        if count > self.rows:
+            raise InvalidInput(
+                "too-many-rows",
+                f"The data has more than the limit of {self.rows:,} rows. "
+                "Send fewer, or raise WIDEMARGIN_MAX_ROWS.",
+            )
+
+    def check_features(self, count: int, where: str = "The data") -> None:
+        if count > self.features:
+            raise InvalidInput(
+                "too-many-features",
+                f"{where} has {count:,} features, and the limit is {self.features:,}. "
+                "Send fewer, or raise WIDEMARGIN_MAX_FEATURES.",
+            )
+
+    def check_columns(self, count: int) -> None:
+        """Dense columns have a name and a profile each, which cost memory even with no rows."""
+        self.check_features(count - 1)  # one column may be the target
+        self.check_bytes(count * 2048 if count > 1000 else 0)

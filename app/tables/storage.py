@@ -1,0 +1,166 @@
+"""Tables as safetensors files: a few arrays, and one of bytes that describes them in JSON."""
+
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+import orjson
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+from safetensors import SafetensorError
+from scipy.sparse import csr_array
+
+from app.errors import InvalidInput, Notice
+from app.tables.cells import EXACT_INTEGERS, Cells, ColumnType, Value
+from app.tables.dates import DateOrder
+from app.tables.names import LABELS
+from app.tables.options import Recognised
+from app.tables.table import Table
+
+VERSION = 1
+
+_TENSORS: dict[str, tuple[Literal["F64", "I64", "I32", "U8"], str]] = {
+    # Widest first, so that every array starts on a multiple of its item size.
+    "numbers": ("F64", "<f8"),
+    "data": ("F64", "<f8"),
+    "indptr": ("I64", "<i8"),
+    "indices": ("I32", "<i4"),
+    "codes": ("I32", "<i4"),
+    "description": ("U8", "u1"),
+}
+
+
+class _StoredColumn(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    name: str
+    type: ColumnType
+    levels: list[Value] | None
+    whole: bool
+    date_order: DateOrder | None
+    problem: str | None
+
+
+class _Description(BaseModel):
+    n_rows: int = Field(ge=0)
+    n_sparse: int | None = Field(ge=0, lt=2**31)
+    labels_apart: bool
+    columns: list[_StoredColumn]
+    recognised: Recognised
+    warnings: list[Notice]
+
+
+def write_table(table: Table, file: BinaryIO) -> None:
+    """Column by column, because the library's writer would hold a second copy of the table."""
+    columns = table.cells.values()
+    parts: dict[str, list[NDArray[Any]]] = {
+        "numbers": [cells.numbers for cells in columns if cells.numbers is not None],
+        "codes": [cells.codes for cells in columns if cells.codes is not None],
+        "description": [np.frombuffer(_describe(table), dtype=np.uint8)],
+    }
+    for name in ("data", "indptr", "indices"):
+        parts[name] = [] if table.sparse is None else [getattr(table.sparse, name)]
+    header, end = {}, 0
+    for name, (code, dtype) in _TENSORS.items():
+        size = sum(len(part) for part in parts[name])
+        start, end = end, end + size * np.dtype(dtype).itemsize
+        header[name] = {"dtype": code, "shape": [size], "data_offsets": [start, end]}
+    text = orjson.dumps(header)
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(8, "little") + text)
+    for name, (_, dtype) in _TENSORS.items():
+        for part in parts[name]:
+            file.write(np.ascontiguousarray(part, dtype=dtype).view(np.uint8).data)
+
+
+def load_table(data: bytes) -> Table:
+    try:
+        return _assemble(safetensors.numpy.load(data))
+    except (SafetensorError, ValueError, KeyError, TypeError, OverflowError) as error:
+        raise InvalidInput(
+            "damaged-table", "The stored rows are damaged. Export or upload the file again."
+        ) from error
+
+
+def _describe(table: Table) -> bytes:
+    columns = [
+        {
+            "name": name,
+            "type": cells.type,
+            "levels": None if cells.codes is None else cells.levels,
+            "whole": cells.whole,
+            "date_order": cells.date_order,
+            "problem": cells.problem,
+        }
+        for name, cells in table.cells.items()
+    ]
+    return orjson.dumps(
+        {
+            "version": VERSION,
+            "n_rows": table.n_rows,
+            "n_sparse": None if table.sparse is None else table.n_sparse,
+            "labels_apart": table.labels_apart,
+            "columns": columns,
+            "recognised": table.recognised.model_dump(),
+            "warnings": [notice.model_dump() for notice in table.warnings],
+        }
+    )
+
+
+def _require(holds: object) -> None:
+    if not holds:
+        raise ValueError("the parts of the table disagree")
+
+
+def _assemble(tensors: dict[str, NDArray[Any]]) -> Table:
+    for name, (_, dtype) in _TENSORS.items():
+        _require(tensors[name].dtype == dtype and tensors[name].ndim == 1)
+    fields = orjson.loads(tensors["description"].tobytes())
+    if fields["version"] != VERSION:
+        raise InvalidInput(
+            "unknown-version",
+            f"The rows are not stored in format {VERSION}. Open them with a newer release.",
+        )
+    about = _Description.model_validate(fields)
+    n_numeric = sum(column.type in ("number", "date") for column in about.columns)
+    n_coded = sum(column.levels is not None for column in about.columns)
+    numbers = iter(tensors["numbers"].reshape(n_numeric, about.n_rows))
+    codes = iter(tensors["codes"].reshape(n_coded, about.n_rows))
+    cells = {
+        column.name: Cells(
+            column.type,
+            next(numbers) if column.type in ("number", "date") else None,
+            None if column.levels is None else next(codes),
+            column.levels or [],
+            column.whole,
+            column.date_order,
+            column.problem,
+        )
+        for column in about.columns
+    }
+    for each in cells.values():
+        _check_cells(each)
+    _require(len(cells) == len(about.columns) and (LABELS in cells or not about.labels_apart))
+    _require(cells or about.n_sparse is not None or about.n_rows <= 10**8)
+    sparse = None if about.n_sparse is None else _sparse(tensors, about.n_rows, about.n_sparse)
+    _require(sparse is None or set(cells) <= {LABELS})
+    return Table(about.n_rows, cells, about.recognised, about.warnings, sparse, about.labels_apart)
+
+
+def _check_cells(cells: Cells) -> None:
+    _require(cells.codes is not None or cells.type == "number")
+    if cells.codes is not None and len(cells):
+        _require(cells.codes.min() >= -1 and cells.codes.max() < len(cells.levels))
+    if cells.numbers is not None:
+        bound = EXACT_INTEGERS if cells.whole else np.inf
+        _require(not (np.abs(cells.numbers) >= bound).any())
+
+
+def _sparse(tensors: dict[str, NDArray[Any]], n_rows: int, width: int) -> Any:
+    data, indices, indptr = tensors["data"], tensors["indices"], tensors["indptr"]
+    _require(len(indptr) == n_rows + 1 and indptr[-1] == len(data) and np.isfinite(data).all())
+    _require(indptr.min() == 0 and (indptr[1:] >= indptr[:-1]).all() and len(data) < 2**31)
+    matrix = csr_array((data, indices, indptr.astype(np.int32)), shape=(n_rows, width))
+    matrix.check_format(full_check=True)
+    _require(matrix.has_canonical_format)
+    return matrix
