@@ -21,9 +21,11 @@ class Input(BaseModel):
 
     name: str
     type: Literal["number", "category", "date"]
-    categories: tuple[Value, ...] = Field((), description="Each has a 0/1 feature, in this order.")
+    categories: tuple[Value, ...] = Field(
+        default=(), description="Each has a 0/1 feature, in this order."
+    )
     fill: Value | None = Field(
-        0.0, description="What replaces a gap: the mean, or the commonest category."
+        default=0.0, description="What replaces a gap: the mean, or the commonest category."
     )
     date_order: DateOrder | None = None
 

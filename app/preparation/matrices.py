@@ -27,8 +27,8 @@ class SparseFeatures(BaseModel):
 
     n_features: int = Field(ge=0, lt=2**31)
     index_base: Literal[0, 1] | None = 1
-    kept: tuple[int, ...] | None = Field(None, description="Positions from 0. Null is all.")
-    dropped: tuple[int, ...] = Field((), description="Positions from 0, in rising order.")
+    kept: tuple[int, ...] | None = Field(default=None, description="Positions from 0. Null is all.")
+    dropped: tuple[int, ...] = Field(default=(), description="Positions from 0, in rising order.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -69,7 +69,7 @@ def to_matrix(
 ) -> tuple[Rows, list[Notice]]:
     if table.sparse is not None:
         features = sparse or _as_sparse_features(inputs, expected)
-        matrix = table.sparse if rows is None else table.sparse[rows]
+        matrix = table.sparse.copy() if rows is None else table.sparse[rows]
         return _choose_features(_rebased(matrix, table, features), features)
     marks = frozenset(("", *expected.missing))
     if expected.usual_missing:

@@ -27,7 +27,9 @@ class Recipe(BaseModel):
 
     inputs: tuple[Input, ...] = ()
     sparse: SparseFeatures | None = None
-    names: tuple[str, ...] = Field((), description="The columns of a training row, used or not.")
+    names: tuple[str, ...] = Field(
+        default=(), description="The columns of a training row, used or not."
+    )
     target: str | None = None
     target_type: ColumnType | None = None
     decimal: DecimalMark | None = None

@@ -29,9 +29,15 @@ class Column(BaseModel):
     name: str
     type: ColumnType
     missing: int = Field(description="How many rows have no value.")
-    min: float | str | None = Field(None, description="The least number or the earliest date.")
-    max: float | str | None = Field(None, description="The greatest number or the latest date.")
-    distinct: int | None = Field(None, description="How many categories or texts there are.")
+    min: float | str | None = Field(
+        default=None, description="The least number or the earliest date."
+    )
+    max: float | str | None = Field(
+        default=None, description="The greatest number or the latest date."
+    )
+    distinct: int | None = Field(
+        default=None, description="How many categories or texts there are."
+    )
     commonest: list[Frequency] | None = None
 
 

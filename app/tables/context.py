@@ -25,6 +25,7 @@ class Hint:
     name: str
     type: ColumnType | None = None
     date_order: DateOrder | None = None
+    declared: bool = False  # the user set the type, so even quoted values are converted
 
 
 @dataclass
@@ -79,6 +80,7 @@ class Context:
                 name,
                 declared.get(name) or expected.types.get(known.get(name) or ""),
                 self.options.date_order or expected.date_orders.get(known.get(name) or ""),
+                name in declared,
             )
             for name in names
         ]

@@ -47,6 +47,11 @@ def is_date(text: object) -> bool:
     return to_days(text, "dmy") is not None or to_days(text, "mdy") is not None
 
 
+def has_short_year(text: object) -> bool:
+    match = _SPELLED.fullmatch(str(text).strip().lower())
+    return match is not None and len(match[4]) == 2 and not re.fullmatch("[0-9]{4}", match[1])
+
+
 def order_shown(texts: Iterable[object]) -> DateOrder | None:
     """The order that the first telling date, such as 13/02/2024, has."""
     for text in texts:

@@ -111,7 +111,7 @@ def _guess_delimiter(head: str, ctx: Context) -> str:
         if delimiter == " ":
             others = max(score for other, score in scores.items() if other != " ")
             cells = [cell for record in records for cell in record.cells]
-            decimal_commas = all(is_number(cell) for cell in cells if "," in cell)
+            decimal_commas = all(is_number(c) and c[-1] != "," for c in cells if "," in c)
             scores[" "] *= others < 0.5 or (decimal_commas and others == scores[","])
             scores[" "] *= 1.01
         elif delimiter == ",":

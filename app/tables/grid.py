@@ -17,9 +17,8 @@ from app.tables.text_columns import from_text
 
 Blocks = Callable[[], Iterator[pl.DataFrame]]  # each call starts again at the first row
 
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt|average|mean)( ?[(:].*)?", re.I
-)
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt)( ?[(:].*)?", re.I)
+_AVERAGE = re.compile(r"(average|mean):?", re.I)
 
 
 @dataclass
@@ -105,7 +104,10 @@ def _without_footer(blocks: Iterator[pl.DataFrame], ctx: Context) -> Iterator[pl
             break
         cells = [(cell or "").strip() for cell in last.row(-1)]
         j, label = next(((j, cell) for j, cell in enumerate(cells) if cell), (0, ""))
-        footer = _TOTAL.fullmatch(label) or (last.width > 2 and j == 0 and is_note(cells))
+        footer = bool(_TOTAL.fullmatch(label))
+        if ctx.expected is None and last.height > 10:  # among few rows these may well be data
+            note = last.width > 2 and j == 0 and is_note(cells)
+            footer = footer or note or bool(_AVERAGE.fullmatch(label))
         if not footer or (last.to_series(j).str.strip_chars() == label).sum() > 1:
             break
         ctx.warn(

@@ -1,14 +1,15 @@
 """Decide a column's type from its distinct values."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from app.errors import InvalidInput
 from app.tables.cells import Cells, Codes, ColumnType, Floats, Value, keep_levels, spread
 from app.tables.context import Context, Hint
-from app.tables.dates import is_date, order_shown, to_days
+from app.tables.dates import has_short_year, is_date, order_shown, to_days
 from app.tables.names import counted, fold, listing, show
-from app.tables.spelling import is_decorated, is_number
+from app.tables.spelling import is_decorated, is_number, parse_plain
 
 _FEW_CATEGORIES = 20
 _SAMPLE = 200
@@ -25,6 +26,9 @@ def settle(hint: Hint, codes: Codes, levels: list[Value], numbers: Floats, ctx: 
         codes, levels = keep_levels(codes, levels, ~marked)
         if kind == "date":
             return _dates(hint, codes, levels, ctx)
+        if hint.declared and not numeric.all():
+            unquoted = parse_plain(pl.Series(map(str, levels), dtype=pl.String), ctx.decimal)
+            numbers[~marked] = np.where(numeric[~marked], numbers[~marked], unquoted.to_numpy())
         return _numbers(hint.name, codes, levels, numbers[~marked], ctx)
     if hint.type is None and 2 * counts[numeric].sum() >= counts.sum() > 0:
         words = [levels[code] for code in np.flatnonzero(~numeric)[:3]]
@@ -32,6 +36,12 @@ def settle(hint: Hint, codes: Codes, levels: list[Value], numbers: Floats, ctx: 
             "mixed-values",
             f"Column {show(hint.name)} mixes numbers with values such as {listing(words)}, and "
             f"was read as {kind}. Name those in `missing`, or set the column's type in `types`.",
+        )
+    if hint.type is None and levels and all(type(v) is str and is_number(v) for v in levels[:50]):
+        ctx.warn(
+            "digits-as-text",
+            f"Column {show(hint.name)} was read as {kind}, since its digits are quoted, start with "
+            f"0 or are too many for a number. For numbers, set `types={hint.name}:number`.",
         )
     if kind == "category" and ctx.expected is None:
         _report_lookalikes(hint.name, levels, ctx)
@@ -83,6 +93,12 @@ def _dates(hint: Hint, codes: Codes, levels: list[Value], ctx: Context) -> Cells
     per_row = spread(np.array(days, dtype=np.float64), codes)
     unread = (code for code, day in enumerate(days) if day is None)
     doubtful = None if order else next((code for code in unread if is_date(levels[code])), None)
+    if hint.type is None and has_short_year(levels[0]):
+        ctx.warn(
+            "two-digit-year",
+            f"Column {show(hint.name)}: in {show(levels[0])} the last number was read as a year "
+            "from 1969 to 2068. If it is not, write dates like 2024-01-31.",
+        )
     problem: str | None
     if doubtful is None:
         problem = _report_strays(hint.name, "date", codes, levels, per_row, ctx)

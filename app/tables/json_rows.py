@@ -97,6 +97,8 @@ def _from_rows(rows: Iterator[Any], y: list[Any] | None, ctx: Context) -> Table:
             )
         refuse_mixed_labels(LABELS, y)
         columns[LABELS] = y
+        if hints[-1].type is None and any(isinstance(label, str) for label in y):
+            hints[-1] = Hint(LABELS, "category")  # even if they look like dates or amounts
     cells = {hint.name: from_values(hint, columns.pop(hint.name), ctx) for hint in hints}
     return ctx.table(n_rows, cells, labels_apart=y is not None)
 

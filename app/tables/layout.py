@@ -91,19 +91,27 @@ def _count_titles(records: list[Record], width: int, ctx: Context) -> int:
         if not (comment or sparse):
             break
         count += 1
-    padded = [i for i in range(count) if len(records[i].cells) == width]
-    if padded and not _is_header(records[count], records[count + 1 :], ctx)[0]:
-        return padded[0]  # as wide as the table and with no header below, they are its rows
-    return count
+    # A line as wide as the table, or with a number, is one of its rows unless a header follows.
+    doubtful = [
+        i
+        for i, record in enumerate(records[:count])
+        if len(record.cells) == width
+        or (any(map(is_number, record.cells)) and not record.cells[0].startswith("#"))
+    ]
+    if not doubtful:
+        return count
+    header, sure = _is_header(records[count], records[count + 1 :], ctx)
+    alone = width > 2 and not any(cell for i in doubtful for cell in records[i].cells[1:])
+    return count if header and (sure or alone) else doubtful[0]
 
 
 def _over_quantities(record: Record, below: list[Record], ctx: Context) -> list[str]:
-    """The record's values in the columns that otherwise hold mostly numbers or dates."""
+    """The record's cells in the columns that otherwise hold mostly numbers or dates."""
     found = []
     for j, cell in enumerate(record.cells):
         column = [other.cells[j] for other in below[:30] if j < len(other.cells)]
         column = [text for text in column if text not in ctx.number_marks]
-        if cell not in ctx.number_marks and 2 * sum(map(_is_quantity, column)) > len(column):
+        if 2 * sum(map(_is_quantity, column)) > len(column):
             found.append(cell)
     return found
 
@@ -125,8 +133,8 @@ def _is_header(first: Record, body: list[Record], ctx: Context) -> tuple[bool, b
             return True, True
         if matched.keys() >= set(ctx.expected.used):
             return True, bool(words)
-    tops = _over_quantities(first, body, ctx)
-    numbers = [cell for cell in tops if _is_quantity(cell) or cell.lower().endswith("inf")]
+    tops = [cell for cell in _over_quantities(first, body, ctx) if cell not in ctx.number_marks]
+    numbers = [cell for cell in tops if _is_quantity(cell) or cell.lower().lstrip("+-") == "inf"]
     words = [cell for cell in tops if cell not in numbers]
     if words and not numbers:
         return True, True
@@ -146,8 +154,9 @@ def _is_second_header(record: Record, below: list[Record], ctx: Context) -> bool
     if ctx.expected and len(below) < 2:
         return False  # too little to go by, and a row to predict must not vanish
     tops = _over_quantities(record, below, ctx)
-    bracketed = any(cell[0] + cell[-1] in ("()", "[]") for cell in tops)
-    return (len(tops) > 1 or bracketed) and not any(map(_is_quantity, tops))
+    words = [cell for cell in tops if cell not in ctx.number_marks]
+    bracketed = any(cell[0] + cell[-1] in ("()", "[]") for cell in words)
+    return bool(words) and (len(tops) > 1 or bracketed) and not any(map(_is_quantity, words))
 
 
 def _header_cells(header: Record, body: list[Record], width: int) -> list[str]:

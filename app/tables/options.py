@@ -19,37 +19,44 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    format: Format | None = Field(None, description="`csv` stands for any delimited text.")
+    format: Format | None = Field(default=None, description="`csv` stands for any delimited text.")
     delimiter: str | None = Field(
-        None, description="One character, or `comma`, `semicolon`, `tab`, `space` (runs of them)."
+        default=None,
+        description="One character, or `comma`, `semicolon`, `tab`, `space` (runs of them).",
     )
-    decimal: DecimalMark | None = Field(None, description="The decimal mark.")
-    header: bool | None = Field(None, description="Whether the first row names the columns.")
+    decimal: DecimalMark | None = Field(default=None, description="The decimal mark.")
+    header: bool | None = Field(
+        default=None, description="Whether the first row names the columns."
+    )
     skip_rows: int | None = Field(
-        None, ge=0, le=1_000_000, description="Lines above the table, blank ones included."
+        default=None, ge=0, le=1_000_000, description="Lines above the table, blank ones included."
     )
     keep_rows: bool | None = Field(
-        None, description="Keep rows that look like units under the header, or totals at the end."
+        default=None,
+        description="Keep rows that look like units under the header, or totals at the end.",
     )
-    encoding: str | None = Field(None, description="Such as `utf-8`, `utf-16` or `cp1252`.")
-    sheet: str | None = Field(None, description="A worksheet's name, or its number from 1.")
+    encoding: str | None = Field(default=None, description="Such as `utf-8`, `utf-16` or `cp1252`.")
+    sheet: str | None = Field(default=None, description="A worksheet's name, or its number from 1.")
     n_features: int | None = Field(
-        None, ge=1, description="A LIBSVM file's width. Otherwise the highest index written."
+        default=None,
+        ge=1,
+        description="A LIBSVM file's width. Otherwise the highest index written.",
     )
     index_base: int | None = Field(
-        None, ge=0, le=1, description="The index of a LIBSVM file's first feature."
+        default=None, ge=0, le=1, description="The index of a LIBSVM file's first feature."
     )
     date_order: DateOrder | None = Field(
-        None, description="Whether 01/02/2024 starts with the day (`dmy`) or the month (`mdy`)."
+        default=None,
+        description="Whether 01/02/2024 starts with the day (`dmy`) or the month (`mdy`).",
     )
     missing: list[str] | None = Field(
-        None, description="A further mark for a missing value. Repeat it for several."
+        default=None, description="A further mark for a missing value. Repeat it for several."
     )
     usual_missing: bool | None = Field(
-        None, description="`false` reads NA, ?, null and the like as ordinary words."
+        default=None, description="`false` reads NA, ?, null and the like as ordinary words."
     )
     types: list[str] | None = Field(
-        None,
+        default=None,
         description="`column:type`, where type is `number`, `category`, `date` or `text`. "
         "Repeat it for several columns.",
     )
@@ -92,11 +99,11 @@ class Recognised(BaseModel):
     encoding: str | None = None
     delimiter: str | None = None
     decimal: DecimalMark | None = None
-    header: bool | None = Field(None, description="Whether the data names its columns.")
+    header: bool | None = Field(default=None, description="Whether the data names its columns.")
     skip_rows: int | None = None
     sheet: str | None = None
     index_base: Literal[0, 1] | None = None
     index_base_guessed: bool | None = None
     n_features: int | None = None
-    missing: tuple[str, ...] = Field((), description="Further marks for a missing value.")
+    missing: tuple[str, ...] = Field(default=(), description="Further marks for a missing value.")
     usual_missing: bool = True

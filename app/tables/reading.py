@@ -41,7 +41,11 @@ def _read(path: Path, ctx: Context) -> Table:
     with as_text(path, ctx) as text:
         head = text.read(1 << 16)
         text.seek(0)
-        if "\0" in head or head.startswith(("%PDF", "<?xml", "<!DOCTYPE", "<html")):
+        if "\0" in head:
+            raise _unknown("binary, or text with NUL bytes (for UTF-16, set `encoding=utf-16-le`)")
+        if head.startswith("```"):
+            raise _unknown("wrapped in a Markdown fence, whose lines must be removed")
+        if head.startswith(("%PDF", "<?xml", "<!DOCTYPE", "<html")):
             raise _unknown("not a table in a known format")
         if chosen in ("json", "jsonl") or (not chosen and looks_like_json(head)):
             return read_json(text, ctx)

@@ -4,10 +4,8 @@ from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import orjson
-import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
-from safetensors import SafetensorError
 from scipy.sparse import csr_array
 
 from app.errors import InvalidInput, Notice
@@ -75,8 +73,8 @@ def write_table(table: Table, file: BinaryIO) -> None:
 
 def load_table(data: bytes) -> Table:
     try:
-        return _assemble(safetensors.numpy.load(data))
-    except (SafetensorError, ValueError, KeyError, TypeError, OverflowError) as error:
+        return _assemble(_tensors(data))
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise InvalidInput(
             "damaged-table", "The stored rows are damaged. Export or upload the file again."
         ) from error
@@ -112,9 +110,20 @@ def _require(holds: object) -> None:
         raise ValueError("the parts of the table disagree")
 
 
+def _tensors(data: bytes) -> dict[str, NDArray[Any]]:
+    """Views of the bytes. The library's reader copies them, which takes ten times as long."""
+    start = 8 + int.from_bytes(data[:8], "little")
+    header, tensors = orjson.loads(data[8:start]), {}
+    for name, (code, dtype) in _TENSORS.items():
+        (size,) = header[name]["shape"]
+        _require(header[name]["dtype"] == code and size >= 0)
+        tensors[name] = np.frombuffer(data, dtype, size, start)
+        start += tensors[name].nbytes
+    _require(start == len(data))
+    return tensors
+
+
 def _assemble(tensors: dict[str, NDArray[Any]]) -> Table:
-    for name, (_, dtype) in _TENSORS.items():
-        _require(tensors[name].dtype == dtype and tensors[name].ndim == 1)
     fields = orjson.loads(tensors["description"].tobytes())
     if fields["version"] != VERSION:
         raise InvalidInput(
@@ -152,8 +161,8 @@ def _check_cells(cells: Cells) -> None:
     if cells.codes is not None and len(cells):
         _require(cells.codes.min() >= -1 and cells.codes.max() < len(cells.levels))
     if cells.numbers is not None:
-        bound = EXACT_INTEGERS if cells.whole else np.inf
-        _require(not (np.abs(cells.numbers) >= bound).any())
+        wrong = np.abs(cells.numbers) >= EXACT_INTEGERS if cells.whole else np.isinf(cells.numbers)
+        _require(not wrong.any())
 
 
 def _sparse(tensors: dict[str, NDArray[Any]], n_rows: int, width: int) -> Any:

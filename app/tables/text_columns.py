@@ -31,7 +31,7 @@ def from_text(hint: Hint, texts: pl.Series, ctx: Context) -> Cells:
         return settle(hint, codes, levels.to_list(), np.full(len(levels), np.nan), ctx)
     parsed, grouped = parse_numbers(levels, ctx.decimal)
     numbers = parsed.to_numpy(writable=True)
-    if hint.type is None and _are_identifiers(hint.name, levels, parsed, ctx):
+    if hint.type is None and _are_identifiers(levels, parsed):
         numbers[:] = np.nan
     if np.isnan(numbers).any():
         cells = settle(hint, codes, levels.to_list(), numbers, ctx)
@@ -50,18 +50,11 @@ def from_text(hint: Hint, texts: pl.Series, ctx: Context) -> Cells:
     return _with_stray_words(cells) if cells.problem else plain_numbers(cells.as_numbers())
 
 
-def _are_identifiers(name: str, levels: pl.Series, parsed: pl.Series, ctx: Context) -> bool:
+def _are_identifiers(levels: pl.Series, parsed: pl.Series) -> bool:
     """Digits that a number would not keep: leading zeros, or more than float64 holds."""
     too_long = levels.str.contains(r"^-?[0-9]+$") & (parsed.abs() >= EXACT_INTEGERS)
-    lossy = levels.filter(levels.str.contains(LEADING_ZERO) | too_long)
-    if lossy.is_empty() or (parsed != parsed.round()).any():
-        return False
-    ctx.warn(
-        "digits-as-text",
-        f"Column {show(name)} was not read as numbers, which would change {show(lossy[0])}. "
-        f"For numbers, set `types={name}:number`.",
-    )
-    return True
+    lossy = levels.str.contains(LEADING_ZERO) | too_long
+    return lossy.any() and not (parsed != parsed.round()).any()
 
 
 def _with_stray_words(cells: Cells) -> Cells:

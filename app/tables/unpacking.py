@@ -26,7 +26,7 @@ _CODECS: dict[str, tuple[bytes, _Codec]] = {
     "xz": (rb"\xfd7zXZ\x00", "xz"),
     "zstd": (rb"\x28\xb5\x2f\xfd", "zst"),
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of those that fit, the first is right
 
 
 @contextmanager
@@ -121,12 +121,13 @@ def as_text(path: Path, ctx: Context) -> Iterator[TextIO]:
 
 def _encoding(head: bytes) -> str:
     if len(head) == BLOCK:  # so that the sample does not end inside a character
-        head = head[: len(head.rstrip(bytes(range(128, 256)))) // 2 * 2]
-        head = head[: head.rfind(b",") // 2 * 2] if head[-1:] >= b"\x80" else head
-    match = charset_normalizer.from_bytes(
+        head = head[: next((end for end in range(BLOCK, 0, -2) if head[end - 1] < 128), 0)]
+    matches = charset_normalizer.from_bytes(
         head, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False
-    ).best()
-    return match.encoding.replace("_", "-") if match else "utf-8"
+    )
+    # The library ranks by how much the text resembles prose, which misjudges short tables.
+    possible = (name for match in matches for name in match.could_be_from_charset)
+    return min(possible, key=_ENCODINGS.index, default="utf_8").replace("_", "-")
 
 
 def next_block(text: TextIO, size: int = BLOCK) -> str:

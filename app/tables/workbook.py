@@ -13,6 +13,7 @@ from app.tables.grid import build_table
 from app.tables.layout import SAMPLE_ROWS, Record, find_layout
 from app.tables.limits import Limits
 from app.tables.names import counted, listing, show
+from app.tables.spelling import decimal_shown, parse_numbers
 from app.tables.table import Table
 from app.tables.unpacking import chunks, refusing_damage
 
@@ -90,5 +91,17 @@ def _read_sheet(book: fastexcel.ExcelReader, ctx: Context) -> pl.DataFrame:
         is_number = number.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
         rounded = is_number & (number != text.cast(pl.Float64, strict=False))
         text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-        columns.append(number.cast(pl.String).zip_with(rounded, text).alias(text.name))
+        text = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
+        columns.append(_with_points(text, ctx))
     return pl.DataFrame(columns)
+
+
+def _with_points(text: pl.Series, ctx: Context) -> pl.Series:
+    """Respell numbers that were typed as text with a decimal comma, like the sheet's real ones."""
+    commas = text.str.contains(",", literal=True).fill_null(False)
+    if (ctx.options.decimal or decimal_shown(text.filter(commas).head(SAMPLE_ROWS))) != ",":
+        return text
+    if text.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").any():
+        return text  # 1.234 could be of either kind, so the column is reported as it stands
+    numbers = parse_numbers(text.str.strip_chars(), ",")[0]
+    return numbers.cast(pl.String).zip_with(commas & numbers.is_not_null(), text)

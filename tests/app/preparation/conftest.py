@@ -1,0 +1,3 @@
+from tests.app.tables.conftest import read
+
+__all__ = ["read"]
