@@ -113,7 +113,8 @@ def _guess_delimiter(head: str, ctx: Context) -> str:
             cells = [cell for record in records for cell in record.cells]
             decimal_commas = all(is_number(c) and c[-1] != "," for c in cells if "," in c)
             scores[" "] *= others < 0.5 or (decimal_commas and others == scores[","])
-            scores[" "] *= 1.01
+            phrases = len(records[0].cells) == 1 and not any(map(is_number, cells))
+            scores[" "] *= 0 if phrases else 1.01
         elif delimiter == ",":
             scores[","] *= 0.9  # decimal commas can be more regular than the lines with a title
     return max(scores, key=lambda delimiter: scores[delimiter])

@@ -146,13 +146,19 @@ def _is_header(first: Record, body: list[Record], ctx: Context) -> tuple[bool, b
         return len(words) >= len(numbers), not words
     if any(map(_is_quantity, first.cells)):
         return False, not body
-    recurs = any(a and a == b for r in body for a, b in zip(first.cells, r.cells, strict=False))
-    return not recurs, False
+    return not _recurs(first, body), False
+
+
+def _recurs(record: Record, below: list[Record]) -> bool:
+    """Whether one of its values comes again in its column, as names and units do not."""
+    return any(a and a == b for r in below for a, b in zip(record.cells, r.cells, strict=False))
 
 
 def _is_second_header(record: Record, below: list[Record], ctx: Context) -> bool:
     if ctx.expected and len(below) < 2:
         return False  # too little to go by, and a row to predict must not vanish
+    if _recurs(record, below):
+        return False
     tops = _over_quantities(record, below, ctx)
     words = [cell for cell in tops if cell not in ctx.number_marks]
     bracketed = any(cell[0] + cell[-1] in ("()", "[]") for cell in words)

@@ -36,7 +36,9 @@ class ReadOptions(BaseModel):
         description="Keep rows that look like units under the header, or totals at the end.",
     )
     encoding: str | None = Field(default=None, description="Such as `utf-8`, `utf-16` or `cp1252`.")
-    sheet: str | None = Field(default=None, description="A worksheet's name, or its number from 1.")
+    sheet: str | None = Field(
+        default=None, max_length=200, description="A worksheet's name, or its number from 1."
+    )
     n_features: int | None = Field(
         default=None,
         ge=1,

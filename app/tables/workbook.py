@@ -3,13 +3,13 @@
 import zipfile
 from pathlib import Path
 
-import fastexcel
 import polars as pl
 
 from app.errors import InvalidInput
 from app.tables.context import Context, no_rows
 from app.tables.delimited import empty_rows
 from app.tables.grid import build_table
+from app.tables.isolation import decode
 from app.tables.layout import SAMPLE_ROWS, Record, find_layout
 from app.tables.limits import Limits
 from app.tables.names import counted, listing, show
@@ -24,7 +24,7 @@ _REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+"""
 def read_workbook(path: Path, ctx: Context) -> Table:
     with refusing_damage("an xlsx workbook"):
         _check_size(path, ctx.limits)
-        frame = _read_sheet(fastexcel.read_excel(path.read_bytes()), ctx)
+    frame = _with_points(_read_sheet(path, ctx), ctx)
     lines = (~empty_rows(frame)).arg_true() + 1
     lines = lines.filter(lines > (ctx.options.skip_rows or 0))
     records = [
@@ -63,45 +63,41 @@ def _column_number(letters: str) -> int:
     return sum((ord(c) - 64) * 26**power for power, c in enumerate(letters.upper()[:-9:-1]))
 
 
-def _read_sheet(book: fastexcel.ExcelReader, ctx: Context) -> pl.DataFrame:
-    names, wanted = book.sheet_names, ctx.options.sheet
-    numbered = {str(number): name for number, name in enumerate(names, 1)}
-    if wanted is not None and wanted not in names and wanted not in numbered:
+def _read_sheet(path: Path, ctx: Context) -> pl.DataFrame:
+    found, frame = decode(path, ctx)
+    names = listing(found["names"])
+    if not found["choices"]:
         raise InvalidInput(
-            "unknown-sheet", f"There is no sheet {show(wanted)}. Choose from {listing(names)}."
+            "unknown-sheet", f"There is no sheet {show(ctx.options.sheet)}. Choose from {names}."
         )
-    choices = names if wanted is None else [wanted if wanted in names else numbered[wanted]]
-    sheets = (book.load_sheet(n, header_row=None, skip_rows=0, dtypes="string") for n in choices)
-    filled = (s for s in sheets if s.height and s.width and (wanted or s.visible == "visible"))
-    sheet = next(filled, None)
-    if sheet is not None and sheet.width == 1:  # a cover with a few remarks, if a table follows
-        sheet = next((other for other in filled if other.width > 1), sheet)
-    if sheet is None:
+    if "sheet" not in found:
         raise no_rows()
-    ctx.found["sheet"] = sheet.name
-    if len(choices) > 1:
+    ctx.found["sheet"] = found["sheet"]
+    if len(found["choices"]) > 1:
         ctx.warn(
             "sheet-guessed",
-            f"Of the sheets {listing(names)}, {show(sheet.name)} was read. `sheet` picks another.",
+            f"Of the sheets {names}, {show(found['sheet'])} was read. `sheet` picks another.",
         )
-    # As strings the reader rounds numbers, so their digits come from a second reading.
-    exact = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = []
-    for text, number in zip(sheet.to_polars(), exact, strict=True):
-        is_number = number.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
-        rounded = is_number & (number != text.cast(pl.Float64, strict=False))
-        text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-        text = number.cast(pl.String).zip_with(rounded, text).alias(text.name)
-        columns.append(_with_points(text, ctx))
-    return pl.DataFrame(columns)
+    return frame
 
 
-def _with_points(text: pl.Series, ctx: Context) -> pl.Series:
+def _with_points(frame: pl.DataFrame, ctx: Context) -> pl.DataFrame:
     """Respell numbers that were typed as text with a decimal comma, like the sheet's real ones."""
-    commas = text.str.contains(",", literal=True).fill_null(False)
-    if (ctx.options.decimal or decimal_shown(text.filter(commas).head(SAMPLE_ROWS))) != ",":
-        return text
-    if text.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").any():
-        return text  # 1.234 could be of either kind, so the column is reported as it stands
-    numbers = parse_numbers(text.str.strip_chars(), ",")[0]
-    return numbers.cast(pl.String).zip_with(commas & numbers.is_not_null(), text)
+    sample = (cell for row in frame.head(SAMPLE_ROWS).rows() for cell in row if "," in (cell or ""))
+    if (ctx.options.decimal or decimal_shown(sample)) != ",":
+        return frame
+    columns = []
+    for text in frame:
+        doubtful = text.filter(text.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"))
+        if len(doubtful):
+            ctx.warn(
+                "decimal-guessed",
+                f"The sheet has decimal commas, yet {show(doubtful[0])} was read with a decimal "
+                "point. If that separates thousands, store the cells as numbers instead of text.",
+            )
+        else:
+            numbers = parse_numbers(text.str.strip_chars(), ",")[0]
+            respell = (text.str.contains(",") & numbers.is_not_null()).fill_null(False)
+            text = numbers.cast(pl.String).zip_with(respell, text).alias(text.name)
+        columns.append(text)
+    return pl.DataFrame(columns)

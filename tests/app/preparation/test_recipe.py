@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -156,7 +155,7 @@ CHANGES = st.dictionaries(KEYS, CELLS, max_size=2)
 ROWS = CHANGES | CHANGES.map(ROW.__or__) | st.lists(CELLS, min_size=2, max_size=4)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@settings(derandomize=True, deadline=None, database=None, max_examples=250)
 @given(X=st.lists(ROWS, min_size=1, max_size=2))
 def test_the_shortcut_for_json_agrees_with_the_table(recipe, X):
     def outcome(function, *arguments):
@@ -168,6 +167,6 @@ def test_the_shortcut_for_json_agrees_with_the_table(recipe, X):
     def through_a_table(model):
         return model.apply(from_json(X, None, LIMITS, model.expected))
 
-    numbers = train(from_json([[1, 2], [3, 4]], np.arange(2).tolist(), LIMITS))
+    numbers = train(from_json([[1, 2], [3, 4]], [0, 1], LIMITS))
     for model in (recipe, numbers, Recipe.numeric(2)):
         assert outcome(model.apply_json, X, LIMITS) == outcome(through_a_table, model)

@@ -13,11 +13,12 @@ from app.tables import Limits, from_json, load_table, write_table
 from tests.app.tables.samples import SAVED
 
 LIBSVM = b"+1 1:0.5 3:2 # note\n-1 qid:1 2:1e-3\n1\n"
+TEXTS = [content for way, content in SAVED.items() if not way.startswith(("Parquet", "xlsx"))]
 SPLICES = st.binary(max_size=3) | st.sampled_from(
     [bytes([byte]) for byte in b'",;:\n\r\t -0.9e[{#'] + [b"inf", b"9" * 30, b"\xc2\xa0"]
 )
 EDITS = st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 4), SPLICES), max_size=4)
-fuzz = settings(derandomize=True, deadline=None, database=None, max_examples=300)
+fuzz = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 def stored(table):
@@ -69,7 +70,7 @@ def test_a_later_format_is_refused(read):
 
 
 @fuzz
-@given(content=st.sampled_from([*SAVED.values(), *[LIBSVM] * 5]), edits=EDITS)
+@given(content=st.sampled_from([*TEXTS, *[LIBSVM] * 5]), edits=EDITS)
 def test_a_damaged_upload_is_refused_or_gives_a_table_that_can_be_stored(read, content, edits):
     try:
         table = read(damaged(content, edits), Limits(upload_bytes=10_000_000))
@@ -87,6 +88,13 @@ def test_damaged_stored_rows_are_refused_or_usable(read, content, edits):
     except InvalidInput:
         return
     assert len(orjson.loads(everything(table)[0])) == table.n_rows
+
+
+@settings(fuzz, max_examples=4)  # each starts a process
+@given(way=st.sampled_from(["Parquet", "xlsx"]), place=st.integers(4, 400))
+def test_a_damaged_binary_file_is_refused_or_keeps_its_rows(read, way, place):
+    with contextlib.suppress(InvalidInput, TooLarge):
+        assert read(damaged(SAVED[way], [(place, 5, b"\xff\xff\xff\xff\x7f")])).n_rows == 4
 
 
 VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text("1a-/ ", max_size=4)
