@@ -4,12 +4,16 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from solver.arrays import Flags, Floats, Ints, Rows
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
 KernelName: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"]
 Scaling: TypeAlias = Literal["auto", "none", "standard", "minmax", "maxabs"]
 SolverName: TypeAlias = Literal["auto", "qp", "smo"]
+
+MAX_DEGREE = 20
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Settings:
     C: float = 1.0
     nu: float | None = None
     epsilon: float = 0.1
-    class_weights: tuple[float, ...] | None = None
+    class_weights: tuple[float, ...] | Literal["balanced"] | None = None
     probability: bool = False
     tol: float = 1e-3
     solver: SolverName = "auto"
@@ -55,16 +59,31 @@ class Settings:
 class Data:
     """Training rows, all finite.
 
-    X           (n, d), unscaled. With a precomputed kernel, the (n, n) kernel matrix.
+    X           (n, d), unscaled. With a precomputed kernel, n rows of the kernel matrix.
     y           (n,) class numbers 0..k-1, each of them present; or real targets; None for novelty.
     weights     (n,), all above zero: leave a row of weight 0 out. None means 1 each.
     indicators  (d,), true for the 0/1 columns of a category, which are never scaled.
+    own_columns (n,), the column of a precomputed kernel that belongs to each row. None is 0..n-1.
     """
 
     X: Rows
     y: Ints | Floats | None = None
     weights: Floats | None = None
     indicators: Flags | None = None
+    own_columns: Ints | None = None
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.X.shape[0]) if self.weights is None else self.weights
+
+    @property
+    def kernel_columns(self) -> Ints:
+        return np.arange(self.X.shape[0]) if self.own_columns is None else self.own_columns
+
+    @property
+    def labels(self) -> Ints:
+        """The class numbers, for classification."""
+        return np.asarray(self.y, np.int64)
 
 
 @dataclass(frozen=True)

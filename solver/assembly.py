@@ -1,0 +1,86 @@
+"""Joins fitted boundaries into one model, and gives every copy of a row its own alpha."""
+
+import numpy as np
+from scipy import sparse
+
+from solver.arrays import Flags, Floats, Ints, Rows
+from solver.boundary import FittedBoundary
+from solver.kernels.gram import LinearGram
+from solver.model import Model
+from solver.results import POSITIONS, Support
+from solver.settings import Settings
+from solver.training_set import TrainingSet
+
+
+def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, Ints, Support]:
+    """The model, the training row behind each of its vectors, and their description."""
+    settings, width = whole.settings, whole.X.shape[1]
+    boundary = np.repeat(np.arange(len(fitted)), [len(each.places) for each in fitted])
+    bounds = np.array([each.bound for each in fitted])[boundary]
+    places, merged, margins, slacks = (
+        np.concatenate([getattr(each, name) for each in fitted])
+        for name in ("places", "coefficients", "margins", "slacks")
+    )
+    source, support_rows, alphas = whole.copies.share_out(places, np.abs(merged), bounds)
+    boundary, signed = boundary[source], alphas * np.sign(merged[source])
+
+    is_vector = np.zeros(len(whole.y), bool)
+    is_vector[support_rows] = True
+    rows, vector = np.flatnonzero(is_vector), (np.cumsum(is_vector) - 1)[support_rows]
+    starts = np.searchsorted(boundary, np.arange(len(fitted) + 1))
+    coefficients = sparse.csr_array(
+        (signed.copy(), vector.copy(), starts), (len(fitted), len(rows))
+    )
+    coefficients.sort_indices()
+
+    weights = None
+    if settings.kernel.name == "precomputed":
+        ones = (np.ones(len(rows)), whole.data.kernel_columns[rows], np.arange(len(rows) + 1))
+        vectors = sparse.csr_array(ones, (len(rows), width))
+        weights = coefficients @ vectors
+    else:
+        vectors = whole.X[rows]
+    if isinstance(whole.gram, LinearGram):
+        weights = _all_columns(fitted, whole.gram.space.used, width)
+
+    calibrated = fitted[0].sigmoid is not None
+    model = Model(
+        task=settings.task,
+        kernel=settings.kernel,
+        classes=whole.classes,
+        scaler=whole.scaler,
+        vectors=vectors,
+        coefficients=coefficients,
+        biases=np.array([each.bias for each in fitted]),
+        weights=weights,
+        sigmoids=np.array([each.sigmoid for each in fitted]) if calibrated else None,
+        target_shift=whole.target_shift,
+        target_scale=whole.target_scale,
+    )
+    free = alphas < bounds[source] * whole.weights[support_rows] * (1 - 1e-12)
+    support = Support(
+        boundary,
+        vector,
+        signed if settings.task == "regression" else alphas,
+        margins[source],
+        slacks[source],
+        _positions(slacks[source], free, settings),
+    )
+    return model, rows, support
+
+
+def _all_columns(fitted: list[FittedBoundary], used: Ints | None, width: int) -> Rows:
+    weights = sparse.csr_array(np.array([each.weights for each in fitted]))
+    indices = weights.indices if used is None else used[weights.indices]
+    return sparse.csr_array((weights.data, indices, weights.indptr), (len(fitted), width))
+
+
+def _positions(slacks: Floats, free: Flags, settings: Settings) -> Ints:
+    on_edge, code = free | (slacks <= settings.tol), POSITIONS.index
+    if settings.task == "regression":
+        return np.where(on_edge, code("on_tube"), code("outside_tube"))
+    if settings.task == "novelty":
+        return np.where(on_edge, code("on_boundary"), code("outside"))
+    beyond = np.where(slacks < 1, code("inside_margin"), code("misclassified"))
+    beyond[np.abs(slacks - 1) <= settings.tol] = code("on_boundary")
+    return np.where(on_edge, code("on_margin"), beyond)

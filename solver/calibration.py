@@ -1,0 +1,71 @@
+"""Platt scaling: P(positive) = logistic(slope × score + intercept), with a slope above 0."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit
+
+from solver.arrays import Flags, Floats
+
+_FOLDS = 5
+
+
+def calibrate(
+    y: Floats, weights: Floats, own_scores: Floats, score_held_out: Callable[[Flags], Floats | None]
+) -> tuple[float, float]:
+    """(slope, intercept), fitted on scores that each row got from a model trained without it.
+
+    A class of fewer rows than folds cannot be held out, and held-out scores that fall as the class
+    rises would reverse the boundary. The model's own scores then serve, softened by Platt's priors.
+    """
+    scores = _held_out_scores(y, score_held_out)
+    for candidate in (own_scores,) if scores is None else (scores, own_scores):
+        slope, intercept = _fit_sigmoid(candidate, y, weights)
+        if slope > 0:
+            return slope, intercept
+    return 1e-6, _fit_sigmoid(np.zeros(len(y)), y, weights)[1]
+
+
+def _held_out_scores(y: Floats, score: Callable[[Flags], Floats | None]) -> Floats | None:
+    if min((y > 0).sum(), (y < 0).sum()) < _FOLDS:
+        return None
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    fold = np.empty(len(y), int)
+    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % _FOLDS
+    scores = np.empty(len(y))
+    for index in range(_FOLDS):
+        part = score(fold == index)
+        if part is None:
+            return None
+        scores[fold == index] = part
+    return scores
+
+
+def _fit_sigmoid(scores: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
+    """Weighted logistic regression on Platt's softened targets, by damped Newton steps."""
+    positives, negatives = weights[y > 0].sum(), weights[y < 0].sum()
+    targets = np.where(y > 0, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    shares = weights / weights.sum()
+    centre = float(shares @ scores)
+    spread = float(shares @ (scores - centre) ** 2) ** 0.5
+    spread = spread if spread > 1e-12 else np.inf
+    design = np.column_stack([(scores - centre) / spread, np.ones(len(y))])
+
+    def loss(theta: Floats) -> float:
+        logits = design @ theta
+        return float(shares @ (np.logaddexp(0, logits) - targets * logits))
+
+    theta = np.array([0.0, np.log((positives + 1) / (negatives + 1))])
+    for _ in range(100):
+        chance = expit(design @ theta)
+        gradient = design.T @ (shares * (chance - targets))
+        hessian = (design.T * (shares * chance * (1 - chance))) @ design + 1e-12 * np.eye(2)
+        step = np.linalg.solve(hessian, gradient)
+        if step @ gradient < 1e-15:
+            break
+        current = loss(theta)
+        while loss(theta - step) > current:
+            step /= 2
+        theta = theta - step
+    slope = float(theta[0] / spread)
+    return slope, float(theta[1]) - slope * centre

@@ -1,0 +1,144 @@
+"""What can be seen to be wrong with a problem without solving it."""
+
+import numpy as np
+from scipy import sparse
+
+from solver.arrays import Floats, dense, stored_entries
+from solver.errors import InvalidProblem
+from solver.mercer import is_symmetric
+from solver.scaling import Profile, choose_scaling
+from solver.settings import Data, Resources, Settings
+
+QP_MAX_VARIABLES = 8000
+QP_MAX_FEATURES = 2000
+LARGEST_WORKING_SET = 5120
+
+_LARGEST_VALUE = 1e100
+_WILD_SCALES = 100.0
+
+# Bytes that training holds, for each stored value, row, column, and row of each boundary.
+_PER_VALUE, _PER_ROW, _PER_COLUMN, _PER_SUPPORT = 40, 400, 64, 48
+
+
+def check(data: Data, settings: Settings, resources: Resources) -> list[tuple[str, str]]:
+    """Raise `InvalidProblem`, or return warnings as (code, detail)."""
+    profile = Profile(data)
+    refuse_invalid(data, profile, settings, resources)
+    if choose_scaling(profile, settings) != "none" or settings.kernel.name == "precomputed":
+        return []
+    low, high = profile.range
+    spans = (high - low)[profile.numbers & (high > low)]
+    if not len(spans) or spans.max() < max(_WILD_SCALES * spans.min(), 10):
+        return []
+    detail = (
+        f"The columns are not scaled, yet their ranges run from {spans.min():.3g} to "
+        f'{spans.max():.3g}, so the widest will drown the others. Try `"scaling": "standard"`.'
+    )
+    return [("uneven-scales", detail)]
+
+
+def refuse_invalid(data: Data, profile: Profile, settings: Settings, resources: Resources) -> None:
+    values = data.X.data if sparse.issparse(data.X) else data.X
+    real_targets = np.asarray(data.y if settings.task == "regression" else [])
+    for numbers in (values, real_targets, data.row_weights):
+        if not max(-numbers.min(initial=0), numbers.max(initial=0)) < _LARGEST_VALUE:
+            raise InvalidProblem(
+                "value-too-large",
+                f"The data hold a number beyond ±{_LARGEST_VALUE:g}, whose square would overflow "
+                "in the solver. Correct it, or give that column in a larger unit.",
+            )
+    if settings.kernel.name == "precomputed":
+        _check_kernel_matrix(data)
+    if settings.task == "classification" and settings.nu is not None:
+        _check_nu(np.bincount(data.labels, effective_weights(data, settings)) * 1.0, settings.nu)
+    _check_size(data, profile, settings, resources)
+
+
+def class_weights(data: Data, settings: Settings) -> tuple[float, ...] | None:
+    if settings.class_weights != "balanced":
+        return settings.class_weights
+    totals = np.bincount(data.labels, data.row_weights)
+    return tuple((totals.mean() / totals).tolist())
+
+
+def effective_weights(data: Data, settings: Settings) -> Floats:
+    by_class = class_weights(data, settings)
+    return data.row_weights * (1.0 if by_class is None else np.array(by_class)[data.labels])
+
+
+def suits_primal(features: int, variables: int) -> bool:
+    return features <= min(QP_MAX_FEATURES, variables)
+
+
+def largest_boundary(data: Data, settings: Settings) -> int:
+    """The most variables in any one quadratic program."""
+    if settings.task == "classification":
+        return int(np.sort(np.bincount(data.labels))[-2:].sum())
+    return int(data.X.shape[0] * (2 if settings.task == "regression" else 1))
+
+
+def _check_nu(totals: Floats, nu: float) -> None:
+    limit = 2 * totals.min() / (totals.min() + totals.max())
+    if nu > limit * (1 + 1e-12):
+        shown = np.floor(limit * 1e6 * (1 + 1e-12)) / 1e6  # rounded down, so that it can be used
+        raise InvalidProblem(
+            "impossible-nu",
+            f"params.nu: {nu:g} is impossible for these class sizes. It can be at most {shown:g}, "
+            "twice the smaller class's share of the least balanced pair. Lower `nu`, or use `C`.",
+        )
+
+
+def _check_kernel_matrix(data: Data) -> None:
+    rows, columns = data.X.shape
+    if data.own_columns is None and rows != columns:
+        raise InvalidProblem(
+            "kernel-not-square",
+            f"A precomputed kernel needs one column for each row, but there are {rows} rows and "
+            f"{columns} columns. Send the kernel between all pairs of training rows.",
+        )
+    if not is_symmetric(dense(data.X[:, data.kernel_columns])):
+        raise InvalidProblem(
+            "kernel-not-symmetric",
+            "The precomputed kernel is not symmetric. Put its columns in the order of its rows, "
+            "or send the mean of the matrix and its transpose.",
+        )
+
+
+def _check_size(data: Data, profile: Profile, settings: Settings, resources: Resources) -> None:
+    rows, columns = data.X.shape
+    variables = largest_boundary(data, settings)
+    pairs_per_row = int(data.labels.max()) if settings.task == "classification" else 1
+    values = stored_entries(data.X) if sparse.issparse(data.X) else rows * columns
+    needed = _PER_VALUE * values + _PER_COLUMN * columns
+    needed += rows * (_PER_ROW + _PER_SUPPORT * pairs_per_row)
+    needed += 8 * min(variables, LARGEST_WORKING_SET) ** 2
+    budget = f"{resources.memory / 2**20:,.0f} MiB that a job may use (WIDEMARGIN_JOB_MEMORY)"
+
+    linear = settings.kernel.name == "linear"
+    if settings.solver == "qp" and not (linear and suits_primal(columns, variables)):
+        most = min(QP_MAX_VARIABLES, int((resources.memory / 32) ** 0.5))
+        if variables > most:
+            raise InvalidProblem(
+                "too-large-for-qp",
+                f"params.solver: `qp` factors a dense matrix, and takes at most {most:,} variables; "
+                f'this problem has {variables:,}. Use `"solver": "smo"`: it finds the same '
+                "optimum and proves it too.",
+            )
+    if needed > resources.memory:
+        raise InvalidProblem(
+            "too-large-for-memory",
+            f"Training on {rows:,} rows of {columns:,} features needs about {needed / 2**20:,.0f} "
+            f"MiB, more than the {budget}. Use fewer rows or columns, or raise the setting.",
+        )
+    if needed + _PER_VALUE * (rows * columns - values) <= resources.memory:
+        return
+    scaling = choose_scaling(profile, settings)
+    if scaling in ("standard", "minmax"):
+        filled = rows * np.count_nonzero(profile.numbers & (profile.magnitude > 0))
+        if needed + _PER_VALUE * filled > resources.memory:
+            raise InvalidProblem(
+                "too-large-for-memory",
+                f"scaling: `{scaling}` shifts every column, which would turn these sparse rows "
+                f'into {filled:,} numbers, more than fit in the {budget}. Use `"scaling": '
+                '"maxabs"`, which keeps zeros.',
+            )

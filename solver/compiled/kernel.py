@@ -1,0 +1,142 @@
+"""Kernel values. Every kernel is  curve(Σₖ pairing(xₖ, zₖ) + offset(x) + offset(z)).
+
+The work is done in two loops that meet in the L1 cache, one for the argument and one for the
+curve: together they would need more registers than there are.
+"""
+
+from typing import Any, NamedTuple
+
+from solver.arrays import Floats, Ints, Reals
+from solver.compiled import simd
+from solver.compiled.jit import compiled, inlined
+from solver.compiled.points import Points, entries
+
+# Pairings, with s the formula's scale, by which a panel's z is already multiplied.
+# The first two vanish where either value is 0, so sparse rows skip their zeros.
+PRODUCT = 0  # s x z
+OVERLAP = 1  # s (|x| + |z| - |x - z|) / 2
+DIFFERENCE = 2  # -(s x - s z)², for rows that keep their zeros
+
+# Curves. Any other number is that power.
+EXP2 = -1
+TANH = -2
+
+_TWO_LOG2_E = 2.8853900817779268
+
+
+class Formula(NamedTuple):
+    pairing: int
+    scale: float
+    curve: int
+
+
+class Panels(NamedTuple):
+    """Rows turned on their side: `values` is (panel, feature, lane), `offsets` is flat."""
+
+    values: Reals
+    offsets: Reals
+
+
+@inlined
+def _curve(argument: Any, curve: int) -> Any:
+    if curve == EXP2:
+        # Rounding can make a distance negative. Against exactly 0, LLVM takes two instructions.
+        return simd.exp2(simd.minimum(argument, 1e-30))
+    if curve == TANH:
+        return 1.0 - 2.0 / (simd.exp2(simd.minimum(argument * _TWO_LOG2_E, 100.0)) + 1.0)
+    power = simd.filled(argument, 1.0)
+    for _ in range(curve):
+        power = power * argument
+    return power
+
+
+@inlined
+def _argument(formula: Formula, points: Points, row: int, panels: Panels, panel: int) -> Any:
+    """The curve's argument for one row against each lane of a panel, summed in registers."""
+    lanes = simd.panel_lanes(panels.values)
+    values = panels.values[panel]
+    sums = simd.load_panel(panels.offsets, panel * lanes) + points.offsets[row]
+    if formula.pairing == PRODUCT:
+        for at in entries(points, row):
+            sums = sums + simd.load_panel(values, points.features[at] * lanes) * points.values[at]
+    elif formula.pairing == OVERLAP:
+        for at in entries(points, row):
+            z = simd.load_panel(values, points.features[at] * lanes)
+            x = formula.scale * points.values[at]
+            sums = sums + simd.absolute(simd.minimum(simd.maximum(z, min(x, 0)), max(x, 0)))
+    else:
+        for at in entries(points, row):
+            z = simd.load_panel(values, points.features[at] * lanes)
+            difference = z - formula.scale * points.values[at]
+            sums = sums - difference * difference
+    return sums
+
+
+@inlined
+def _arguments(formula: Formula, points: Points, rows: Ints, panels: Panels, out: Reals) -> None:
+    for panel in range(len(panels.values)):
+        for place in range(len(rows)):
+            argument = _argument(formula, points, rows[place], panels, panel)
+            simd.store(out, place * out.shape[1] + panel * simd.panel_lanes(out), argument)
+
+
+@compiled
+def apply_curve(curve: int, arguments: Reals) -> None:
+    """Turn a matrix of arguments, a whole number of panels wide, into kernel values."""
+    for at in range(0, arguments.size, simd.half_lanes(arguments)):
+        simd.store(arguments, at, _curve(simd.load_half(arguments, at), curve))
+
+
+@compiled
+def panel_matrix(formula: Formula, points: Points, rows: Ints, panels: Panels, out: Reals) -> None:
+    """out[i, j] = K(rows[i], lane j)"""
+    for top in range(0, len(rows), 32):
+        _arguments(formula, points, rows[top : top + 32], panels, out[top : top + 32])
+        apply_curve(formula.curve, out[top : top + 32])
+
+
+@compiled
+def panel_sums(
+    formula: Formula,
+    points: Points,
+    rows: Ints,
+    panels: Panels,
+    coefficients: Reals,
+    tile: Reals,
+    out: Floats,
+) -> None:
+    """out[i] += Σⱼ coefficients[j] K(rows[i], lane j), a `tile` of kernel values at a time."""
+    height, width = tile.shape
+    lanes = simd.panel_lanes(tile)
+    for left in range(0, len(coefficients), width):
+        values = panels.values[left // lanes : (left + width) // lanes]
+        some_panels = Panels(values, panels.offsets[left : left + width])
+        for top in range(0, len(rows), height):
+            some_rows = rows[top : top + height]
+            _arguments(formula, points, some_rows, some_panels, tile)
+            for place in range(len(some_rows)):
+                sums = simd.filled(simd.load_half(tile, 0), 0.0)
+                for column in range(0, len(values) * lanes, simd.half_lanes(tile)):
+                    kernel = _curve(simd.load_half(tile, place * width + column), formula.curve)
+                    sums = sums + kernel * simd.load_half(coefficients, left + column)
+                out[top + place] += simd.total(sums)
+
+
+@compiled
+def add_postings(
+    formula: Formula, points: Points, rows: Ints, postings: Points, out: Reals
+) -> None:
+    """out[i, j] += Σ pairing, where row k of `postings` lists the j that have feature k."""
+    for place in range(len(rows)):
+        sums = out[place]
+        for at in entries(points, rows[place]):
+            x = points.values[at]
+            if formula.pairing == PRODUCT:
+                for other in entries(postings, points.features[at]):
+                    sums[postings.features[other]] += x * postings.values[other]
+            else:
+                low, high = min(formula.scale * x, 0), max(formula.scale * x, 0)
+                for other in entries(postings, points.features[at]):
+                    sums[postings.features[other]] += abs(
+                        min(max(postings.values[other], low), high)
+                    )

@@ -1,0 +1,143 @@
+"""A set of points packed as the columns of a kernel matrix, in one of three layouts."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from solver.arrays import Floats, Ints, Reals
+from solver.compiled import kernel as loops
+from solver.compiled.points import Points, transpose
+from solver.compiled.simd import PANEL_BYTES
+from solver.kernels.space import Space
+from solver.threads import Team
+
+_CACHE_LINE = 64
+_TILE_VALUES = 1 << 17
+_TILE_ROWS, _TILE_PANELS = 16, 8
+_L2_BYTES = 256 << 10  # for the panels in use
+
+
+def padded(count: int, dtype: Any) -> int:
+    """`count`, rounded up to whole panels."""
+    lanes = PANEL_BYTES // np.dtype(dtype).itemsize
+    return int(-(-count // lanes) * lanes)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any, allocate: Any = np.zeros) -> Reals:
+    """An array that starts on a cache line: a load that straddles two costs double."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = allocate(size + _CACHE_LINE, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    return np.ndarray(shape, dtype, raw, skip)
+
+
+class Columns:
+    """Kernel values between any points and these, at the precision of these."""
+
+    def __init__(self, space: Space, points: Points, rows: Ints) -> None:
+        self.space = space
+        self.count = len(rows)
+        self.dtype = points.values.dtype
+        self.offsets = self.pad(points.offsets[rows])
+
+    def pad(self, values: Reals) -> Reals:
+        """A value for each column, with zeros up to a whole number of panels."""
+        out = aligned((padded(self.count, self.dtype),), self.dtype)
+        out[: self.count] = values
+        return out
+
+    def fill(self, points: Points, rows: Ints, out: Reals) -> None:
+        """out[i, j] = K(points[rows[i]], column j). `out` is as wide as `offsets`."""
+        np.add(points.offsets[rows, None], self.offsets, out=out)
+        self._add_pairings(points, rows, out)
+        loops.apply_curve(self.space.formula.curve, out)
+
+    def _add_pairings(self, points: Points, rows: Ints, out: Reals) -> None:
+        raise NotImplementedError
+
+    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
+        height = max(64, _TILE_VALUES // len(self.offsets))
+        tile = np.empty((min(height, len(rows)), len(self.offsets)), self.dtype)
+        for start in range(0, len(rows), height):
+            some = rows[start : start + height]
+            self.fill(points, some, tile[: len(some)])
+            out[start : start + height] += tile[: len(some)] @ coefficients
+
+    def matrix(self, points: Points, rows: Ints, team: Team) -> Reals:
+        """The kernel values, padded on the right to whole panels."""
+        out = aligned((len(rows), len(self.offsets)), self.dtype, np.empty)
+        work = self.count * self.space.work_per_value
+        team.split(lambda part: self.fill(points, rows[part], out[part]), len(rows), work)
+        return out
+
+    def sums(self, points: Points, rows: Ints, coefficients: Reals, team: Team) -> Floats:
+        """Σⱼ coefficients[j] K(point, column j) for each point. `coefficients` come from `pad`."""
+        out = np.zeros(len(rows))
+        team.split(
+            lambda part: self._add_sums(points, rows[part], coefficients, out[part]),
+            len(rows),
+            self.count * self.space.work_per_value,
+        )
+        return out
+
+
+class PanelColumns(Columns):
+    """The usual layout: a row's entries each add one line of a panel to sums held in registers."""
+
+    def __init__(self, space: Space, points: Points, rows: Ints) -> None:
+        super().__init__(space, points, rows)
+        lanes = padded(1, self.dtype)
+        values = aligned((len(self.offsets) // lanes, space.width, lanes), self.dtype)
+        transpose(points, rows, space.formula.scale, values)
+        self.panels = loops.Panels(values, self.offsets)
+
+    def fill(self, points: Points, rows: Ints, out: Reals) -> None:
+        loops.panel_matrix(self.space.formula, points, rows, self.panels, out)
+
+    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
+        together = min(_TILE_PANELS, max(1, _L2_BYTES // (PANEL_BYTES * self.space.width)))
+        tile = aligned((_TILE_ROWS, together * self.panels.values.shape[2]), self.dtype, np.empty)
+        loops.panel_sums(self.space.formula, points, rows, self.panels, coefficients, tile, out)
+
+
+class PostingColumns(Columns):
+    """For very sparse rows, such as text: only the features that two rows share cost anything."""
+
+    def __init__(self, space: Space, points: Points, rows: Ints) -> None:
+        super().__init__(space, points, rows)
+        starts = points.starts[rows].astype(np.int64)
+        lengths = points.starts[rows + 1].astype(np.int64) - starts
+        ends = np.append(0, np.cumsum(lengths))
+        picked = np.repeat(starts - ends[:-1], lengths) + np.arange(ends[-1])
+        values = points.values[picked] * space.formula.scale
+        parts = (values, points.features[picked].astype(np.int64), ends)
+        lists = sparse.csr_array(parts, (len(rows), space.width)).tocsc()
+        self._postings = Points(
+            lists.indptr.astype(np.uint64),
+            lists.indices.astype(np.uint32),
+            lists.data,
+            self.offsets,
+        )
+
+    def _add_pairings(self, points: Points, rows: Ints, out: Reals) -> None:
+        loops.add_postings(self.space.formula, points, rows, self._postings, out)
+
+
+class BlasColumns(Columns):
+    """For wide dense rows, whose panel would not fit the L1 cache."""
+
+    def __init__(self, space: Space, points: Points, rows: Ints) -> None:
+        super().__init__(space, points, rows)
+        self._values = np.zeros((len(self.offsets), space.width), self.dtype)
+        self._values[: self.count] = points.values.reshape(-1, space.width)[rows]
+        self._values *= space.formula.scale
+
+    def _add_pairings(self, points: Points, rows: Ints, out: Reals) -> None:
+        out += points.values.reshape(-1, self.space.width)[rows] @ self._values.T
+
+
+def pack(space: Space, points: Points, rows: Ints) -> Columns:
+    layouts = {"panels": PanelColumns, "postings": PostingColumns, "blas": BlasColumns}
+    return layouts[space.layout](space, points, rows)

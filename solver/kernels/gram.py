@@ -1,0 +1,175 @@
+"""The kernel matrix of the training rows, as the solvers see it. It is never stored whole."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from solver.arrays import Floats, Ints, Reals, Rows, dense
+from solver.compiled.block import KernelBlock
+from solver.compiled.kernel import DIFFERENCE, Formula, Panels
+from solver.compiled.points import Points, combine, densify, project
+from solver.errors import InvalidProblem
+from solver.kernels.columns import PanelColumns, aligned, pack, padded
+from solver.kernels.space import Space
+from solver.threads import ALONE, Team
+
+_PACKED_VALUES = 1 << 21  # how much of the columns is packed at a time
+
+
+class Gram(ABC):
+    """K over some of the training rows, which it numbers from 0.
+
+    `rounding` is the typical error of a kernel value, in units of the precision's epsilon.
+    `dtype` is float32 or float64: the precision of kernel values. Sums are always float64.
+    """
+
+    rows: Ints
+    diagonal: Floats
+    rounding: float
+    team: Team = ALONE
+    allows_float32 = False
+    computes_on_demand = False  # whether a block's rows cost nothing until they are used
+    is_cheap = False  # whether `times` costs the same for any number of columns
+
+    def restrict(self, rows: Ints, team: Team | None = None) -> Self:
+        part = copy.copy(self)
+        part.rows, part.diagonal = self.rows[rows], self.diagonal[rows]
+        part.team = team or self.team
+        return part
+
+    @abstractmethod
+    def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
+        """K[rows, columns] @ coefficients"""
+
+    @abstractmethod
+    def _square(self, rows: Ints, dtype: Any) -> Reals:
+        """K[rows, rows], padded on the right to whole panels."""
+
+    def matrix(self, rows: Ints) -> Floats:
+        """K[rows, rows] in float64."""
+        return np.ascontiguousarray(self._square(rows, float)[:, : len(rows)])
+
+    def block(self, rows: Ints, dtype: Any) -> KernelBlock:
+        """K[rows, rows] for the block solver."""
+        none = np.empty(0, dtype)
+        points = Points(np.empty(0, np.uint64), np.empty(0, np.uint32), none, none)
+        unused = Formula(0, 0.0, 0), points, rows, Panels(none.reshape(0, 0, 0), none)
+        ready = np.ones(len(rows), bool)
+        return KernelBlock(self._square(rows, dtype), self._diagonal(rows, dtype), ready, *unused)
+
+    def _diagonal(self, rows: Ints, dtype: Any) -> Reals:
+        diagonal = aligned((padded(len(rows), dtype),), dtype)
+        diagonal[: len(rows)] = self.diagonal[rows]
+        return diagonal
+
+
+class KernelGram(Gram):
+    def __init__(self, space: Space, X: Rows) -> None:
+        self.space = space
+        self.points = space.embed(X)
+        self.rows = np.arange(X.shape[0])
+        self.diagonal = space.diagonal(self.points)
+        largest = float(np.abs(self.diagonal).max())
+        if not largest < 1e150:
+            raise InvalidProblem(
+                "kernel-overflow",
+                "The kernel's values are too large to compute with. Scale the columns with "
+                "`scaling`, or lower `gamma` or `degree`.",
+            )
+        self.computes_on_demand = space.layout == "panels"
+        if space.by_distance:
+            self.rounding = 1 + float(np.abs(self.points.offsets).mean())
+        else:
+            self.rounding = max(1, space.formula.curve) * float(np.abs(self.diagonal).mean())
+        self.allows_float32 = 1e-9 < space.formula.scale < 1e9 and 1e-6 < largest < 1e6
+        self.allows_float32 &= space.formula.pairing != DIFFERENCE
+        self._single: list[Points] = []  # shared by the restrictions, and made on first use
+
+    def _at(self, dtype: Any) -> Points:
+        if dtype != np.float32:
+            return self.points
+        if not self._single:
+            starts, features, values, offsets = self.points
+            self._single.append(
+                Points(starts, features, values.astype(dtype), offsets.astype(dtype))
+            )
+        return self._single[0]
+
+    def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
+        points, rows, columns = self._at(dtype), self.rows[rows], self.rows[columns]
+        per_column = self.space.width if self.space.layout != "postings" else 0
+        chunk = padded(min(4096, _PACKED_VALUES // (1 + per_column) + 1), np.float32)
+        out = np.zeros(len(rows))
+        for start in range(0, len(columns), chunk):
+            packed = pack(self.space, points, columns[start : start + chunk])
+            out += packed.sums(
+                points, rows, packed.pad(coefficients[start : start + chunk]), self.team
+            )
+        return out
+
+    def _square(self, rows: Ints, dtype: Any) -> Reals:
+        points, rows = self._at(dtype), self.rows[rows]
+        return pack(self.space, points, rows).matrix(points, rows, self.team)
+
+    def block(self, rows: Ints, dtype: Any) -> KernelBlock:
+        if not self.computes_on_demand:
+            return super().block(rows, dtype)
+        points, own = self._at(dtype), self.rows[rows]
+        panels = PanelColumns(self.space, points, own).panels
+        matrix = aligned((len(rows), len(panels.offsets)), dtype, np.empty)
+        diagonal, ready = self._diagonal(rows, dtype), np.zeros(len(rows), bool)
+        return KernelBlock(matrix, diagonal, ready, self.space.formula, points, own, panels)
+
+
+class LinearGram(KernelGram):
+    """K = XXᵀ, so a product with it goes through the weights, at the cost of one pass over X."""
+
+    is_cheap = True
+
+    def weights(self, rows: Ints, coefficients: Floats) -> Floats:
+        """X[rows]ᵀ coefficients"""
+        weights = np.zeros(self.space.width)
+        combine(self.points, self.rows[rows], coefficients, weights)
+        return weights
+
+    def scores(self, rows: Ints, weights: Floats) -> Floats:
+        """X[rows] weights"""
+        rows, out = self.rows[rows], np.empty(len(rows))
+        self.team.split(
+            lambda part: project(self.points, rows[part], weights, out[part]),
+            len(rows),
+            16 * (self.space.work_per_value - 12),  # this loop is not vectorised
+        )
+        return out
+
+    def features(self, rows: Ints, spare: int = 0) -> Floats:
+        """X[rows] as a dense matrix, with `spare` columns of zeros on the right."""
+        out = np.zeros((len(rows), self.space.width + spare))
+        densify(self.points, self.rows[rows], out)
+        return out
+
+    def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
+        return self.scores(rows, self.weights(columns, coefficients))
+
+
+class PrecomputedGram(Gram):
+    def __init__(self, X: Rows, own_columns: Ints) -> None:
+        self._values = dense(X)
+        self._own_columns = own_columns
+        self.rows = np.arange(len(own_columns))
+        self.diagonal = self._values[self.rows, own_columns]
+        self.rounding = float(np.abs(self.diagonal).mean())
+
+    def _gather(self, rows: Ints, columns: Ints) -> Floats:
+        return self._values[np.ix_(self.rows[rows], self._own_columns[self.rows[columns]])]
+
+    def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
+        tiles = np.array_split(rows, 1 + len(rows) // 256)
+        return np.concatenate([self._gather(tile, columns) @ coefficients for tile in tiles])
+
+    def _square(self, rows: Ints, dtype: Any) -> Reals:
+        out = aligned((len(rows), padded(len(rows), dtype)), dtype)
+        out[:, : len(rows)] = self._gather(rows, rows)
+        return out

@@ -1,0 +1,140 @@
+"""Turns rows into `Points` under one kernel, laid out to suit their density."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from solver.arrays import Floats, Ints, Rows, shifted, stored_entries
+from solver.compiled import kernel as loops
+from solver.compiled.points import Points, compress, measure
+from solver.settings import Kernel
+
+Layout = Literal["panels", "postings", "blas"]
+
+_SAMPLE_ROWS = 255
+_NARROW = 128  # features whose panel fits the L1 cache, where the fused loop matches BLAS
+_WIDE = 2048  # features beyond which the unused ones are worth dropping
+_LOG2_E = math.log2(math.e)
+
+
+class Space:
+    """Chooses a centre, a formula and a layout from some rows, then embeds any rows alike.
+
+    A distance does not depend on the origin, so those kernels centre each column on its median:
+    that removes a large offset, and makes the commonest value of a column a zero to skip.
+    """
+
+    def __init__(self, kernel: Kernel, X: Rows, *, centre_linear: bool = False) -> None:
+        self.kernel = kernel
+        self.input_width = X.shape[1]
+        self.used: Ints | None = None
+        if sparse.issparse(X) and self.input_width > _WIDE:
+            self.used = np.flatnonzero(np.bincount(X.indices, minlength=1))
+        sample = self._split(X[:: max(1, X.shape[0] // _SAMPLE_ROWS)])[0]
+        self.width: int = sample.shape[1]
+
+        self.by_distance = kernel.name in ("rbf", "laplacian")
+        self.centre: Floats = np.zeros(self.width)
+        if self.by_distance or (kernel.name == "linear" and centre_linear):
+            self.centre = _medians(sample)
+        sample = shifted(sample, self.centre)
+        density = stored_entries(sample) / max(1, sample.shape[0] * self.width)
+        self.formula = _formula(kernel)
+
+        self.layout: Layout = "panels"
+        if self.width > 4 * _NARROW and density < 0.02:
+            self.layout = "postings"
+        elif kernel.name == "rbf" and self._cancels(sample) and density > 0.05:
+            scale = math.sqrt(self.formula.scale / 2)
+            self.formula = loops.Formula(loops.DIFFERENCE, scale, loops.EXP2)
+        elif self.width > _NARROW and density > 0.4 and self.formula.pairing == loops.PRODUCT:
+            self.layout = "blas"
+        self._keep_zeros = self.layout == "blas" or self.formula.pairing == loops.DIFFERENCE
+        self.work_per_value = 16 + self.width * (1 if self._keep_zeros else density)
+
+    def _cancels(self, sample: Rows) -> bool:
+        """Whether ‖x‖² + ‖z‖² - 2 x·z would lose more than five digits of the exponent."""
+        return bool(self.formula.scale * (sample * sample).sum(axis=1).max(initial=0) > 1e5)
+
+    def _split(self, X: Rows) -> tuple[Rows, Rows | None]:
+        """The columns that this space has, and the others, where its own rows are all zero."""
+        if self.used is not None:
+            X = sparse.csr_array(X)
+            place = np.searchsorted(self.used, X.indices)
+            known = np.append(self.used, -1)[place] == X.indices
+            starts = np.append(0, np.cumsum(known))[X.indptr]
+            shape = (X.shape[0], len(self.used))
+            inside = sparse.csr_array((X.data[known], place[known], starts), shape)
+            return inside, sparse.csr_array((X.data * ~known, X.indices, X.indptr), X.shape)
+        if X.shape[1] > self.input_width:
+            return X[:, : self.input_width], X[:, self.input_width :]
+        return X, None
+
+    def embed(self, X: Rows) -> Points:
+        X, others = self._split(X)
+        points = as_points(X, self.centre, self._keep_zeros)
+        if self.by_distance:
+            squared = self.kernel.name == "rbf"
+            factor = -(self.kernel.gamma or 0.0) * _LOG2_E
+            if self.formula.pairing != loops.DIFFERENCE:
+                measure(points, squared, factor)
+            if others is not None:
+                points.offsets[:] += factor * (abs(others) ** (1 + squared)).sum(axis=1)
+        elif self.kernel.uses_gamma:
+            points.offsets[:] = self.kernel.coef0 / 2
+        return points
+
+    def diagonal(self, points: Points) -> Floats:
+        """K(x, x) for each point."""
+        if self.by_distance:
+            return np.ones(len(points.offsets))
+        argument = 2 * points.offsets
+        measure(points._replace(offsets=argument), True, self.formula.scale)
+        with np.errstate(over="ignore"):
+            is_tanh = self.formula.curve == loops.TANH
+            return np.asarray(np.tanh(argument) if is_tanh else argument**self.formula.curve)
+
+
+def as_points(X: Rows, centre: Floats, keep_zeros: bool = False) -> Points:
+    """X - centre, with offsets of 0."""
+    count = X.shape[0]
+    if sparse.issparse(X) and not keep_zeros and 4 * X.nnz < count * X.shape[1]:
+        X = sparse.csr_array(shifted(X, centre))
+        starts, features = X.indptr.astype(np.uint64), X.indices.astype(np.uint32)
+        return Points(starts, features, np.require(X.data, float, ["C", "W"]), np.zeros(count))
+    X = np.require(X.toarray() if sparse.issparse(X) else X, float, ["C", "W"])
+    # Pages past the last entry written are never touched, so they cost no memory.
+    starts, features = np.empty(count + 1, np.uint64), np.empty(X.size + 1, np.uint32)
+    values, offsets = np.empty(X.size + 1), np.zeros(count)
+    used = compress(X, centre, keep_zeros, Points(starts, features, values, offsets))
+    return Points(starts, features[:used], values[:used], offsets)
+
+
+def _formula(kernel: Kernel) -> loops.Formula:
+    gamma = float(kernel.gamma or 0.0)
+    match kernel.name:
+        case "rbf":
+            return loops.Formula(loops.PRODUCT, 2 * gamma * _LOG2_E, loops.EXP2)
+        case "laplacian":
+            return loops.Formula(loops.OVERLAP, 2 * gamma * _LOG2_E, loops.EXP2)
+        case "poly":
+            return loops.Formula(loops.PRODUCT, gamma, int(kernel.degree))
+        case "sigmoid":
+            return loops.Formula(loops.PRODUCT, gamma, loops.TANH)
+    return loops.Formula(loops.PRODUCT, 1.0, 1)
+
+
+def _medians(sample: Rows) -> Floats:
+    """Each column's median, or 0 where centring on it would leave fewer zeros."""
+    count, width = sample.shape
+    medians = np.zeros(width)
+    crowded = np.flatnonzero(2 * (sample != 0).sum(axis=0) > count)
+    if len(crowded):
+        values = sample[:, crowded]
+        values = values.toarray() if sparse.issparse(values) else values
+        middle = np.sort(values, axis=0)[count // 2]
+        pays = (values == middle).sum(axis=0) >= (values == 0).sum(axis=0)
+        medians[crowded] = middle * pays
+    return medians

@@ -1,0 +1,69 @@
+"""Mercer's condition: a kernel is valid when its matrix is symmetric and positive semidefinite."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from solver.arrays import Floats
+from solver.kernels.gram import Gram, KernelGram
+from solver.kernels.space import Space
+from solver.scaling import Profile, fit_inputs
+from solver.settings import Data, Kernel, Settings
+
+MAX_ROWS = 2000
+
+# A matrix that was saved with six digits, or computed in float32, is this far from its true self.
+_SAVED_PRECISION = 1e-6
+_COMPUTED_PRECISION = 1e-14
+
+
+@dataclass(frozen=True)
+class MercerCheck:
+    symmetric: bool
+    positive_semidefinite: bool
+    min_eigenvalue: float
+    rows_checked: int
+
+
+def is_symmetric(K: Floats) -> bool:
+    return bool(np.abs(K - K.T).max() <= 10 * _SAVED_PRECISION * np.abs(K).max())
+
+
+def check_matrix(K: Floats, precision: float = _SAVED_PRECISION) -> MercerCheck:
+    """The eigenvalue is that of the symmetric part."""
+    least = float(linalg.eigvalsh((K + K.T) / 2, subset_by_index=(0, 0))[0])
+    symmetric = is_symmetric(K)
+    return MercerCheck(symmetric, symmetric and least >= -_allowance(K, precision), least, len(K))
+
+
+def check_kernel(data: Data, settings: Settings) -> MercerCheck:
+    """The check on the scaled rows, or on an even sample of `MAX_ROWS` of them."""
+    scaler, settings = fit_inputs(Profile(data), settings)
+    count = data.X.shape[0]
+    X = scaler.apply(data.X[np.linspace(0, count - 1, min(count, MAX_ROWS)).astype(int)])
+    K = KernelGram(Space(settings.kernel, X), X).matrix(np.arange(X.shape[0]))
+    return check_matrix(K, _COMPUTED_PRECISION * len(K))
+
+
+def is_valid(kernel: Kernel, gram: Gram) -> bool:
+    """Whether the training rows' matrix is known to be positive semidefinite."""
+    if _always_valid(kernel):
+        return True
+    given = kernel.name == "precomputed"
+    if len(gram.rows) > MAX_ROWS and not given:
+        return False
+    K = gram.matrix(np.arange(len(gram.rows)))
+    allowance = _allowance(K, _SAVED_PRECISION if given else _COMPUTED_PRECISION * len(K))
+    K[np.diag_indices_from(K)] += allowance or 1.0
+    return bool(linalg.lapack.dpotrf(K.T, overwrite_a=True, clean=False)[1] == 0)
+
+
+def _always_valid(kernel: Kernel) -> bool:
+    valid_power = kernel.name == "poly" and (kernel.coef0 >= 0 or kernel.degree == 0)
+    return valid_power or kernel.name in ("linear", "rbf", "laplacian")
+
+
+def _allowance(K: Floats, precision: float) -> float:
+    """How far independent errors of that relative size move an eigenvalue."""
+    return float(precision * np.sqrt(len(K)) * max(K.max(), -K.min()))

@@ -1,0 +1,183 @@
+"""A trained model, and its predictions in float64."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit
+
+from solver import multiclass
+from solver.arrays import Floats, Ints, Reals, Rows, dense
+from solver.kernels.columns import Columns, pack
+from solver.kernels.space import Space
+from solver.scaling import Scaler
+from solver.settings import Kernel, Task
+from solver.threads import ALONE, Team
+
+_TILE_VALUES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`values` are class numbers, targets, or 1 (inside) and -1 (outside).
+
+    `scores` is (row,), or (row, class) with more than two classes.
+    """
+
+    values: NDArray[Any]
+    scores: Floats
+    probabilities: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """score(x) = Σ coefficient × K(vector, scaled x) + bias, for each boundary.
+
+    vectors       (vector, feature), scaled. For a precomputed kernel, each has a 1 in its column.
+    coefficients  Sparse (boundary, vector): alpha times the sign.
+    weights       Sparse (boundary, feature) for a linear or precomputed kernel, which then predicts
+                  through them. They are stored because summing far-off vectors would lose digits.
+    sigmoids      (boundary, 2): the slope and intercept that turn a score into a probability.
+    tie_order     Classes in the order in which they win a tied vote, as in LIBSVM. With None, the
+                  summed scores decide.
+    target_*      A regression predicts score × target_scale + target_shift.
+    """
+
+    task: Task
+    kernel: Kernel
+    classes: int
+    scaler: Scaler
+    vectors: Rows
+    coefficients: Rows
+    biases: Floats
+    weights: Rows | None = None
+    sigmoids: Floats | None = None
+    tie_order: Ints | None = None
+    target_shift: float = 0.0
+    target_scale: float = 1.0
+
+    @property
+    def width(self) -> int:
+        return int(self.vectors.shape[1])
+
+    @cached_property
+    def vector_classes(self) -> Ints:
+        """The class of each vector of a classifier, read from the signs of its coefficients."""
+        entries = self.coefficients.tocoo()
+        negative, positive = multiclass.pairs(self.classes)
+        classes = np.zeros(self.vectors.shape[0], np.int64)
+        classes[entries.col] = np.where(
+            entries.data > 0, positive[entries.row], negative[entries.row]
+        )
+        return classes
+
+    @cached_property
+    def work_per_row(self) -> float:
+        """Roughly the multiply-adds that one prediction costs."""
+        mixing = self.coefficients.nnz + 20 * len(self.biases)
+        mixing += 0 if self.sigmoids is None else self.classes**3
+        if self.weights is not None:
+            return float(self.weights.nnz + mixing - self.coefficients.nnz)
+        if not self.vectors.shape[0]:
+            return 1.0
+        return float(self._columns.count * self._columns.space.work_per_value + 4 * mixing)
+
+    def predict(self, X: Rows, team: Team = ALONE) -> Prediction:
+        """`X` is unscaled. A row that overflows the kernel gets a score that is not finite."""
+        widest = max(self.classes**2, self.width if len(self.scaler.scale) else 1)
+        height = max(1, 8 * _TILE_VALUES // widest)
+        if X.shape[0] <= height:
+            return self._decide(self.pair_scores(X, team))
+        parts = [self.predict(X[top : top + height], team) for top in range(0, X.shape[0], height)]
+        chances = [part.probabilities for part in parts if part.probabilities is not None]
+        return Prediction(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate(chances) if chances else None,
+        )
+
+    def pair_scores(self, X: Rows, team: Team = ALONE) -> Floats:
+        """(row, boundary), in the solver's units."""
+        X = self.scaler.apply(X)
+        if self.weights is not None:
+            known = X if X.shape[1] == self.width else X[:, : self.width]
+            return dense(known @ self._weight_columns) + self.biases
+        if not self.vectors.shape[0]:
+            return np.tile(self.biases, (X.shape[0], 1))
+        columns = self._columns
+        points, rows = columns.space.embed(X), np.arange(X.shape[0])
+        if len(self.biases) == 1:
+            return columns.sums(points, rows, self._only_coefficients, team)[:, None] + self.biases
+
+        out = np.empty((len(rows), len(self.biases)))
+        height = max(16, _TILE_VALUES // 4 // columns.count)
+
+        def score(part: slice) -> None:
+            for top in range(part.start, part.stop, height):
+                tile = slice(top, min(top + height, part.stop))
+                K = columns.matrix(points, rows[tile], ALONE)[:, : columns.count]
+                out[tile] = (self.coefficients @ K.T).T + self.biases
+
+        team.split(score, len(rows), self.work_per_row)
+        return out
+
+    def kernel_values(self, X: Rows) -> Floats:
+        """(row, vector)"""
+        X = self.scaler.apply(X)
+        if self.weights is not None or not self.vectors.shape[0]:
+            return dense(X[:, : self.width] @ self.vectors.T)
+        points = self._columns.space.embed(X)
+        return self._columns.matrix(points, np.arange(X.shape[0]), ALONE)[:, : self._columns.count]
+
+    def in_user_units(self) -> tuple[Rows | None, Floats]:
+        """Weights and biases for unscaled rows and targets. Only a linear kernel has weights."""
+        biases = self.biases * self.target_scale + self.target_shift
+        if self.kernel.name != "linear" or self.weights is None:
+            return None, biases
+        weights = self.weights * self.target_scale
+        if len(self.scaler.scale):
+            weights.data /= self.scaler.scale[weights.indices]
+            biases -= weights @ self.scaler.shift
+        return weights, biases
+
+    def _decide(self, pair_scores: Floats) -> Prediction:
+        scores = pair_scores[:, 0].copy()
+        if self.task == "regression":
+            values = scores * self.target_scale + self.target_shift
+            return Prediction(values, values)
+        if self.task == "novelty":  # a point on the boundary, to rounding, is inside
+            return Prediction(np.where(scores >= -1e-12 * abs(self.biases[0]), 1, -1), scores)
+        if self.classes > 2:
+            scores = multiclass.class_scores(pair_scores, self.classes)
+        if self.sigmoids is not None:
+            chance = expit(np.nan_to_num(pair_scores) * self.sigmoids[:, 0] + self.sigmoids[:, 1])
+            probabilities = multiclass.couple(chance, self.classes)
+            return Prediction(probabilities.argmax(axis=1), scores, probabilities)
+        if self.classes == 2:
+            return Prediction((scores > 0).astype(np.int64), scores)
+        if self.tie_order is None:
+            return Prediction(scores.argmax(axis=1), scores)
+        votes = multiclass.votes(pair_scores, self.classes)[:, self.tie_order]
+        return Prediction(self.tie_order[votes.argmax(axis=1)], scores)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        space = Space(self.kernel, self.vectors)
+        return pack(space, space.embed(self.vectors), np.arange(self.vectors.shape[0]))
+
+    @cached_property
+    def _only_coefficients(self) -> Reals:
+        return self._columns.pad(self.coefficients.toarray()[0])
+
+    @cached_property
+    def _weight_columns(self) -> Rows:
+        assert self.weights is not None
+        small = len(self.biases) * self.width <= max(_TILE_VALUES, 4 * self.weights.nnz)
+        return (
+            np.ascontiguousarray(self.weights.toarray().T)
+            if small
+            else sparse.csr_array(self.weights.T)
+        )

@@ -1,0 +1,58 @@
+"""One against one: a boundary for each pair of classes, whose later class is the positive one."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from solver.arrays import Floats, Ints, Rows
+
+
+@lru_cache(maxsize=16)
+def pairs(classes: int) -> tuple[Ints, Ints]:
+    """The negative and the positive class of each boundary: (0, 1), (0, 2), ..., (1, 2), ..."""
+    negative, positive = np.triu_indices(classes, 1)
+    return negative, positive
+
+
+def pair_index(negative: int, positive: int, classes: int) -> int:
+    return negative * (2 * classes - negative - 1) // 2 + positive - negative - 1
+
+
+@lru_cache(maxsize=16)
+def _signs(classes: int) -> Rows:
+    """(class, boundary): 1 for the boundary's positive class, -1 for its negative one."""
+    negative, positive = pairs(classes)
+    boundary = np.tile(np.arange(len(negative)), 2)
+    values = np.repeat([-1.0, 1.0], len(negative))
+    return sparse.csr_array((values, (np.append(negative, positive), boundary)))
+
+
+def votes(pair_scores: Floats, classes: int) -> Floats:
+    """(row, class). A class starts with the votes of the pairs in which it is the negative one."""
+    won = (_signs(classes) @ (pair_scores > 0).T.astype(float)).T
+    return np.asarray(won + np.arange(classes - 1, -1, -1))
+
+
+def class_scores(pair_scores: Floats, classes: int) -> Floats:
+    """Votes plus s / (3(|s| + 1)), where s sums the class's scores: it breaks ties, and no more."""
+    sums = (_signs(classes) @ pair_scores.T).T
+    return np.ascontiguousarray(votes(pair_scores, classes) + sums / (3 * (np.abs(sums) + 1)))
+
+
+def couple(positive_chance: Floats, classes: int) -> Floats:
+    """Class probabilities from pairwise ones, by the second method of Wu, Lin and Weng (2004).
+
+    With rᵢⱼ = P(i | i or j), minimise Σ (rⱼᵢ pᵢ - rᵢⱼ pⱼ)² subject to Σ p = 1.
+    """
+    if classes == 2:
+        return np.hstack([1 - positive_chance, positive_chance])
+    negative, positive = pairs(classes)
+    chance = np.clip(positive_chance, 1e-7, 1 - 1e-7)
+    r = np.zeros((len(chance), classes, classes))
+    r[:, positive, negative], r[:, negative, positive] = chance, 1 - chance
+    # Adding 1 to every entry changes nothing where Σ p = 1, and makes the matrix invertible.
+    Q = 1 - r * r.transpose(0, 2, 1)
+    Q[:, np.arange(classes), np.arange(classes)] += (r**2).sum(axis=1)
+    p = np.maximum(np.linalg.solve(Q, np.ones((len(chance), classes, 1)))[..., 0], 0)
+    return np.asarray(p / p.sum(axis=1, keepdims=True))

@@ -1,0 +1,123 @@
+"""Feature scaling, fitted on the training rows and stored with the model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from solver.arrays import Flags, Floats, Rows, dense, shifted
+from solver.settings import Data, Kernel, Scaling, Settings
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """x → (x - shift) / scale. Both are empty where nothing is scaled."""
+
+    shift: Floats
+    scale: Floats
+
+    @classmethod
+    def identity(cls) -> "Scaler":
+        return cls(np.empty(0), np.empty(0))
+
+    def apply(self, X: Rows) -> Rows:
+        """Columns past the known ones were 0 in training, and stay as they are."""
+        if not len(self.scale):
+            return X
+        shift, scale = self.shift, self.scale
+        if extra := X.shape[1] - len(scale):
+            shift, scale = np.pad(shift, (0, extra)), np.pad(scale, (0, extra), constant_values=1)
+        if sparse.issparse(X) and 2 * np.count_nonzero(shift) <= len(shift):
+            X = shifted(X, shift)
+            return sparse.csr_array((X.data / scale[X.indices], X.indices, X.indptr), X.shape)
+        scaled = dense(X) - shift
+        scaled /= scale
+        return scaled
+
+
+class Profile:
+    """Weighted facts about the columns, each computed when first needed."""
+
+    def __init__(self, data: Data) -> None:
+        self.X = data.X
+        self.shares = data.row_weights / data.row_weights.sum()
+        width = data.X.shape[1]
+        self.numbers: Flags = np.ones(width, bool) if data.indicators is None else ~data.indicators
+
+    @cached_property
+    def range(self) -> tuple[Floats, Floats]:
+        columns = self.X.tocsc() if sparse.issparse(self.X) else self.X
+        return dense(columns.min(axis=0)), dense(columns.max(axis=0))
+
+    @cached_property
+    def magnitude(self) -> Floats:
+        return np.asarray(np.maximum(-self.range[0], self.range[1]))
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.shares @ self.X)
+
+    @cached_property
+    def variance(self) -> Floats:
+        X = self.X
+        if not sparse.issparse(X):
+            centred = X - self.mean
+            return np.asarray(self.shares @ np.square(centred, out=centred))
+        squares = sparse.csr_array(
+            ((X.data - self.mean[X.indices]) ** 2, X.indices, X.indptr), X.shape
+        )
+        has_zeros = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
+        return np.asarray(self.shares @ squares + has_zeros * self.zero_share * self.mean**2)
+
+    @cached_property
+    def zero_share(self) -> Floats:
+        if not sparse.issparse(self.X):
+            return np.asarray(np.einsum("i,ij->j", self.shares, self.X == 0))
+        return np.asarray(np.maximum(1 - self.shares @ (self.X != 0), 0))
+
+
+def choose_scaling(profile: Profile, settings: Settings) -> Scaling:
+    if settings.scaling != "auto":
+        return settings.scaling
+    if settings.hard or settings.kernel.name == "precomputed":
+        return "none"
+    if profile.magnitude[profile.numbers].max(initial=0) <= 1:
+        return "none"
+    return "maxabs" if profile.zero_share[profile.numbers].mean() >= 0.9 - 1e-12 else "standard"
+
+
+def fit_scaler(profile: Profile, scaling: Scaling) -> Scaler:
+    """A constant column becomes 0 where there is a shift, and keeps its unit."""
+    if scaling == "none":
+        return Scaler.identity()
+    low, high = profile.range
+    if scaling == "maxabs":
+        shift, scale = np.zeros(len(low)), profile.magnitude
+    elif scaling == "minmax":
+        shift, scale = (low + high) / 2, (high - low) / 2
+    else:
+        shift = np.where(low < high, profile.mean, low)
+        scale = np.sqrt(profile.variance) * (low < high)
+    scaled = profile.numbers
+    return Scaler(np.where(scaled, shift, 0.0), np.where(scaled & (scale > 0), scale, 1.0))
+
+
+def fit_inputs(profile: Profile, settings: Settings) -> tuple[Scaler, Settings]:
+    """The scaler, and the settings with the scaling and gamma that the data call for."""
+    scaling = choose_scaling(profile, settings)
+    scaler = fit_scaler(profile, scaling)
+    kernel = _with_gamma(settings.kernel, profile, scaler)
+    return scaler, replace(settings, scaling=scaling, kernel=kernel)
+
+
+def _with_gamma(kernel: Kernel, profile: Profile, scaler: Scaler) -> Kernel:
+    """A missing gamma is scikit-learn's "scale": 1 / (features × the scaled values' variance)."""
+    if kernel.gamma is not None or not kernel.uses_gamma:
+        return kernel
+    mean, variance = profile.mean, profile.variance
+    if len(scaler.scale):
+        mean, variance = (mean - scaler.shift) / scaler.scale, variance / scaler.scale**2
+    overall = float(variance.mean() + mean.var())
+    constant = overall <= max(1e-28 * float(np.square(mean).mean()), 1e-290)
+    return replace(kernel, gamma=1.0 if constant else 1 / (len(mean) * overall))

@@ -1,0 +1,1 @@
+"""The fast solver: two-level decomposition, with a Newton start for narrow linear problems."""

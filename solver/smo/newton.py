@@ -1,0 +1,102 @@
+"""A start for narrow linear problems, where pairwise steps crawl and a d × d system is cheap.
+
+It is the proximal point method on the dual. With θ = (w, biases) and residuals r(θ), a round sets
+
+    β ← clip(β + σ r(θ)),    where θ makes  w = Xᵀβ  and  Σ β = total  hold for that new β.
+
+Those equations say that a convex piecewise quadratic in θ is at its minimum. Newton's method finds
+it, and needs only the rows whose β is not clipped. The KKT violation after a round is at most twice
+the largest move over σ, so σ grows until that is small.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from solver.arrays import Floats
+from solver.compiled.scans import clipped_slope
+from solver.kernels.gram import LinearGram
+from solver.linear import outer_products
+from solver.problem import Problem, Watch
+
+MAX_FEATURES = 1200
+
+_GROWTH = 5.0
+_ROUNDS = 30
+_NEWTON_STEPS = 40
+
+
+def newton_start(
+    problem: Problem, gram: LinearGram, beta: Floats, tol: float, watch: Watch
+) -> Floats:
+    """A feasible point at or near the optimum."""
+    box, width = problem.constraints, gram.space.width
+    rows = np.arange(len(gram.rows))
+    theta = np.append(gram.weights(rows, problem.coefficients(beta)), np.zeros(len(box.totals)))
+    scores = gram.scores(rows, theta[:width])
+    theta[width:] = problem.biases(problem.at(beta, scores))
+    residuals = problem.targets - problem.spread(scores) - theta[width:][box.group]
+
+    size = min(float(np.median(box.upper - box.lower)), 1e4 / (gram.diagonal.mean() or 1.0))
+    sigma = size / (float(np.abs(residuals).mean()) or 1.0)
+    finishing = False
+    for _ in range(_ROUNDS):
+        for _ in range(_NEWTON_STEPS):
+            unclipped = beta + sigma * residuals
+            direction, stretch = _newton_direction(problem, gram, theta, unclipped, sigma)
+            change = problem.spread(gram.scores(rows, direction[:width]))
+            change += direction[width:][box.group]
+            step = _line_search(problem, theta, direction, unclipped, sigma * change, sigma)
+            theta += step * direction
+            residuals -= step * change
+            if not watch(1, None):
+                return box.repair(beta)
+            if np.abs(change).max() <= (1e-9 * tol if finishing else 0.05 * stretch):
+                break
+        moved = np.clip(beta + sigma * residuals, box.lower, box.upper)
+        bound = 2 * float(np.abs(moved - beta).max()) / sigma
+        margin = (theta[-1] - theta[-2]) / 2 if problem.finds_margin else 1.0
+        beta, near = moved, bound <= tol * margin / 10
+        if finishing and near:
+            break
+        finishing = near
+        sigma *= 1.0 if near else _GROWTH
+    return box.repair(beta)
+
+
+def _newton_direction(
+    problem: Problem, gram: LinearGram, theta: Floats, unclipped: Floats, sigma: float
+) -> tuple[Floats, float]:
+    """The direction, and the width of the band of unclipped rows in units of the score."""
+    box, width = problem.constraints, gram.space.width
+    beta = np.clip(unclipped, box.lower, box.upper)
+    coefficients = problem.coefficients(beta)
+    support = np.flatnonzero(coefficients)
+    descent = np.append(
+        gram.weights(support, coefficients[support]) - theta[:width], box.sums(beta) - box.totals
+    )
+    band = np.flatnonzero(box.free(beta))
+    hessian = sigma * outer_products(problem, gram, band)
+    own = np.append(np.ones(width), np.full(len(box.totals), 1e-6 * sigma))
+    hessian[np.diag_indices_from(hessian)] = hessian.diagonal() * (1 + 1e-13) + own
+    factor = linalg.cho_factor(hessian, overwrite_a=True, check_finite=False)
+    stretch = float(np.abs(beta).max()) / sigma
+    return linalg.cho_solve(factor, descent, check_finite=False), stretch
+
+
+def _line_search(
+    problem: Problem, theta: Floats, direction: Floats, start: Floats, rate: Floats, sigma: float
+) -> float:
+    """The root of the slope along `direction`, which rises and is piecewise linear."""
+    box = problem.constraints
+    w, along = theta[: -len(box.totals)], direction[: -len(box.totals)]
+    base, rise = float(w @ along + box.totals @ direction[len(w) :]), float(along @ along)
+    low, high, step = 0.0, np.inf, 1.0
+    for _ in range(50):
+        pull, stiffness = clipped_slope(start, rate, box.lower, box.upper, step)
+        slope, curvature = base + step * rise - pull / sigma, rise + stiffness / sigma
+        low, high = (step, high) if slope < 0 else (low, step)
+        guess = step - slope / curvature if curvature > 0 else np.nan
+        if abs(guess - step) <= 1e-3 * step or slope == 0:
+            return step
+        step = guess if low < guess < high else min(4 * step, (low + high) / 2)
+    return low

@@ -1,0 +1,104 @@
+"""One round: choose a working set among the active variables, and solve it."""
+
+import numpy as np
+
+from solver.arrays import Floats, Ints
+from solver.checks import LARGEST_WORKING_SET
+from solver.compiled.block import Variables, solve_block
+from solver.kernels.columns import aligned
+from solver.qp.dual import seconds_for_dense, solve_dense
+from solver.smo.selection import working_set
+from solver.smo.state import State
+
+_NEWCOMERS = 512  # the fewest violators that join the free variables in a working set
+_NEWCOMER_SHARE = 0.5
+_WHOLE = 4096  # this few active variables are one working set
+_EXACT = 1500
+_REDUCTION = 0.1
+_STEPS_PER_VARIABLE = 2.0
+_MOST_STEPS = 200_000  # between two reports of progress
+_PATIENCE = 300
+
+
+class Rounds:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.steps = 0
+        self._stepping_seconds = 0.0  # by a model of the cost, so that runs repeat exactly
+        self._lowest, self._gained, self._idle = np.inf, 0.0, 0
+
+    @property
+    def is_stuck(self) -> bool:
+        """Many rounds have brought neither a new low in the violation nor any gain."""
+        return self._idle > _PATIENCE
+
+    def run(self, level: Floats, worst: float, goal: float) -> int:
+        """`level` is each group's rough bias, `worst` the violation. Returns the steps taken."""
+        state, at, active = self._state, self._state.at, self._state.active
+        exact = self._stepping_seconds > seconds_for_dense(min(len(active), _EXACT))
+        chosen = self._choose(exact)
+        whole = len(chosen) == len(active)
+        scores = at.scores[chosen >> state.problem.row_shift]
+        residuals = at.targets[chosen] - scores - level[at.group[chosen]]
+        if exact:
+            beta, after, steps = self._solve_exactly(chosen, residuals)
+        else:
+            # float32 residuals keep four good digits of the violation that they started from.
+            target = max(goal, worst * (1e-4 if whole else _REDUCTION))
+            beta, after, steps = self._solve_by_steps(chosen, residuals, target)
+
+        gain = float((beta - at.beta[chosen]) @ (residuals + after)) / 2
+        self._gained += gain
+        self._idle = 0 if worst < self._lowest else self._idle + (gain <= 1e-12 * self._gained)
+        self._lowest = min(self._lowest, worst)
+        self.steps += steps
+        state.move(chosen, beta, residuals - after if whole else None)
+        return steps
+
+    def _choose(self, exact: bool) -> Ints:
+        """The free variables are coupled most tightly, so they go together if they can."""
+        state = self._state
+        on_demand = state.gram.computes_on_demand
+        if len(state.active) <= (_EXACT if exact else _WHOLE if on_demand else _NEWCOMERS):
+            return state.active
+        free = state.free()
+        wanted = len(free) + max(_NEWCOMERS, int(_NEWCOMER_SHARE * len(free)))
+        size = _EXACT if exact else min(wanted, LARGEST_WORKING_SET)
+        if len(free) > 3 * size // 4:  # other ones each time, so that every pair meets
+            free = np.random.default_rng(self.steps).choice(free, 3 * size // 4, replace=False)
+        return working_set(state.problem, state.at, state.active, free, size)
+
+    def _solve_by_steps(
+        self, chosen: Ints, residuals: Floats, target: float
+    ) -> tuple[Floats, Floats, int]:
+        state, at = self._state, self._state.at
+        block = state.gram.block(chosen >> state.problem.row_shift, state.dtype)
+        width = len(block.diagonal)
+        running = aligned((width,), state.dtype)
+        running[: len(chosen)] = residuals
+        barriers = aligned((len(state.problem.constraints.totals), 2, width), state.dtype, np.empty)
+        barriers[:] = -np.inf
+        variables = Variables(
+            at.beta[chosen], at.lower[chosen], at.upper[chosen], at.group[chosen], running, barriers
+        )
+        flattest = float(np.finfo(state.dtype).eps) * (state.gram.rounding or 1.0)
+        # Stopping now and then lets the outer loop shrink the set.
+        most = int(_STEPS_PER_VARIABLE * len(chosen)) + 1000 + self.steps // 4
+        steps = solve_block(variables, block, flattest, target, min(most, _MOST_STEPS))
+        self._stepping_seconds += steps * (6e-8 + 1e-10 * running.nbytes) + 2e-4
+        return variables.beta, running[: len(chosen)].astype(float), steps
+
+    def _solve_exactly(self, chosen: Ints, residuals: Floats) -> tuple[Floats, Floats, int]:
+        """SMO crawls where the problem is ill-conditioned, as with a large C; an interior point
+        method does not. It gets a turn whenever stepping has cost as much as that turn will."""
+        state, before = self._state, self._state.at.beta[chosen]
+        self._stepping_seconds = 0.0
+        box = state.problem.constraints.around(chosen, state.at.beta)
+        if box.free(before).sum() >= 3 * _EXACT // 4:  # only part of the free variables would fit
+            return before, residuals, 0
+        K = state.gram.matrix(chosen >> state.problem.row_shift)
+        beta = solve_dense(K, residuals + K @ before, box, lambda *_: True)
+        after = residuals - K @ (beta - before)
+        if (beta - before) @ (residuals + after) > 0:
+            return beta, after, 1
+        return before, residuals, 1

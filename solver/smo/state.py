@@ -1,0 +1,73 @@
+"""The solver's point, and which of its scores can be trusted how far."""
+
+from typing import Any
+
+import numpy as np
+
+from solver.arrays import Floats, Ints
+from solver.problem import Problem
+
+
+class State:
+    """`at.scores` hold for the rows of the `active` variables, at the precision `dtype`.
+
+    While `is_checked`, every variable is active and every score is in float64.
+    """
+
+    def __init__(self, problem: Problem, beta: Floats) -> None:
+        self.problem, self.gram = problem, problem.gram
+        rows = len(self.gram.rows)
+        self.at = problem.at(beta.copy(), np.zeros(rows))
+        self.everything = self.active = np.arange(len(beta))
+        self.dtype: Any = np.float32 if self.gram.allows_float32 else np.float64
+        self.is_checked = False
+        self._checked_coefficients, self._checked_scores = np.zeros(rows), np.zeros(rows)
+
+    def free(self) -> Ints:
+        beta, active = self.at.beta[self.active], self.active
+        return active[(self.at.lower[active] < beta) & (beta < self.at.upper[active])]
+
+    def noise(self) -> float:
+        """Roughly the rounding error of a score."""
+        size = float(np.linalg.norm(self.at.beta))
+        return float(np.finfo(self.dtype).epsneg) * self.gram.rounding * size
+
+    def move(self, variables: Ints, beta: Floats, score_change: Floats | None = None) -> None:
+        """Set some variables. If they are all the active ones, their scores' change is known."""
+        change, rows = beta - self.at.beta[variables], variables >> self.problem.row_shift
+        self.at.beta[variables] = beta
+        self.is_checked = False
+        if score_change is not None:
+            self.at.scores[rows] += score_change
+            return
+        moved, active = np.flatnonzero(change), self._active_rows()
+        self.at.scores[active] += self.gram.times(active, rows[moved], change[moved], self.dtype)
+
+    def rescore(self, variables: Ints) -> None:
+        """Make these variables the active ones, with fresh scores at the working precision."""
+        self.active, self.is_checked = variables, False
+        rows, coefficients = self._active_rows(), self.problem.coefficients(self.at.beta)
+        support = np.flatnonzero(coefficients)
+        self.at.scores[rows] = self.gram.times(rows, support, coefficients[support], self.dtype)
+
+    def check(self) -> None:
+        """Make every variable active, with float64 scores. Only what moved since is computed."""
+        if self.is_checked:
+            return
+        coefficients = self.problem.coefficients(self.at.beta)
+        change = coefficients - self._checked_coefficients
+        would_cancel = np.abs(self._checked_coefficients).sum() > 8 * np.abs(coefficients).sum()
+        if would_cancel or np.count_nonzero(change) >= np.count_nonzero(coefficients):
+            self._checked_scores[:], change = 0, coefficients
+        moved = np.flatnonzero(change)
+        if len(moved):
+            self._checked_scores += self.gram.times(np.arange(len(change)), moved, change[moved])
+        self._checked_coefficients = coefficients
+        self.at.scores[:] = self._checked_scores
+        self.active, self.is_checked = self.everything, True
+
+    def _active_rows(self) -> Ints:
+        if not self.problem.row_shift:
+            return self.active
+        rows = self.active >> 1
+        return np.compress(np.append(True, rows[1:] != rows[:-1]), rows)

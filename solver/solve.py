@@ -1,0 +1,55 @@
+"""Runs the chosen solver on one problem. Every path ends in the same float64 check."""
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.checks import suits_primal
+from solver.kernels.gram import LinearGram
+from solver.problem import Problem, Solution, Watch, violation
+from solver.qp.dual import solve_dense
+from solver.qp.polish import polish
+from solver.qp.primal import solve_primal
+from solver.settings import Settings
+from solver.smo import newton
+from solver.smo.decomposition import decompose
+
+
+def solve(
+    problem: Problem, guess: Floats, settings: Settings, watch: Watch, *, convex: bool, exact: bool
+) -> Solution:
+    """`exact` asks `smo` to go on to the very optimum, as `qp` always does."""
+    gram, beta = problem.gram, problem.constraints.repair(guess)
+    variables = len(beta)
+    if settings.solver == "qp":
+        if not (guess.any() and _is_solved(problem, beta, settings.tol)):
+            beta = _interior_point(problem, watch, convex)
+        if convex and watch(0, None):
+            beta = polish(problem, beta)
+        return decompose(problem, beta, settings.tol, watch)
+
+    if (
+        isinstance(gram, LinearGram)
+        and gram.space.width <= min(newton.MAX_FEATURES, variables // 4)
+        and not (guess.any() and _is_solved(problem, beta, settings.tol))
+    ):
+        beta = newton.newton_start(problem, gram, beta, settings.tol, watch)
+    solution = decompose(problem, beta, settings.tol, watch)
+    if exact and convex and solution.ending != "time_limit":
+        return decompose(problem, polish(problem, solution.at.beta), settings.tol, watch)
+    return solution
+
+
+def _is_solved(problem: Problem, beta: Floats, tol: float) -> bool:
+    at = problem.at(beta, problem.scores(beta))
+    return violation(problem.pulls(at)) <= tol * problem.margin(at)
+
+
+def _interior_point(problem: Problem, watch: Watch, convex: bool) -> Floats:
+    gram, variables = problem.gram, len(problem.targets)
+    if isinstance(gram, LinearGram) and suits_primal(gram.space.width, variables):
+        return solve_primal(problem, gram, watch)
+    K = gram.matrix(np.arange(variables) >> problem.row_shift)
+    if not convex:  # start from the nearest valid kernel; the steps that follow use the real one
+        values, vectors = np.linalg.eigh(K)
+        K = (vectors * np.maximum(values, 0)) @ vectors.T
+    return solve_dense(K, problem.targets, problem.constraints, watch)

@@ -1,0 +1,99 @@
+"""A model as plain facts and named arrays, and back.
+
+Files come from users, and compiled loops check no bounds, so everything is checked on the way in.
+"""
+
+import math
+from dataclasses import asdict
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from solver.arrays import Rows
+from solver.model import Model
+from solver.scaling import Scaler
+from solver.settings import MAX_DEGREE, Kernel, KernelName, Task
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
+    facts = {
+        "task": model.task,
+        "kernel": asdict(model.kernel),
+        "classes": model.classes,
+        "width": model.width,
+        "target_shift": model.target_shift,
+        "target_scale": model.target_scale,
+    }
+    arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
+    for name in ("vectors", "coefficients", "biases", "weights", "sigmoids", "tie_order"):
+        value = getattr(model, name)
+        if sparse.issparse(value):
+            arrays |= {
+                f"{name}.{part}": getattr(value, part) for part in ("data", "indices", "indptr")
+            }
+        elif value is not None:
+            arrays[name] = value
+    return facts, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
+    """Raises ValueError, KeyError or TypeError if the parts do not make a model."""
+    for name, array in arrays.items():
+        whole = name.endswith(("indices", "indptr", "tie_order"))
+        require(array.dtype.kind == "i" if whole else array.dtype == float, f"{name}'s type")
+        require(bool(np.isfinite(array).all()), f"the numbers in {name}")
+    width = int(facts["width"])
+    vectors = arrays["vectors"] if "vectors" in arrays else _sparse(arrays, "vectors", width)
+    model = Model(
+        task=facts["task"],
+        kernel=Kernel(**facts["kernel"]),
+        classes=int(facts["classes"]),
+        scaler=Scaler(arrays["shift"], arrays["scale"]),
+        vectors=vectors,
+        coefficients=_sparse(arrays, "coefficients", vectors.shape[0]),
+        biases=arrays["biases"],
+        weights=_sparse(arrays, "weights", width) if "weights.data" in arrays else None,
+        sigmoids=arrays.get("sigmoids"),
+        tie_order=arrays.get("tie_order"),
+        target_shift=float(facts["target_shift"]),
+        target_scale=float(facts["target_scale"]),
+    )
+    _check(model, width)
+    return model
+
+
+def require(holds: bool, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} cannot be right")
+
+
+def _sparse(arrays: Arrays, name: str, width: int) -> Rows:
+    data, indices, starts = (arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
+    matrix = sparse.csr_array((data, indices, starts), (len(starts) - 1, width))
+    matrix.check_format(full_check=True)
+    return matrix
+
+
+def _check(model: Model, width: int) -> None:
+    kernel, classes = model.kernel, model.classes
+    require(model.task in get_args(Task), "the task")
+    require(classes >= 2 if model.task == "classification" else classes == 0, "the classes")
+    require(kernel.name in get_args(KernelName), "the kernel")
+    require(not kernel.uses_gamma or 0 < (kernel.gamma or 0) < math.inf, "gamma")
+    require(isinstance(kernel.degree, int) and 0 <= kernel.degree <= MAX_DEGREE, "the degree")
+    require(math.isfinite(kernel.coef0 + model.target_shift + model.target_scale), "the constants")
+    require(width > 0 and model.vectors.shape[1:] == (width,), "the vectors' width")
+
+    scaler, count = model.scaler, max(1, classes * (classes - 1) // 2)
+    require(scaler.shift.shape == scaler.scale.shape in ((0,), (width,)), "the scaling's width")
+    require(bool((scaler.scale > 0).all()), "the scaling")
+    require(model.biases.shape == (count,) == model.coefficients.shape[:1], "the boundaries")
+    require((model.weights is None) == kernel.uses_gamma, "the weights")
+    require(model.weights is None or model.weights.shape[0] == count, "the weights")
+    require(model.sigmoids is None or model.sigmoids.shape == (count, 2), "the probabilities")
+    order = model.tie_order
+    require(order is None or sorted(order.tolist()) == list(range(classes)), "the order of labels")

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from solver import Data, Kernel, Settings
+from solver.kernels.gram import KernelGram
+from solver.kernels.space import Space
+from solver.mercer import check_kernel, check_matrix
+from solver.train import train
+from tests.solver.reference import KERNELS, blobs, fit, kernel_matrix
+
+ALL = [*KERNELS, Kernel("sigmoid", 0.05, coef0=-0.3)]
+
+
+def rows(features, density):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(150, features)) * (random.random((150, features)) < density)
+    return X / (features * density) ** 0.5
+
+
+@pytest.mark.parametrize("kernel", ALL, ids=lambda kernel: kernel.name)
+@pytest.mark.parametrize(
+    ("features", "density", "layout"),
+    [(7, 1.0, "panels"), (300, 0.1, "panels"), (200, 1.0, "blas"), (9000, 0.002, "postings")],
+)
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+def test_every_layout_computes_the_kernel(kernel, features, density, layout, as_rows):
+    X = rows(features, density)
+    space = Space(kernel, as_rows(X))
+    gram, expected = KernelGram(space, as_rows(X)), kernel_matrix(kernel, X, X)
+    some, coefficients = np.arange(5, 150, 2), np.linspace(-1, 1, 73)
+
+    assert space.layout == layout or (layout, kernel.name) == ("blas", "laplacian")
+    np.testing.assert_allclose(gram.matrix(gram.rows), expected, atol=1e-13, rtol=1e-13)
+    np.testing.assert_allclose(gram.diagonal, expected.diagonal(), rtol=1e-13)
+    for dtype, error in ((np.float64, 1e-12), (np.float32, 1e-4)):
+        sums = gram.times(gram.rows, some, coefficients, dtype)
+        np.testing.assert_allclose(sums, expected[:, some] @ coefficients, atol=error)
+
+
+def test_rbf_is_exact_for_close_points_in_far_apart_clusters():
+    X = np.array([[0.0], [1.0], [1e7], [1e7 + 1], [-3e7]])
+    kernel = Kernel("rbf", 1.0)
+    gram = KernelGram(Space(kernel, X), X)
+    np.testing.assert_allclose(gram.matrix(gram.rows), kernel_matrix(kernel, X, X), atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", ALL, ids=lambda kernel: kernel.name)
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_row_scores_the_same_alone_sparse_and_in_a_batch(kernel, classes):
+    X, y = blobs(0, rows=300, classes=classes)
+    model = fit(X, y, kernel=kernel, scaling="standard").model
+    batch = model.predict(X).scores
+    alone = np.concatenate([model.predict(X[i : i + 1]).scores for i in range(0, 300, 30)])
+    np.testing.assert_allclose(alone, batch[::30], atol=1e-9)
+    np.testing.assert_allclose(model.predict(sparse.csr_array(X)).scores, batch, atol=1e-9)
+
+
+@pytest.mark.parametrize("kernel", ALL, ids=lambda kernel: kernel.name)
+@pytest.mark.parametrize("features", [6, 5000])
+def test_features_past_the_width_count_as_zero_in_training(kernel, features):
+    X = rows(features + 2, min(1, 10 / features))
+    X[:, -1] = 0.5
+    model = fit(sparse.csr_array(X[:, :-2]), np.arange(150) % 2, kernel=kernel).model
+    K = kernel_matrix(kernel, X, np.pad(model.vectors.toarray(), ((0, 0), (0, 2))))
+    expected = K @ model.coefficients.toarray()[0] + model.biases[0]
+    np.testing.assert_allclose(model.predict(sparse.csr_array(X)).scores, expected, atol=1e-9)
+
+
+def test_precomputed_kernel_gives_the_model_of_its_kernel():
+    X, y = blobs(4, rows=260, classes=3)
+    kernel = Kernel("rbf", 0.4)
+    K = kernel_matrix(kernel, X, X)
+    kept = np.arange(10, 260)
+    given = train(
+        Data(K[kept], y[kept], own_columns=kept), Settings(kernel=Kernel("precomputed"), tol=1e-7)
+    )
+    direct = fit(X[kept], y[kept], kernel=kernel, tol=1e-7)
+
+    assert given.certificate.status == "optimal"
+    np.testing.assert_allclose(given.model.pair_scores(K), direct.model.pair_scores(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("solver", ["qp", "smo"])
+def test_an_invalid_kernel_claims_no_optimum(solver):
+    X, y = blobs(0, rows=80)
+    result = fit(X, y, kernel=Kernel("sigmoid", 1.0, coef0=-1.0), solver=solver)
+    assert result.certificate.status == "stationary"
+    assert result.certificate.kkt_violation <= 1e-3
+
+
+def test_mercers_check_tells_valid_kernels_from_others():
+    X, _ = blobs(0, rows=60)
+    assert check_kernel(Data(X), Settings(kernel=Kernel("linear"))).positive_semidefinite
+    assert not check_kernel(Data(X), Settings(kernel=Kernel("sigmoid", 2.0))).positive_semidefinite
+    assert check_matrix((X @ X.T).astype(np.float32).astype(float)).positive_semidefinite
+    assert check_matrix(np.array([[1.0, 2], [2, 1]])).min_eigenvalue == pytest.approx(-1)
+    assert not check_matrix(np.array([[1.0, 0.5], [0, 1]])).symmetric
