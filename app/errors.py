@@ -45,3 +45,27 @@ class NotFound(Refusal):
 
 class Conflict(Refusal):
     """The request contradicts what is stored."""
+
+
+class Busy(Refusal):
+    """The service has no room for this now."""
+
+
+class Unauthenticated(Refusal):
+    """The request has no valid key."""
+
+
+class Forbidden(Refusal):
+    """The request's key, host or origin is not allowed to do this."""
+
+
+class Failure(Refusal):
+    """The fault lies with the service or its machine, not with the request."""
+
+
+class Unavailable(Failure):
+    """A failure that should pass, such as a database that is restarting."""
+
+
+def notices(pairs: list[tuple[str, str]]) -> list[Notice]:
+    return [Notice(code=code, detail=detail) for code, detail in pairs]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from solver.arrays import Flags, Floats
+from solver.folds import assign_folds
 
 _FOLDS = 5
 
@@ -29,9 +30,7 @@ def calibrate(
 def _held_out_scores(y: Floats, score: Callable[[Flags], Floats | None]) -> Floats | None:
     if min((y > 0).sum(), (y < 0).sum()) < _FOLDS:
         return None
-    shuffled = np.random.default_rng(0).permutation(len(y))
-    fold = np.empty(len(y), int)
-    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % _FOLDS
+    fold = assign_folds(len(y), y, _FOLDS, seed=0)
     scores = np.empty(len(y))
     for index in range(_FOLDS):
         part = score(fold == index)

@@ -50,7 +50,7 @@ def refuse_invalid(data: Data, profile: Profile, settings: Settings, resources: 
     if settings.kernel.name == "precomputed":
         _check_kernel_matrix(data)
     if settings.task == "classification" and settings.nu is not None:
-        _check_nu(np.bincount(data.labels, effective_weights(data, settings)) * 1.0, settings.nu)
+        _check_nu(settings.nu, nu_limit(data, settings))
     _check_size(data, profile, settings, resources)
 
 
@@ -77,8 +77,13 @@ def largest_boundary(data: Data, settings: Settings) -> int:
     return int(data.X.shape[0] * (2 if settings.task == "regression" else 1))
 
 
-def _check_nu(totals: Floats, nu: float) -> None:
-    limit = 2 * totals.min() / (totals.min() + totals.max())
+def nu_limit(data: Data, settings: Settings) -> float:
+    """The largest nu that every pair of classes allows."""
+    totals = np.bincount(data.labels, effective_weights(data, settings))
+    return float(2 * totals.min() / (totals.min() + totals.max()))
+
+
+def _check_nu(nu: float, limit: float) -> None:
     if nu > limit * (1 + 1e-12):
         shown = np.floor(limit * 1e6 * (1 + 1e-12)) / 1e6  # rounded down, so that it can be used
         raise InvalidProblem(
@@ -120,9 +125,9 @@ def _check_size(data: Data, profile: Profile, settings: Settings, resources: Res
         if variables > most:
             raise InvalidProblem(
                 "too-large-for-qp",
-                f"params.solver: `qp` factors a dense matrix, and takes at most {most:,} variables; "
-                f'this problem has {variables:,}. Use `"solver": "smo"`: it finds the same '
-                "optimum and proves it too.",
+                f"params.solver: `qp` factors a dense matrix of at most {most:,} variables; "
+                f'this problem has {variables:,}. Use `"solver": "smo"`: it finds the '
+                "same optimum and proves it too.",
             )
     if needed > resources.memory:
         raise InvalidProblem(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from solver.kernels.gram import Gram, KernelGram
 from solver.kernels.space import Space
 from solver.scaling import Profile, fit_inputs
@@ -27,12 +27,16 @@ class MercerCheck:
 
 
 def is_symmetric(K: Floats) -> bool:
-    return bool(np.abs(K - K.T).max() <= 10 * _SAVED_PRECISION * np.abs(K).max())
+    return bool(np.abs(K / 2 - K.T / 2).max() <= 5 * _SAVED_PRECISION * np.abs(K).max())
+
+
+def even_sample(count: int) -> Ints:
+    return np.linspace(0, count - 1, min(count, MAX_ROWS)).round().astype(np.int64)
 
 
 def check_matrix(K: Floats, precision: float = _SAVED_PRECISION) -> MercerCheck:
     """The eigenvalue is that of the symmetric part."""
-    least = float(linalg.eigvalsh((K + K.T) / 2, subset_by_index=(0, 0))[0])
+    least = float(linalg.eigvalsh(K / 2 + K.T / 2, subset_by_index=(0, 0))[0])
     symmetric = is_symmetric(K)
     return MercerCheck(symmetric, symmetric and least >= -_allowance(K, precision), least, len(K))
 
@@ -40,8 +44,7 @@ def check_matrix(K: Floats, precision: float = _SAVED_PRECISION) -> MercerCheck:
 def check_kernel(data: Data, settings: Settings) -> MercerCheck:
     """The check on the scaled rows, or on an even sample of `MAX_ROWS` of them."""
     scaler, settings = fit_inputs(Profile(data), settings)
-    count = data.X.shape[0]
-    X = scaler.apply(data.X[np.linspace(0, count - 1, min(count, MAX_ROWS)).astype(int)])
+    X = scaler.apply(data.X[even_sample(data.X.shape[0])])
     K = KernelGram(Space(settings.kernel, X), X).matrix(np.arange(X.shape[0]))
     return check_matrix(K, _COMPUTED_PRECISION * len(K))
 

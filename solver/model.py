@@ -85,6 +85,12 @@ class Model:
             return 1.0
         return float(self._columns.count * self._columns.space.work_per_value + 4 * mixing)
 
+    def pack(self) -> int:
+        """Lay the model out for prediction now, and return roughly the bytes that this adds."""
+        if self.weights is not None:
+            return 8 * int(self._weight_columns.size)
+        return self._columns.bytes if self.vectors.shape[0] else 0
+
     def predict(self, X: Rows, team: Team = ALONE) -> Prediction:
         """`X` is unscaled. A row that overflows the kernel gets a score that is not finite."""
         widest = max(self.classes**2, self.width if len(self.scaler.scale) else 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from solver.arrays import Floats, Ints, Rows
 from solver.model import Model
@@ -11,7 +11,7 @@ from solver.settings import Settings
 Status: TypeAlias = Literal["optimal", "stationary", "stalled", "time_limit"]
 STATUSES_BEST_FIRST: tuple[Status, ...] = ("optimal", "stationary", "stalled", "time_limit")
 
-POSITIONS = (
+Position: TypeAlias = Literal[
     "on_margin",
     "inside_margin",
     "on_boundary",
@@ -19,7 +19,8 @@ POSITIONS = (
     "on_tube",
     "outside_tube",
     "outside",
-)
+]
+POSITIONS: tuple[Position, ...] = get_args(Position)  # stored by number: only add at the end
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ server has many.
 import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -22,6 +23,12 @@ class Team:
     def __init__(self, size: int = 1) -> None:
         self.size = size
         self._helpers = ThreadPoolExecutor(max(1, size - 1), "solver")
+
+    @staticmethod
+    @cache
+    def of(size: int) -> "Team":
+        """One team of each size for the process, so that its threads are started once."""
+        return Team(size)
 
     def map(self, task: Callable[[int], T], count: int) -> list[T]:
         """[task(0), task(1), ...]. Each thread takes the next task when it is free."""

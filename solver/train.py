@@ -18,7 +18,6 @@ from solver.warm_start import Guesses
 from solver.warm_up import warm_up_kernels
 
 _ONE_THREAD = Resources()
-_team = cache(Team)
 _libraries = cache(ThreadpoolController)
 
 
@@ -37,7 +36,7 @@ def train(
         whole = prepare(data, settings, resources)
         guesses = Guesses(start, whole.data, whole.copies, whole.settings) if start else None
         tally = _Tally(monitor, max(1, whole.classes * (whole.classes - 1) // 2))
-        team = _team(resources.threads // blas_threads)
+        team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
         model, rows, support = assemble(whole, fitted)
     boundaries = [each.boundary for each in fitted]

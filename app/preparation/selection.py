@@ -1,5 +1,6 @@
 """Choose the rows, the target and the columns to train on, or say why they will not do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
@@ -28,6 +29,7 @@ class Selection:
     warnings: list[Notice]
     columns: list[str] | None  # None stands for all of a LIBSVM table's features but `dropped`
     dropped: list[str]
+    unweighted: Sequence[Value] = ()  # classes that a class weight of 0 has left out
 
 
 def select(

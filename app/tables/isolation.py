@@ -46,7 +46,7 @@ def decode(path: Path, ctx: Context) -> tuple[dict[str, Any], pl.DataFrame]:
             raise InvalidInput(
                 "damaged-file",
                 f"The file cannot be read as {request['format']}: it is damaged, encrypted, or far "
-                "larger when unpacked than WIDEMARGIN_MAX_UPLOAD_BYTES allows. Save it again, and "
+                f"larger when unpacked than {ctx.limits.bytes_setting} allows. Save it again, and "
                 "send it as binary (with curl, --data-binary or -F).",
             ) from error
         table = Path(folder) / "table"

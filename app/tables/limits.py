@@ -11,13 +11,14 @@ class Limits:
     rows: int = 10_000_000
     features: int = 10_000_000
     json_depth: int = 32
+    bytes_setting: str = "WIDEMARGIN_MAX_UPLOAD_BYTES"
 
     def check_bytes(self, count: int) -> None:
         if count > self.upload_bytes:
             raise TooLarge(
                 "too-large",
                 f"Unpacked, the data takes more than the limit of {self.upload_bytes:,} bytes. "
-                "Send less, or raise WIDEMARGIN_MAX_UPLOAD_BYTES.",
+                f"Send less, or raise {self.bytes_setting}.",
             )
 
     def check_rows(self, count: int) -> None:

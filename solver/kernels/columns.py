@@ -41,6 +41,7 @@ class Columns:
         self.count = len(rows)
         self.dtype = points.values.dtype
         self.offsets = self.pad(points.offsets[rows])
+        self.bytes = self.offsets.nbytes * (2 + space.width)
 
     def pad(self, values: Reals) -> Reals:
         """A value for each column, with zeros up to a whole number of panels."""
@@ -114,6 +115,7 @@ class PostingColumns(Columns):
         values = points.values[picked] * space.formula.scale
         parts = (values, points.features[picked].astype(np.int64), ends)
         lists = sparse.csr_array(parts, (len(rows), space.width)).tocsc()
+        self.bytes = 12 * lists.nnz + 24 * space.width
         self._postings = Points(
             lists.indptr.astype(np.uint64),
             lists.indices.astype(np.uint32),

@@ -1,0 +1,1 @@
+"""The database: everything that the service keeps."""

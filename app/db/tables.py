@@ -1,0 +1,160 @@
+"""Every table. Times are seconds since 1970 on the database's clock, which all machines share."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+
+metadata = sa.MetaData()
+
+
+class now(sa.FunctionElement[float]):
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(now, "postgresql")
+def _postgresql_now(*_: Any, **__: Any) -> str:
+    return "CAST(extract(epoch from clock_timestamp()) AS double precision)"
+
+
+def _id() -> sa.Column[str]:
+    return sa.Column("id", sa.String(64), primary_key=True)
+
+
+def _required(name: str, kind: Any, *more: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *more, nullable=False, **options)
+
+
+def _created_at() -> sa.Column[float]:
+    return _required("created_at", sa.Double, default=now(), index=True)
+
+
+def _child_of(table: str, name: str, **options: Any) -> sa.Column[str]:
+    return _required(
+        name, sa.String(64), sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options
+    )
+
+
+_Json = sa.JSON(none_as_null=True)
+
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    _id(),  # that of the dataset or model that it holds
+    _required("size", sa.BigInteger),
+    _required("crc32", sa.BigInteger),
+)
+
+blob_chunks = sa.Table(
+    "blob_chunks",
+    metadata,
+    _child_of("blobs", "blob_id", primary_key=True),
+    _required("position", sa.Integer, primary_key=True, autoincrement=False),
+    _required("data", sa.LargeBinary),
+)
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    _child_of("blobs", "id", primary_key=True),
+    _required("name", sa.String(255), index=True),
+    _required("description", _Json),
+    # listed; inline (came inside a job's request); or deleted (kept until its jobs have ended)
+    _required("state", sa.String(16)),
+    _created_at(),
+)
+
+model_names = sa.Table(
+    "model_names",
+    metadata,
+    sa.Column("name", sa.String(100), primary_key=True),
+    _required("last_version", sa.Integer),  # outlives its versions, so no number is used twice
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    _child_of("blobs", "id", primary_key=True),
+    _required("name", sa.String(100)),
+    _required("version", sa.Integer),
+    _required("description", _Json),
+    _required("temporary", sa.Boolean),
+    _created_at(),
+    sa.UniqueConstraint("name", "version", name="one_model_a_version"),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("name", sa.String(100), primary_key=True),
+    sa.Column("alias", sa.String(100), primary_key=True),
+    _required("model_id", sa.String(64), sa.ForeignKey("models.id"), index=True),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _id(),
+    _required("status", sa.String(16), index=True),
+    _required("request", _Json),
+    _required("plan", _Json),
+    _required("dataset_id", sa.String(64), index=True),
+    _required("temporary", sa.Boolean),
+    _required("progress", _Json),
+    _required("warnings", _Json),
+    _required("attempts", sa.Integer),
+    sa.Column("model", sa.String(120)),
+    sa.Column("error", _Json),
+    sa.Column("idempotency_key", sa.String(64)),
+    sa.Column("fingerprint", sa.String(64)),
+    _created_at(),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double, index=True),
+    sa.UniqueConstraint("idempotency_key", name="one_job_a_key"),
+)
+
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    _id(),
+    _child_of("jobs", "job_id", index=True),
+    _required("work", _Json),
+    _required("attempts", sa.Integer),
+    sa.Column("owner", sa.String(64)),  # a token of the one try that may still write
+    sa.Column("last_fault", _Json),
+)
+
+trials = sa.Table(
+    "trials",
+    metadata,
+    _child_of("jobs", "job_id", primary_key=True),
+    _required("number", sa.Integer, primary_key=True, autoincrement=False),
+    _required("description", _Json),
+)
+
+workers = sa.Table("workers", metadata, _id(), _required("seen_at", sa.Double))
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    _id(),
+    _required("digest", sa.String(64)),
+    _required("scope", sa.String(16)),
+    _required("name", sa.String(255)),
+    _created_at(),
+    sa.Column("revoked_at", sa.Double),
+    sa.UniqueConstraint("digest", name="one_key_a_digest"),
+)
+
+counters = sa.Table(
+    "counters",
+    metadata,
+    sa.Column("name", sa.String(100), primary_key=True),
+    _required("value", sa.Double),
+)

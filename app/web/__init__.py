@@ -1,0 +1,1 @@
+"""What every route shares: problems, bodies, and the way to the service's parts."""

@@ -1,0 +1,103 @@
+"""Request bodies: JSON under any Content-Type, and files as the body or in a form."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from starlette.datastructures import UploadFile
+
+from app.errors import InvalidInput
+from app.tables import parse_json
+from app.web.replies import problems
+
+SMALL_BODY = 1 << 17  # parsed in less time than a thread's turn
+
+
+class _Route(APIRoute):
+    """Takes `curl -d` at its word, and parses with the limits and messages of every other input."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def parse_first(request: Request) -> Response:
+            body, limits = await request.body(), request.app.state.limits
+            others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+            request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+            request = Request(request.scope, request.receive)
+            request._body = body
+            request._json = await run_in_threadpool(parse_json, body, limits)
+            return await handle(request)
+
+        return parse_first if self.body_field else handle
+
+
+def router(prefix: str, tag: str) -> APIRouter:
+    responses = problems(401, 403, 413, 422, 503)
+    return APIRouter(prefix=prefix, tags=[tag], route_class=_Route, responses=responses)
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    filename: str | None = None
+
+
+def is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+@asynccontextmanager
+async def uploads(request: Request, *optional: str) -> AsyncIterator[dict[str, Upload]]:
+    """The form's `file` and any `optional` ones on disk, or else the raw body as `file`."""
+    with tempfile.TemporaryDirectory(prefix="widemargin-") as folder:
+        if is_form(request):
+            yield await _save_form(request, Path(folder), ("file", *optional))
+            return
+        with (Path(folder) / "file").open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+        yield {"file": Upload(Path(file.name))}
+
+
+async def _save_form(request: Request, folder: Path, names: tuple[str, ...]) -> dict[str, Upload]:
+    saved: dict[str, Upload] = {}
+    async with request.form(max_files=8, max_fields=8) as form:
+        for name, value in form.multi_items():
+            if value == "" and name != "file":  # how a browser sends a file that was not chosen
+                continue
+            if name not in names or name in saved or not isinstance(value, UploadFile):
+                raise InvalidInput(
+                    "invalid-form",
+                    f"The form's field {name[:50]!r} cannot be used. Send one file as `file` "
+                    "(curl -F file=@data.csv), and put options in the query string.",
+                )
+            with (folder / name).open("wb") as file:
+                await run_in_threadpool(shutil.copyfileobj, value.file, file, 1 << 20)
+            saved[name] = Upload(folder / name, value.filename)
+    if "file" not in saved:
+        raise InvalidInput("invalid-form", "The form has no `file`. Try curl -F file=@data.csv.")
+    return saved
+
+
+def file_body(
+    *optional: str, json: tuple[str, object] | None = None, csv: str = ""
+) -> dict[str, Any]:
+    """OpenAPI for a route that reads its own body. `json` is a schema's name and an example."""
+    binary = {"type": "string", "format": "binary"}
+    form = {"type": "object", "properties": dict.fromkeys(("file", *optional), binary)}
+    content: dict[str, Any] = {}
+    if json:
+        schema = {"$ref": f"#/components/schemas/{json[0]}"}
+        content["application/json"] = {"schema": schema, "example": json[1]}
+    content["multipart/form-data"] = {"schema": form | {"required": ["file"]}}
+    if csv:
+        content["text/csv"] = {"schema": {"type": "string"}, "example": csv}
+    content["application/octet-stream"] = {"schema": binary}
+    return {"requestBody": {"required": True, "content": content}}
