@@ -1,0 +1,41 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from app.errors import Notice
+from app.schemas import Strict
+from app.tables import Column, ReadOptions, Recognised
+
+THREE_POINTS = {"X": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
+
+
+class InlineDataset(Strict):
+    X: list[Any] = Field(description="Rows: each an array, or an object keyed by column.")
+    y: list[Any] | None = Field(default=None, description="A label or target for each row.")
+
+
+DatasetSource = Annotated[
+    str | InlineDataset, Field(description="A dataset's id or name, or the rows themselves.")
+]
+
+
+class UploadOptions(ReadOptions):
+    name: str | None = Field(
+        default=None,
+        pattern=r"^[^\x00-\x1f]{1,255}$",
+        description="Otherwise the file's name.",
+        json_schema_extra={"example": "three-points"},
+    )
+
+
+class Dataset(BaseModel):
+    id: str
+    name: str
+    n_rows: int
+    n_columns: int
+    columns: list[Column] = Field(description="Of a LIBSVM file, the first 1,000 features and `y`.")
+    default_target: str | None = Field(description="What a job predicts if it names no `target`.")
+    recognised: Recognised
+    warnings: list[Notice]
+    created_at: datetime

@@ -1,0 +1,1 @@
+"""Trained models: their file, their versions and aliases, and their inspection."""

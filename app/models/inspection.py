@@ -1,0 +1,160 @@
+"""Boundaries, weights and support vectors, in the user's own columns and labels."""
+
+from typing import Any
+
+import numpy as np
+
+from app.errors import InvalidInput
+from app.models.artifact import Artifact
+from app.models.schemas import (
+    MOST_LISTED_FEATURES,
+    Boundary,
+    Certificate,
+    SupportQuery,
+    SupportVector,
+    Weight,
+)
+from app.preparation.labels import class_number
+from app.schemas import Label, Page, Paging
+from solver.arrays import Ints
+from solver.multiclass import pairs
+from solver.results import POSITIONS
+
+
+def sides(artifact: Artifact, boundary: int) -> tuple[Label | None, Label | None]:
+    """The negative and the positive class."""
+    classes = artifact.facts.classes
+    if not classes:
+        return None, None
+    negative, positive = pairs(len(classes))
+    return classes[negative[boundary]], classes[positive[boundary]]
+
+
+def vector_labels(artifact: Artifact, vectors: Ints) -> list[Any]:
+    """The class or the target of some of the model's vectors."""
+    classes, target = artifact.facts.classes, artifact.recipe.target
+    if classes:
+        return [classes[number] for number in artifact.model.vector_classes[vectors]]
+    if artifact.facts.task == "regression" and target and target in artifact.vectors.cells:
+        return artifact.vectors.take(vectors, [target]).values(target)
+    return [None] * len(vectors)
+
+
+def vector_rows(artifact: Artifact, vectors: Ints) -> list[dict[str, Any]]:
+    records = artifact.vectors.records(vectors)
+    for record in records:
+        record.pop(artifact.recipe.target or "", None)
+    return records
+
+
+def boundaries(artifact: Artifact, paging: Paging) -> Page[Boundary]:
+    model, evidence = artifact.model, artifact.evidence
+    weights, biases = model.in_user_units()
+    listed = weights is not None and model.width <= MOST_LISTED_FEATURES
+    counts = np.diff(model.coefficients.indptr)
+    items = []
+    for index in range(len(biases))[paging.slice]:
+        negative, positive = sides(artifact, index)
+        known = evidence.boundaries[index] if evidence else None
+        norm, least = (known.norm, known.min_margin) if known else (0.0, None)
+        items.append(
+            Boundary(
+                index=index,
+                positive=positive,
+                negative=negative,
+                bias=biases[index],
+                weights=weights[[index]].toarray()[0].tolist()
+                if listed and weights is not None
+                else None,
+                margin_width=_over(2.0 if positive is not None else None, norm),
+                min_functional_margin=least,
+                min_geometric_margin=_over(least, norm),
+                epsilon=known.epsilon if known else None,
+                n_support=counts[index],
+                certificate=Certificate.model_validate(known.certificate) if known else None,
+            )
+        )
+    return Page(items=items, total=len(biases))
+
+
+def weights(artifact: Artifact, paging: Paging) -> Page[Weight]:
+    """A model too wide to list in full leaves out its weights of 0."""
+    model = artifact.model
+    own, _ = model.in_user_units()
+    if own is None or model.weights is None:
+        raise InvalidInput(
+            "not-linear",
+            f"Only a linear kernel has a weight for each column, not {model.kernel.name}. "
+            "Read /support-vectors or /explain instead.",
+        )
+    if model.width <= MOST_LISTED_FEATURES and own.shape[0] * model.width <= 10**7:
+        effects = model.weights.toarray().ravel()
+        boundary, feature = np.divmod(np.arange(len(effects)), model.width)
+    else:
+        entries = model.weights.tocoo()
+        effects, boundary, feature = entries.data, entries.row, entries.col
+    items = []
+    for at in np.argsort(-np.abs(effects), kind="stable")[paging.slice]:
+        column, category = artifact.recipe.feature(int(feature[at]))
+        items.append(
+            Weight(
+                boundary=boundary[at],
+                column=column,
+                category=category,
+                weight=own[boundary[at], feature[at]],
+                effect=effects[at],
+            )
+        )
+    return Page(items=items, total=len(effects))
+
+
+def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVector]:
+    evidence, regression = artifact.evidence, artifact.facts.task == "regression"
+    if evidence:
+        support = evidence.support
+        boundary, vector, alpha = support.boundary, support.vector, support.alpha
+    else:
+        entries = artifact.model.coefficients.tocoo()
+        boundary, vector = entries.row, entries.col
+        alpha = entries.data if regression else np.abs(entries.data)
+
+    wanted = np.ones(len(vector), bool)
+    if query.boundary is not None:
+        wanted &= boundary == query.boundary
+    if query.label is not None:
+        number = class_number(artifact.facts.classes or [], query.label, "label")
+        wanted &= artifact.model.vector_classes[vector] == number
+    if query.position is not None:
+        wanted &= support.position == POSITIONS.index(query.position) if evidence else False
+    size = {"alpha": np.abs(alpha), "slack": support.slack if evidence else 0 * alpha}.get(
+        query.sort
+    )
+    found = np.flatnonzero(wanted)
+    keys = [boundary[found], vector[found]] + ([] if size is None else [-size[found]])
+    shown = found[np.lexsort(keys)][query.slice]
+
+    labels, rows = vector_labels(artifact, vector[shown]), vector_rows(artifact, vector[shown])
+    items = []
+    for at, label, x in zip(shown, labels, rows, strict=True):
+        norm = evidence.boundaries[boundary[at]].norm if evidence else 0.0
+        slack = support.slack[at] if evidence else None
+        margin = support.margin[at] if evidence and not regression else None
+        items.append(
+            SupportVector(
+                row=evidence.rows[vector[at]] if evidence else None,
+                boundary=boundary[at],
+                label=label,
+                alpha=alpha[at],
+                slack=slack,
+                slack_distance=_over(slack, norm),
+                functional_margin=margin,
+                geometric_margin=_over(margin, norm),
+                position=POSITIONS[support.position[at]] if evidence else None,
+                x=x,
+            )
+        )
+    return Page(items=items, total=len(found))
+
+
+def _over(length: float | None, norm: float) -> float | None:
+    return length / norm if length is not None and norm else None

@@ -1,0 +1,121 @@
+from typing import Annotated
+
+from fastapi import Depends, Path, Query
+
+from app.models import inspection, service
+from app.models.cache import Loaded, ModelCache
+from app.models.schemas import (
+    Alias,
+    AliasTarget,
+    Boundary,
+    ModelVersion,
+    SupportQuery,
+    SupportVector,
+    Weight,
+)
+from app.preparation import Input
+from app.schemas import NAME_PATTERN, Page
+from app.web.bodies import router
+from app.web.context import Database, Paged, part
+from app.web.replies import problems
+
+routes = router("/v1/models", "Models")
+removals = router("/v1/models", "Removal")
+routes.responses |= problems(404)
+removals.responses |= problems(404)
+
+_EXAMPLE = {"example": "three-points"}
+Cache = Annotated[ModelCache, part("models")]
+Reference = Annotated[
+    str,
+    Path(description="`name` (the newest), `name@3` or `name@alias`.", json_schema_extra=_EXAMPLE),
+]
+ModelName = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra=_EXAMPLE)]
+AliasName = Annotated[
+    str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra={"example": "champion"})
+]
+
+
+def _loaded(ref: Reference, cache: Cache) -> Loaded:
+    return cache.get(ref)
+
+
+Stored = Annotated[Loaded, Depends(_loaded)]
+
+
+@routes.get("")
+def list_models(database: Database, paging: Paged) -> Page[ModelVersion]:
+    """List the newest version of every model"""
+    with database.connect() as connection:
+        return service.listing(connection, paging)
+
+
+@routes.get("/{ref}")
+def get_model(ref: Reference, database: Database) -> ModelVersion:
+    """Describe a model, with its certificate"""
+    with database.connect() as connection:
+        return service.describe(connection, service.find(connection, ref))
+
+
+@routes.get("/{name}/versions")
+def list_versions(name: ModelName, database: Database, paging: Paged) -> Page[ModelVersion]:
+    """List a model's versions, newest first"""
+    with database.connect() as connection:
+        return service.listing(connection, paging, name)
+
+
+@routes.get("/{ref}/inputs")
+def list_inputs(model: Stored, paging: Paged) -> Page[Input]:
+    """List the columns that a model takes, with their types, categories and fill values"""
+    columns = model.artifact.recipe.columns
+    return Page(items=list(columns[paging.slice]), total=len(columns))
+
+
+@routes.get("/{ref}/boundaries")
+def list_boundaries(model: Stored, paging: Paged) -> Page[Boundary]:
+    """List the boundaries: one for each pair of classes"""
+    return inspection.boundaries(model.artifact, paging)
+
+
+@routes.get("/{ref}/weights")
+def list_weights(model: Stored, paging: Paged) -> Page[Weight]:
+    """List a linear model's weights, largest effect first"""
+    return inspection.weights(model.artifact, paging)
+
+
+@routes.get("/{ref}/support-vectors")
+def list_support_vectors(
+    model: Stored, query: Annotated[SupportQuery, Query()]
+) -> Page[SupportVector]:
+    """List the training rows that hold the boundaries up
+
+    `sort=slack` puts the likeliest mislabelled rows first.
+    """
+    return inspection.support_vectors(model.artifact, query)
+
+
+@routes.put("/{name}/aliases/{alias}")
+def set_alias(
+    name: ModelName, alias: AliasName, target: AliasTarget, database: Database, cache: Cache
+) -> Alias:
+    """Point an alias at a version, to promote it or to roll back"""
+    with database.begin() as connection:
+        service.set_alias(connection, name, alias, target.version)
+    cache.forget_references()
+    return Alias(name=name, alias=alias, version=target.version)
+
+
+@removals.delete("/{name}/aliases/{alias}", status_code=204)
+def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: Cache) -> None:
+    """Delete an alias"""
+    with database.begin() as connection:
+        service.delete_alias(connection, name, alias)
+    cache.forget_references()
+
+
+@removals.delete("/{ref}", status_code=204, responses=problems(409))
+def delete_model(ref: Reference, database: Database, cache: Cache) -> None:
+    """Delete one version, unless an alias points at it"""
+    with database.begin() as connection:
+        service.delete(connection, ref)
+    cache.forget_references()

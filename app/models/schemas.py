@@ -1,0 +1,134 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.errors import Notice
+from app.models.params import Params
+from app.schemas import Label, Paging, Strict
+from solver.results import Position, Status
+from solver.settings import Scaling, Task
+
+MOST_LISTED_FEATURES = 10_000
+
+Metric = Literal[
+    "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", "rmse", "mae", "r2"
+]
+
+
+class Certificate(BaseModel):
+    """The proof, computed in float64 from the stored model on every training row."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    status: Status = Field(
+        description="`optimal`: feasible alphas, a valid kernel, and a violation within `tol`. "
+        "`stationary`: the same, but the kernel is not known to be positive semidefinite."
+    )
+    primal: float | None = Field(description="Null for a hard margin that was stopped unmet.")
+    dual: float = Field(description="No model's primal can be lower.")
+    relative_gap: float | None
+    kkt_violation: float
+
+
+class Validation(BaseModel):
+    """Cross-validation of the model's parameters."""
+
+    metric: Metric
+    folds: int
+    seed: int
+    mean: float
+    std: float
+    scores: list[float] = Field(description="One for each fold.")
+
+
+class ModelFacts(BaseModel):
+    """The settings are those really used: sent again, they give the same model."""
+
+    task: Task
+    classes: list[Label] | None
+    columns: list[str] | None = Field(description="Null past 10,000: all but those in `drop`.")
+    drop: list[str] | None = None
+    target: str | None = None
+    weight: str | None = None
+    params: Params
+    scaling: Scaling
+    target_scaling: Literal["none", "standard"] | None = None
+    n_rows: int | None = Field(default=None, description="Rows trained on; null if imported.")
+    n_features: int = Field(description="Numbers in a row, once categories are indicators.")
+    n_support: int = Field(description="Distinct rows that are a support vector of any boundary.")
+    iterations: int | None = Field(default=None, description="The solver's steps.")
+    fit_seconds: float | None = None
+    certificate: Certificate | None = None
+    validation: Validation | None = None
+    warnings: list[Notice] = []
+
+
+class ModelVersion(ModelFacts):
+    name: str
+    version: int
+    aliases: list[str]
+    created_at: datetime
+
+
+class Boundary(BaseModel):
+    """Widths and distances are in the space that the solver saw, and null where w = 0."""
+
+    index: int
+    positive: Label | None
+    negative: Label | None
+    bias: float
+    weights: list[float] | None = Field(
+        description="Linear kernel, up to 10,000 features. weights · x + bias is the score, in "
+        "your units."
+    )
+    margin_width: float | None = Field(description="2 / ‖w‖.")
+    min_functional_margin: float | None
+    min_geometric_margin: float | None
+    epsilon: float | None = Field(description="Half the width of a regression's tube.")
+    n_support: int
+    certificate: Certificate | None
+
+
+class Weight(BaseModel):
+    boundary: int
+    column: str
+    category: Label | None
+    weight: float = Field(description="The score's change for one of the column's own units.")
+    effect: float = Field(description="The weight of the scaled column, which orders the list.")
+
+
+class SupportVector(BaseModel):
+    """A model imported from LIBSVM does not know its rows' numbers, slacks or positions."""
+
+    row: int | None
+    boundary: int
+    label: Label | None
+    alpha: float
+    slack: float | None
+    slack_distance: float | None = Field(description="slack / ‖w‖.")
+    functional_margin: float | None = Field(description="y f(x); null for regression.")
+    geometric_margin: float | None
+    position: Position | None
+    x: dict[str, Any] = Field(description="The row as uploaded, without its target.")
+
+
+class SupportQuery(Paging):
+    boundary: int | None = Field(default=None, ge=0, le=2**40)
+    label: str | None = None
+    position: Position | None = None
+    sort: Literal["row", "alpha", "slack"] = Field(
+        default="row", description="Rows ascend; alphas and slacks come largest first."
+    )
+
+
+class AliasTarget(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 1}]})
+
+    version: Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class Alias(BaseModel):
+    name: str
+    alias: str
+    version: int

@@ -1,0 +1,1 @@
+"""Predictions, and what is built on them: evaluation and explanation."""

@@ -1,0 +1,87 @@
+import asyncio
+from functools import lru_cache, partial
+from typing import Annotated
+from urllib.parse import parse_qs
+
+from fastapi import Query, Request, Response
+from pydantic import ValidationError
+
+from app.datasets import service as datasets
+from app.models.routes import Reference, Stored
+from app.prediction import evaluation, reading, writing
+from app.prediction.schemas import (
+    TWO_ROWS,
+    EvaluateRequest,
+    Evaluation,
+    Predictions,
+    PredictOptions,
+)
+from app.prediction.service import Predictor
+from app.schemas import invalid_fields
+from app.web.bodies import file_body, is_form, router, uploads
+from app.web.context import Configuration, Database, part
+from app.web.replies import problems
+
+routes = router("/v1/models/{ref}", "Prediction")
+routes.responses |= problems(404)
+
+Predicting = Annotated[Predictor, part("predictor")]
+
+
+@routes.post(
+    "/predict",
+    response_model=Predictions,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}} | problems(400),
+    openapi_extra=file_body(json=("Rows", TWO_ROWS), csv="x1,x2\n4,4\n0,1"),
+)
+async def predict(
+    request: Request, ref: Reference, _: Annotated[PredictOptions, Query()]
+) -> Response:
+    """Predict
+
+    Send raw rows as JSON, or a file of any format that a dataset may have. Columns are matched by
+    name, in any order. `Accept: text/csv` gives CSV.
+    """
+    return await answer(request, ref)
+
+
+async def answer(request: Request, reference: str) -> Response:
+    """The gateway calls this directly: FastAPI's routing would take longer than the prediction."""
+    predictor: Predictor = request.scope["app"].state.predictor
+    options, model = _options(request.scope["query_string"]), await predictor.model(reference)
+    write = writing.as_csv if "text/csv" in request.headers.get("accept", "") else writing.as_json
+    render = partial(write, include=options.include)
+    if is_form(request):
+        async with uploads(request) as files:
+            rows = await asyncio.to_thread(
+                reading.read_upload, predictor, model, files["file"].path, options
+            )
+        return await predictor.run(model, lambda: rows, 0, render)
+    body = await request.body()
+    read = partial(reading.read_body, predictor, model, body, options)
+    return await predictor.run(model, read, reading.effective_size(body), render)
+
+
+@lru_cache(maxsize=256)
+def _options(query: bytes) -> PredictOptions:
+    given = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+    lists = ("include", "missing", "types")
+    try:
+        return PredictOptions.model_validate(
+            {k: v if k in lists else v[-1] for k, v in given.items()}
+        )
+    except ValidationError as error:
+        raise invalid_fields(error.errors()) from None
+
+
+@routes.post("/evaluate", response_model_exclude_none=True)
+def evaluate(
+    body: EvaluateRequest,
+    model: Stored,
+    database: Database,
+    predictor: Predicting,
+    config: Configuration,
+) -> Evaluation:
+    """Measure a model on a dataset that has targets"""
+    _, table = datasets.resolve(database, body.dataset, predictor.limits)
+    return evaluation.evaluate(predictor, model, table, config.max_classes)

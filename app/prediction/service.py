@@ -1,0 +1,97 @@
+"""The one prediction path, behind every wire format."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from app.errors import InvalidInput, Notice
+from app.models.cache import Loaded, ModelCache
+from app.tables import Limits, Table
+from solver import Prediction
+from solver.arrays import Rows
+from solver.threads import ALONE, Team
+
+T = TypeVar("T")
+
+Prepared = tuple[Rows, list[Notice]]
+
+# In multiply-adds, of which a core does about 15 million in a millisecond.
+_INLINE_WORK = 4e6  # less than handing over to a thread would cost
+_BULK_WORK = 4e8
+_WORK_PER_BYTE = 25  # a low price for parsing, which holds the GIL on any thread
+
+
+@dataclass(frozen=True)
+class Answer:
+    model: Loaded
+    prediction: Prediction
+    warnings: list[Notice]
+
+    @property
+    def predictions(self) -> list[Any]:
+        """Labels as they were sent, or numbers."""
+        values, labels = self.prediction.values, self.model.labels
+        return list((labels[values] if len(labels) else values).tolist())
+
+    def probabilities(self) -> Any:
+        if self.prediction.probabilities is None:
+            raise InvalidInput(
+                "no-probabilities",
+                f"{self.model.reference} has no probabilities. Train a classifier with "
+                '`"probability": true` in `params`, or ask for scores.',
+            )
+        return self.prediction.probabilities
+
+
+class Predictor:
+    """Small work runs on the event loop, and bulk work in a lane of its own, so that it holds up
+    neither the loop nor middling batches."""
+
+    def __init__(self, models: ModelCache, limits: Limits, threads: int) -> None:
+        self._models, self.limits, self._team = models, limits, Team(threads)
+        self._lane = ThreadPoolExecutor(threads, "predict")
+        self._bulk_lane = ThreadPoolExecutor(1, "predict-bulk")
+
+    async def model(self, reference: str) -> Loaded:
+        return self._models.peek(reference) or await asyncio.to_thread(self._models.get, reference)
+
+    async def schedule(self, task: Callable[[], T], work: float) -> T:
+        if work < _INLINE_WORK:
+            return task()
+        lane = self._lane if work < _BULK_WORK else self._bulk_lane
+        return await asyncio.get_running_loop().run_in_executor(lane, task)
+
+    async def run(
+        self, model: Loaded, read: Callable[[], Prepared], size: int, render: Callable[[Answer], T]
+    ) -> T:
+        """`read` turns a body of `size` bytes into rows, and `render` the answer into a reply."""
+        rows = await self.schedule(read, size * _WORK_PER_BYTE)
+        work = rows[0].shape[0] * (model.artifact.model.work_per_row + 2000)
+        team = self._team if work >= _BULK_WORK else ALONE
+        return await self.schedule(lambda: render(predict(model, rows, team)), work)
+
+    def from_rows(self, model: Loaded, X: list[Any]) -> Prepared:
+        return model.artifact.recipe.apply_json(X, self.limits)
+
+    def from_table(self, model: Loaded, table: Table) -> Prepared:
+        rows, warnings = model.artifact.recipe.apply(table)
+        return rows, list(dict.fromkeys(table.warnings + warnings))
+
+    def bulk(self, model: Loaded, rows: Prepared) -> Answer:
+        """For callers that are already on a thread of their own."""
+        return predict(model, rows, self._team)
+
+
+def predict(model: Loaded, rows: Prepared, team: Team) -> Answer:
+    with np.errstate(all="ignore"):
+        prediction = model.artifact.model.predict(rows[0], team)
+    finite = np.isfinite(prediction.scores)
+    if not finite.all():
+        row = int(np.argwhere(~finite)[0, 0])
+        detail = f"Row {row}: its values are so large that the score overflows. Check their units."
+        raise InvalidInput("value-too-large", detail)
+    return Answer(model, prediction, rows[1])
