@@ -1,0 +1,114 @@
+"""From a request and its table to the solver's data and settings. The API and workers share it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.errors import InvalidInput, Notice
+from app.jobs.schemas import JobRequest
+from app.models.params import Params
+from app.preparation import Recipe, Selection, fit_recipe, select
+from app.preparation.labels import class_number
+from app.schemas import Label
+from app.tables import Table
+from solver import Data, Settings
+from solver.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The table's `rows` behind the data, and the selection's classes `present` among them."""
+
+    recipe: Recipe
+    data: Data
+    rows: Ints
+    present: Ints | None
+    warnings: list[Notice]
+
+
+def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
+    selection = select(
+        table,
+        task=request.task,
+        target=request.target,
+        columns=request.columns,
+        drop=request.drop,
+        weight=request.weight,
+        precomputed=request.params.kernel == "precomputed",
+        max_classes=max_classes,
+    )
+    by_class = _class_weights(request.params, selection.classes or [])
+    return _without_classes(selection, np.array(by_class) == 0) if 0 in by_class else selection
+
+
+def prepare(
+    table: Table, selection: Selection, params: Params, subset: Ints | None = None
+) -> Inputs:
+    """Everything is fitted on `subset` of the selection's rows alone."""
+    recipe, warnings = fit_recipe(table, selection, subset)
+    part = slice(None) if subset is None else subset
+    rows, present = selection.rows[part], None
+    y = None if selection.y is None else selection.y[part]
+    if selection.classes is not None and y is not None:
+        present = np.flatnonzero(np.bincount(y))
+        y = np.searchsorted(present, y)
+    data = Data(
+        recipe.apply(table, None if len(rows) == table.n_rows else rows)[0],
+        y,
+        None if selection.weights is None else selection.weights[part],
+        recipe.indicators,
+        rows if params.kernel == "precomputed" else None,
+    )
+    return Inputs(recipe, data, rows, present, warnings)
+
+
+def settings_for(
+    request: JobRequest, params: Params, selection: Selection, inputs: Inputs
+) -> Settings:
+    by_class = _class_weights(params, [*(selection.classes or []), *selection.unweighted])
+    if by_class and inputs.present is not None:
+        by_class = tuple(by_class[number] for number in inputs.present)
+    return Settings(
+        task=request.task,
+        kernel=params.as_kernel(),
+        C=params.penalty,
+        nu=params.nu,
+        epsilon=0.1 if params.epsilon is None else params.epsilon,
+        class_weights="balanced" if params.class_weight == "balanced" else by_class or None,
+        probability=params.probability,
+        tol=params.tol,
+        solver=params.solver,
+        scaling=request.scaling,
+        target_scaling=request.target_scaling
+        or ("none" if request.scaling == "none" else "standard"),
+    )
+
+
+def _class_weights(params: Params, classes: list[Label]) -> tuple[float, ...]:
+    if not isinstance(params.class_weight, dict):
+        return ()
+    given = {
+        class_number(classes, k, "params.class_weight"): v for k, v in params.class_weight.items()
+    }
+    return tuple(given.get(number, 1.0) for number in range(len(classes)))
+
+
+def _without_classes(selection: Selection, lost: np.ndarray) -> Selection:
+    assert selection.classes is not None
+    assert selection.y is not None
+    classes = [label for label, gone in zip(selection.classes, lost, strict=True) if not gone]
+    unweighted = [label for label, gone in zip(selection.classes, lost, strict=True) if gone]
+    if len(classes) < 2:
+        detail = "params.class_weight: fewer than two classes have a weight above 0. Raise one."
+        raise InvalidInput("one-class", detail)
+    kept = ~lost[selection.y]
+    detail = f"The model will never predict {unweighted}: their `class_weight` is 0."
+    return replace(
+        selection,
+        rows=selection.rows[kept],
+        y=(np.cumsum(~lost) - 1)[selection.y[kept]],
+        weights=None if selection.weights is None else selection.weights[kept],
+        classes=classes,
+        unweighted=unweighted,
+        warnings=[*selection.warnings, Notice(code="class-without-weight", detail=detail)],
+    )

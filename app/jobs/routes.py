@@ -1,0 +1,178 @@
+import asyncio
+import re
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import sqlalchemy as sa
+from fastapi import Depends, Header, Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from app.db.engine import OUTAGES
+from app.jobs import kernel_check, service
+from app.jobs.queue import Queue
+from app.jobs.schemas import Job, JobQuery, JobRequest, KernelCheck, KernelCheckRequest, Trial
+from app.logs import log
+from app.models.cache import ModelCache
+from app.models.routes import Cache
+from app.schemas import Page
+from app.web.bodies import router
+from app.web.context import Configuration, Database, Paged, part
+from app.web.replies import problems
+
+routes = router("/v1", "Jobs")
+
+_LONGEST_WAIT = 3600.0
+_KEEP_ALIVE = 15.0
+
+JobId = Annotated[
+    str,
+    Path(
+        alias="id", description="A job's id, or `latest`.", json_schema_extra={"example": "latest"}
+    ),
+]
+
+
+async def _wait(
+    prefer: Annotated[
+        str | None,
+        Header(
+            alias="Prefer",
+            description="`wait=SECONDS` holds the reply until the job ends, or the wait does.",
+            json_schema_extra={"example": "wait=30"},
+        ),
+    ] = None,
+) -> float:
+    """RFC 7240: a preference that is not understood is ignored."""
+    wish = re.search(r'(?i)(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer or "")
+    return min(float(wish[1]), _LONGEST_WAIT) if wish else 0.0
+
+
+Wait = Annotated[float, Depends(_wait)]
+
+
+class _Watcher:
+    def __init__(self, database: Database, cache: Cache) -> None:
+        self._database: sa.Engine = database
+        self._cache: ModelCache = cache
+
+    def read(self, job_id: str) -> Job:
+        with self._database.connect() as connection:
+            job = service.find(connection, job_id)
+        if job.model:  # whoever hears of a new version must get it by name at once
+            self._cache.forget_references()
+        return job
+
+    async def follow(self, job: Job, seconds: float) -> AsyncIterator[Job]:
+        """The job now, and at each look until it ends. Young jobs are looked at more often."""
+        began = time.monotonic()
+        yield job
+        while not job.finished_at and (waited := time.monotonic() - began) < seconds:
+            await asyncio.sleep(min(0.01 + waited / 50, 0.25))
+            yield (job := await run_in_threadpool(self.read, job.id))
+
+    async def wait(self, job: Job, seconds: float) -> Job:
+        async for latest in self.follow(job, seconds):
+            job = latest
+        return job
+
+
+Watcher = Annotated[_Watcher, Depends()]
+
+
+@routes.post(
+    "/jobs",
+    status_code=202,
+    responses={200: {"model": Job, "description": "The job ended within the wait"}}
+    | problems(404, 429),
+)
+async def submit_job(
+    request: JobRequest,
+    response: Response,
+    database: Database,
+    config: Configuration,
+    queue: Annotated[Queue, part("queue")],
+    watcher: Watcher,
+    wait: Wait,
+    key: Annotated[
+        str | None,
+        Header(alias="Idempotency-Key", max_length=255, description="Makes a retry safe."),
+    ] = None,
+) -> Job:
+    """Queue a training job
+
+    A request that can be seen to be wrong is refused here. One that is accepted always ends, with
+    exactly one model or a reason.
+    """
+    job = await run_in_threadpool(service.submit, database, queue, config, request, key)
+    log("job accepted", job_id=job.id)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    try:
+        job = await watcher.wait(job, wait)
+    except OUTAGES:  # the job is stored, and an error would invite a second one
+        return job
+    if job.finished_at and wait:
+        response.status_code = 200
+    return job
+
+
+@routes.get("/jobs")
+def list_jobs(database: Database, query: Annotated[JobQuery, Query()]) -> Page[Job]:
+    """List jobs, newest first"""
+    with database.connect() as connection:
+        return service.listing(connection, query)
+
+
+@routes.get("/jobs/{id}", responses=problems(404))
+async def get_job(job_id: JobId, watcher: Watcher, wait: Wait) -> Job:
+    """Read a job's status and progress"""
+    return await watcher.wait(await run_in_threadpool(watcher.read, job_id), wait)
+
+
+@routes.get(
+    "/jobs/{id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}}
+    | problems(404),
+)
+def follow_job(job_id: JobId, watcher: Watcher) -> StreamingResponse:
+    """Follow a job as server-sent events
+
+    Each event's data is the job, sent whenever it changes. The stream closes when the job ends.
+    """
+
+    async def events(first: Job) -> AsyncIterator[str]:
+        sent, sent_at = None, 0.0
+        async for job in watcher.follow(first, float("inf")):
+            if job != sent or time.monotonic() - sent_at > _KEEP_ALIVE:
+                yield f"data: {job.model_dump_json()}\n\n" if job != sent else ": waiting\n\n"
+                sent, sent_at = job, time.monotonic()
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events(watcher.read(job_id)), 200, headers, "text/event-stream")
+
+
+@routes.get("/jobs/{id}/trials", responses=problems(404))
+def list_trials(job_id: JobId, database: Database, paging: Paged) -> Page[Trial]:
+    """List a search's candidates and their scores"""
+    with database.connect() as connection:
+        return service.list_trials(connection, job_id, paging)
+
+
+@routes.post("/jobs/{id}/cancel", responses=problems(404))
+def cancel_job(job_id: JobId, database: Database) -> Job:
+    """Cancel a job
+
+    A job that has already ended stays as it is; the reply's `status` tells.
+    """
+    with database.begin() as connection:
+        return service.cancel(connection, job_id)
+
+
+@routes.post("/kernels/check", responses=problems(404))
+def check_kernel(
+    request: KernelCheckRequest, database: Database, config: Configuration
+) -> KernelCheck:
+    """Check Mercer's condition on a matrix, or on a kernel over a dataset"""
+    return KernelCheck.model_validate(kernel_check.check_kernel(database, config, request))

@@ -1,0 +1,163 @@
+"""A job is done in tasks: rounds of cross-validation, if it asks for any, and then one fit.
+
+No process waits for them. The transaction that ends a round's last task plans what follows, and
+the one that stores the model ends the job. Each begins by locking the job's row.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from app.db.engine import count_up, new_id
+from app.db.tables import jobs, now, tasks, trials
+from app.errors import Notice
+from app.jobs import search
+from app.jobs.checks import Plan
+from app.jobs.queue import Queue
+from app.jobs.schemas import JobRequest, Progress, Trial
+from app.problems import Problem
+
+SEARCH_SHARE = 0.75  # of the time limit; the rest is kept for the last fit
+
+
+class Work(BaseModel):
+    """The trials to score on these folds or, with no trials, the fit."""
+
+    trials: list[int] = []
+    folds: list[int] = []
+
+
+@dataclass
+class OpenJob:
+    """An unfinished job whose row this transaction has locked."""
+
+    connection: sa.Connection
+    row: Any
+
+    @classmethod
+    def lock(cls, connection: sa.Connection, job_id: str) -> "OpenJob | None":
+        unfinished = jobs.update().where(jobs.c.id == job_id, jobs.c.finished_at.is_(None))
+        touch = unfinished.values(status=jobs.c.status).returning(jobs, now().label("now"))
+        row = connection.execute(touch).first()
+        return cls(connection, row) if row else None
+
+    @property
+    def request(self) -> JobRequest:
+        return JobRequest.model_validate(self.row.request)
+
+    @property
+    def plan(self) -> Plan:
+        return Plan.model_validate(self.row.plan)
+
+    @property
+    def elapsed(self) -> float:
+        return float(self.row.now - (self.row.started_at or self.row.now))
+
+    def update(self, **values: Any) -> None:
+        statement = jobs.update().where(jobs.c.id == self.row.id).values(values)
+        self.row = self.connection.execute(statement.returning(jobs, now().label("now"))).one()
+
+    def report(self, **progress: Any) -> None:
+        self.update(progress=Progress(**self.row.progress | progress).model_dump())
+
+    def warn(self, *notices: Notice) -> None:
+        new = [notice.model_dump() for notice in notices]
+        self.update(warnings=self.row.warnings + [n for n in new if n not in self.row.warnings])
+
+    def end(self, status: str, error: Problem | None = None, model: str | None = None) -> None:
+        """Whoever still works on one of its tasks finds it gone, and stops."""
+        self.connection.execute(tasks.delete().where(tasks.c.job_id == self.row.id))
+        for trial in self.trials():
+            if trial.status == "queued":
+                self.save(trial.model_copy(update={"status": "cancelled"}))
+        self.report(stage="done")
+        problem = error.model_dump() if error else None
+        self.update(status=status, error=problem, model=model, finished_at=now())
+        count_up(self.connection, f"jobs.{status}")
+
+    def trials(self, numbers: list[int] | None = None) -> list[Trial]:
+        query = select_trials(self.row.id)
+        query = query if numbers is None else query.where(trials.c.number.in_(numbers))
+        return [Trial.model_validate(each) for each in self.connection.scalars(query)]
+
+    def save(self, trial: Trial) -> None:
+        own = trials.update().where(trials.c.job_id == self.row.id, trials.c.number == trial.number)
+        self.connection.execute(own.values(description=trial.model_dump()))
+
+    def record(self, number: int, scores: dict[int, float], seconds: float, **ending: Any) -> None:
+        """Add some folds' scores to a trial, or end it with a `status` and an `error`."""
+        (trial,) = self.trials([number])
+        if trial.status != "queued":
+            return
+        known = [scores.get(fold, score) for fold, score in enumerate(trial.scores)]
+        trial = trial.model_copy(
+            update={"scores": known, "seconds": trial.seconds + seconds} | ending
+        )
+        if trial.status == "queued" and None not in known:
+            values = np.array(known)
+            trial.status, trial.mean, trial.std = (
+                "succeeded",
+                float(values.mean()),
+                float(values.std()),
+            )
+        self.save(trial)
+        if trial.status != "queued":
+            so_far = self.row.progress["best_score"]
+            rivals = [trial, trial.model_copy(update={"mean": so_far, "status": "succeeded"})]
+            winner = search.best(self.request, rivals[: 1 if so_far is None else 2])
+            done = self.row.progress["trials_done"] + 1
+            self.report(trials_done=done, best_score=winner and winner.mean)
+
+    def advance(self, queue: Queue) -> None:
+        """Queue what comes next, if no task is left."""
+        if self.connection.scalar(
+            sa.select(tasks.c.id).where(tasks.c.job_id == self.row.id).limit(1)
+        ):
+            return
+        request, plan, known = self.request, self.plan, self.trials()
+        candidates: list[search.Candidate] = []
+        if request.folds and not known:
+            candidates = search.first_round(request, plan.axes, plan.max_candidates)
+        elif known and self.elapsed < SEARCH_SHARE * request.time_limit:
+            candidates = search.next_round(request, plan.axes, known, plan.max_candidates)
+        if candidates:
+            self._start_round(queue, candidates, known)
+        elif known and all(trial.status == "failed" for trial in known):
+            self.end("failed", known[0].error)
+        else:
+            self._add_task(queue, Work())
+
+    def _start_round(
+        self, queue: Queue, candidates: list[search.Candidate], known: list[Trial]
+    ) -> None:
+        request = self.request
+        assert request.folds is not None
+        folds = list(range(request.folds.folds))
+        number = known[-1].round + 1 if known else 0
+        new = [
+            Trial(number=len(known) + at, round=number, params=params, scores=[None] * len(folds))
+            for at, params in enumerate(candidates)
+        ]
+        rows = [
+            {"job_id": self.row.id, "number": t.number, "description": t.model_dump()} for t in new
+        ]
+        self.connection.execute(trials.insert(), rows)
+        self.report(trials=len(known) + len(new), trials_done=len(known))
+        for path in search.paths(new, request):
+            for some in [folds] if self.plan.small else [[fold] for fold in folds]:
+                self._add_task(queue, Work(trials=path, folds=some))
+
+    def _add_task(self, queue: Queue, work: Work) -> None:
+        task_id = new_id("task")
+        row = {"id": task_id, "job_id": self.row.id, "work": work.model_dump(), "attempts": 0}
+        self.connection.execute(tasks.insert(), row)
+        queue.put(self.connection, task_id, urgent=not work.trials)
+
+
+def select_trials(job_id: str) -> sa.Select[Any]:
+    return (
+        sa.select(trials.c.description).where(trials.c.job_id == job_id).order_by(trials.c.number)
+    )

@@ -1,0 +1,1 @@
+"""Takes tasks from the queue and runs them. Only this package imports the training code."""

@@ -1,0 +1,173 @@
+"""What one try at a task writes to the database.
+
+Tasks run at least once, and a worker that seemed dead may come back. So each try takes the task
+with a token of its own, and writes nothing once the task is gone or has another's token.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+import solver
+from app.db.engine import new_id
+from app.db.tables import jobs, now, tasks
+from app.errors import Notice
+from app.jobs import search
+from app.jobs.queue import Queue
+from app.jobs.schemas import Trial
+from app.jobs.statistics import observe_fit
+from app.jobs.tasks import SEARCH_SHARE, OpenJob, Work
+from app.models import service as models
+from app.models.schemas import Validation
+from app.problems import Problem
+from app.worker.messages import Ended, Fitted, Order, Scored
+
+MAX_TRIES = 3
+
+_WORKER_LOST = Problem.named(
+    "worker-lost", 500, "The worker died or froze, perhaps because its machine ran out of memory."
+)
+
+
+class Lost(Exception):
+    """The task is finished, cancelled, or someone else's."""
+
+
+class Try:
+    def __init__(self, database: sa.Engine, queue: Queue, task_id: str) -> None:
+        self._database, self._queue, self._token = database, queue, new_id("try")
+        self._is_task = tasks.c.id == task_id
+
+    @contextmanager
+    def _open(self, *, owned: bool = True) -> Iterator[tuple[OpenJob, Any]]:
+        with self._database.begin() as connection:
+            job_id = connection.scalar(sa.select(tasks.c.job_id).where(self._is_task))
+            job = OpenJob.lock(connection, job_id) if job_id else None
+            task = connection.execute(tasks.select().where(self._is_task)).first()
+            if job is None or task is None or (owned and task.owner != self._token):
+                raise Lost
+            yield job, task
+
+    def _set(self, job: OpenJob, **values: Any) -> None:
+        job.connection.execute(tasks.update().where(self._is_task).values(values))
+
+    def claim(self) -> Order | None:
+        """What to do, or None if the task was given up on instead."""
+        with self._open(owned=False) as (job, task):
+            work = Work.model_validate(task.work)
+            pending = [trial for trial in job.trials(work.trials) if _awaits(trial, work)]
+            pending.sort(key=lambda trial: work.trials.index(trial.number))
+            # The same token means that this claim is being repeated after a lost connection.
+            tries = task.attempts + (task.owner != self._token)
+            if tries > MAX_TRIES:
+                fault = Problem.model_validate(task.last_fault) if task.last_fault else _WORKER_LOST
+                fault = fault.model_copy(
+                    update={"detail": f"Gave up after {MAX_TRIES} tries. {fault.detail}"}
+                )
+                if not pending:
+                    self._conclude(job, work, Ended(error=None if work.trials else fault))
+                    return None
+                job.record(pending.pop(0).number, {}, 0, status="failed", error=fault)
+                tries = 1  # that candidate is to blame, and the others get their turn
+            self._set(job, owner=self._token, attempts=tries, last_fault=None)
+            started = sa.func.coalesce(jobs.c.started_at, now())
+            job.update(status="running", attempts=max(job.row.attempts, tries), started_at=started)
+            job.report(stage="validating" if work.trials else "fitting")
+            return _order(job, work, pending)
+
+    def check(self) -> None:
+        with self._database.connect() as connection:
+            if connection.scalar(sa.select(tasks.c.owner).where(self._is_task)) != self._token:
+                raise Lost
+
+    def report(self, progress: solver.Progress) -> None:
+        with self._open() as (job, _):
+            job.report(
+                iterations=progress.iterations,
+                kkt_violation=progress.violation,
+                boundaries_done=progress.boundaries_done,
+                boundaries=progress.boundaries,
+            )
+
+    def record(self, scored: Scored) -> None:
+        with self._open() as (job, _):
+            job.record(scored.number, scored.scores, scored.seconds, **scored.ending)
+
+    def hand_back(self) -> None:
+        """Leave the task as if this try had never begun."""
+        with self._open() as (job, task):
+            self._set(job, owner=None, attempts=task.attempts - 1)
+            if job.row.progress["stage"] == "fitting":
+                job.update(status="queued", attempts=min(job.row.attempts, task.attempts - 1))
+                job.report(stage="queued")
+
+    def finish(self, ended: Ended) -> None:
+        with self._open() as (job, task):
+            if ended.retry and ended.error:
+                self._set(job, owner=None, last_fault=ended.error.model_dump())
+            elif ended.retry:  # the database was away, which is no fault of the job's
+                self._set(job, owner=None, attempts=task.attempts - 1)
+            else:
+                self._conclude(job, Work.model_validate(task.work), ended)
+
+    def _conclude(self, job: OpenJob, work: Work, ended: Ended) -> None:
+        if ended.model:
+            _succeed(job, ended.model)
+        elif ended.error:
+            job.end("failed", ended.error)
+        elif work.trials:
+            job.connection.execute(tasks.delete().where(self._is_task))
+            job.advance(self._queue)
+
+
+def _awaits(trial: Trial, work: Work) -> bool:
+    return trial.status == "queued" and any(trial.scores[fold] is None for fold in work.folds)
+
+
+def _order(job: OpenJob, work: Work, pending: list[Trial]) -> Order:
+    request, limit = job.request, job.request.time_limit
+    order = Order(job.row.id, job.row.dataset_id, request, job.plan, limit)
+    if work.trials:
+        return replace(
+            order, seconds=SEARCH_SHARE * limit - job.elapsed, folds=work.folds, trials=pending
+        )
+    if request.folds:
+        trials = job.trials()
+        winner = search.best(request, trials)
+        job.warn(*_unfinished(trials, winner))
+        seconds = max((1 - SEARCH_SHARE) * limit, limit - job.elapsed)
+        chosen = winner or next(trial for trial in trials if trial.status != "failed")
+        order = replace(order, seconds=seconds, params=chosen.params)
+        if winner:
+            summary = winner.model_dump(include={"mean", "std", "scores"})
+            order = replace(order, validation=Validation(**request.folds.model_dump(), **summary))
+    return replace(order, warnings=[Notice(**notice) for notice in job.row.warnings])
+
+
+def _unfinished(trials: list[Trial], winner: Trial | None) -> list[Notice]:
+    count = sum(trial.status != "succeeded" for trial in trials)
+    detail = f"{count} of {len(trials)} candidates failed or ran out of time; see /trials."
+    if winner is None:
+        detail += " None was scored, so the first was fitted. Raise `time_limit`."
+    return [Notice(code="unfinished-trials", detail=detail)] if count else []
+
+
+def _succeed(job: OpenJob, fitted: Fitted) -> None:
+    """One transaction stores the model and ends the job, so a job never has two, or half of one."""
+    request, facts = job.request, fitted.facts
+    name = request.model or f"model-{job.row.id[-12:]}"
+    reference = models.add(job.connection, name, facts, fitted.content, request.temporary)
+    job.warn(*facts.warnings)
+    count = max(1, len(facts.classes or []) * (len(facts.classes or []) - 1) // 2)
+    violation = facts.certificate and facts.certificate.kkt_violation
+    job.report(
+        iterations=facts.iterations,
+        kkt_violation=violation,
+        boundaries_done=count,
+        boundaries=count,
+    )
+    job.end("succeeded", model=reference)
+    observe_fit(job.connection, facts.fit_seconds or 0.0)

@@ -1,0 +1,51 @@
+"""What passes between a worker and its fitting process."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from app.errors import Notice
+from app.jobs.checks import Plan
+from app.jobs.schemas import JobRequest, Trial
+from app.models.schemas import ModelFacts, Validation
+from app.problems import Problem
+
+
+@dataclass(frozen=True)
+class Order:
+    """Score `trials` on `folds` or, with no folds, fit `params` on all rows. Within `seconds`."""
+
+    job_id: str
+    dataset_id: str
+    request: JobRequest
+    plan: Plan
+    seconds: float
+    folds: list[int] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    params: dict[str, Any] = field(default_factory=dict)
+    validation: Validation | None = None
+    warnings: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`ending` holds a `status` and an `error` if the trial cannot be finished."""
+
+    number: int
+    scores: dict[int, float]
+    seconds: float
+    ending: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    facts: ModelFacts
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The last message of an order. With `retry`, the fault may not recur, and costs one try."""
+
+    model: Fitted | None = None
+    error: Problem | None = None
+    retry: bool = False
