@@ -1,0 +1,80 @@
+"""Decides whether a request may pass, from keys held in memory."""
+
+import asyncio
+import ipaddress
+import re
+from collections.abc import Mapping
+from typing import get_args
+
+import sqlalchemy as sa
+
+from app.access import keys
+from app.errors import Forbidden, Unauthenticated
+
+_SCOPES = get_args(keys.Scope)
+_PUBLIC = re.compile(
+    r"/|/docs|/openapi\.json|/health/(live|ready)|/static/.*|/v2/health/(live|ready)"
+)
+_PREDICTS = re.compile(r"/v2(/.*)?|/invocations|/v1/models/[^/]+/(predict|invocations)")
+_READS_BY_POST = re.compile(r"/v1/kernels/check|/v1/models/[^/]+/(evaluate|explain)")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def scope_needed(method: str, path: str) -> keys.Scope | None:
+    reads = method in ("GET", "HEAD")
+    if reads and _PUBLIC.fullmatch(path):
+        return None
+    if _PREDICTS.fullmatch(path):
+        return "predict"
+    return "read" if reads or _READS_BY_POST.fullmatch(path) else "write"
+
+
+class Guard:
+    def __init__(self, database: sa.Engine) -> None:
+        self._database = database
+        self._refreshing = asyncio.Lock()
+        self.refresh()
+
+    def refresh(self) -> None:
+        with self._database.connect() as connection:
+            rows = keys.listing(connection)
+        self._scopes = {row.digest: row.scope for row in rows if row.revoked_at is None}
+        self.is_open = not rows  # revoking the last key does not open the service again
+
+    async def admit(self, method: str, path: str, headers: Mapping[str, str]) -> None:
+        if self.is_open:
+            _refuse_strangers(headers)
+        elif needed := scope_needed(method, path):
+            held = await self._scope_of(headers.get("authorization", ""))
+            if _SCOPES.index(held) < _SCOPES.index(needed):
+                detail = f"This key has the scope `{held}`, and the request needs `{needed}`."
+                raise Forbidden("insufficient-scope", detail)
+
+    async def _scope_of(self, authorization: str) -> str:
+        scheme, _, key = authorization.partition(" ")
+        digest = keys.digest(key.strip()) if scheme.lower() == "bearer" else None
+        if digest and digest not in self._scopes:  # it may have been made a moment ago
+            async with self._refreshing:
+                await asyncio.to_thread(self.refresh)
+        if scope := self._scopes.get(digest or ""):
+            return str(scope)
+        fault = "is unknown or revoked" if digest else "is missing"
+        raise Unauthenticated(
+            "invalid-key", f"The API key {fault}. Send `Authorization: Bearer KEY`."
+        )
+
+
+def _refuse_strangers(headers: Mapping[str, str]) -> None:
+    """Without keys, a web page must not reach the service through its visitor's browser."""
+    host, origin = headers.get("host", ""), headers.get("origin")
+    cure = "Without API keys only this machine is served. Create one with `widemargin keys create`."
+    if not is_loopback(re.sub(r":[0-9]*$", "", host)):
+        raise Forbidden("foreign-host", f"The Host {host[:100]!r} is not loopback. {cure}")
+    if origin is not None and origin.partition("://")[2] != host:
+        raise Forbidden("foreign-origin", f"The Origin {origin[:100]!r} is another site. {cure}")
