@@ -1,4 +1,58 @@
+import contextlib
+
+import pytest
 from hypothesis import settings
+
+from tests.service import Deployment, Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with contextlib.closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def new_database(request):
+    """Makes the URL of an empty database. None stands for a SQLite file."""
+    if request.param == "sqlite":
+        return lambda: None
+    return request.getfixturevalue("postgres").new_database
+
+
+@pytest.fixture(scope="session")
+def _running(tmp_path_factory):
+    """One service for each kind of database, kept while pytest switches between them."""
+    services = {}
+    with contextlib.ExitStack() as stack:
+
+        def get(new_database):
+            key = new_database.__name__
+            if key not in services:
+                folder = tmp_path_factory.mktemp("service")
+                services[key] = stack.enter_context(Deployment(folder, new_database()))
+                services[key].serve()
+            return services[key]
+
+        yield get
+
+
+@pytest.fixture(scope="session")
+def service(_running, new_database):
+    """A running service that tests share, on each database."""
+    return _running(new_database)
+
+
+@pytest.fixture(scope="session")
+def api(service):
+    return service.client
+
+
+@pytest.fixture
+def deployment(tmp_path, new_database):
+    """An empty database of the test's own, on which nothing runs yet."""
+    with Deployment(tmp_path, new_database()) as own:
+        yield own

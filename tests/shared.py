@@ -5,14 +5,18 @@ from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+
+
+def unavailable(reason):
+    """Skip the test, but not in CI, where everything must run."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{reason}, and CI must run this test")
+    pytest.skip(reason, allow_module_level=True)
 
 
 def shared(name):
-    """The path of a shared file. Where it is absent the test is skipped, or fails in CI."""
-    path = SHARED / name
-    if not path.exists():
-        if os.environ.get("CI") == "true":
-            pytest.fail(f"{path} is missing, and CI must run this test")
-        pytest.skip(f"{path} is missing", allow_module_level=True)
-    return path
+    if not (SHARED / name).exists():
+        unavailable(f"{SHARED / name} is missing")
+    return SHARED / name
