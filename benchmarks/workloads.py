@@ -21,11 +21,13 @@ class Workload:
     C: float = 1.0
     gamma: float | None = None  # None is the linear kernel; anything else is RBF
     regression: bool = False
+    file: str | None = None  # a LIBSVM file of the same rows, which the service is sent instead
 
 
 @cache
 def sparse_file(name: str) -> Arrays:
     X, y = load_svmlight_file(DATA / "libsvm" / name)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # for the peers
     return X, y
 
 
@@ -80,18 +82,18 @@ def checkerboard(rows: int) -> Arrays:
 
 
 KERNEL = (
-    Workload("a9a", lambda: dense_file("a9a.gz"), 1, 0.05),
-    Workload("ijcnn1", lambda: dense_file("ijcnn1.bz2"), 32, 2),
-    Workload("w8a", lambda: dense_file("w8a.gz"), 8, 0.05),
+    Workload("a9a", lambda: dense_file("a9a.gz"), 1, 0.05, file="a9a.gz"),
+    Workload("ijcnn1", lambda: dense_file("ijcnn1.bz2"), 32, 2, file="ijcnn1.bz2"),
+    Workload("w8a", lambda: dense_file("w8a.gz"), 8, 0.05, file="w8a.gz"),
     Workload("cod-rna", lambda: standardised_file("cod-rna.gz"), 8, 0.25),
-    Workload("letter", lambda: dense_file("letter.scale.gz"), 16, 4),
+    Workload("letter", lambda: dense_file("letter.scale.gz"), 16, 4, file="letter.scale.gz"),
     Workload("mnist", mnist, 10, 0.02),
     Workload("cal_housing", housing, 10, 0.5, regression=True),
 )
 
 LINEAR = (
-    Workload("a9a", lambda: sparse_file("a9a.gz")),
-    Workload("reuters", lambda: sparse_file("reuters.trn.bz2")),
+    Workload("a9a", lambda: sparse_file("a9a.gz"), file="a9a.gz"),
+    Workload("reuters", lambda: sparse_file("reuters.trn.bz2"), file="reuters.trn.bz2"),
     Workload("cod-rna, unscaled", lambda: dense_file("cod-rna.gz")),
     Workload("1,000,000 x 30", lambda: gaussian(1_000_000, 30)),
 )
@@ -105,7 +107,7 @@ HELD_OUT = (
     Workload("red wine, C = 1,000", wine, 1000, 0.1),
     Workload("abalone, SVR", lambda: dense_file("abalone.bz2"), 100, 1, regression=True),
     Workload("Gaussian, 5,000 x 400", lambda: gaussian(5000, 400), 10, 0.0025),
-    Workload("reuters, RBF", lambda: sparse_file("reuters.trn.bz2"), 10, 1),
+    Workload("reuters, RBF", lambda: sparse_file("reuters.trn.bz2"), 10, 1, file="reuters.trn.bz2"),
     Workload("checkerboard, C = 1,000", lambda: checkerboard(20_000), 1000, 2),
 )
 

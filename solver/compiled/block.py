@@ -10,6 +10,7 @@ from solver.compiled.jit import compiled, inlined
 from solver.compiled.kernel import Formula, Panels, panel_matrix
 from solver.compiled.points import Points
 
+_STEPS_PER_LOOK = 8  # at the violation, which takes a scan of its own
 _STEPS_PER_TURN = 32  # with two equality constraints, the groups take turns
 
 
@@ -56,8 +57,12 @@ def _set_barriers(variables: Variables, i: int) -> None:
 
 
 @inlined
-def _winner(best: Any, starts: Any) -> tuple[int, Any]:
-    """The index and value of the largest, given each lane's best and the strip that held it."""
+def _strip_of(best: Any, starts: Any) -> tuple[int, Any]:
+    """Given each lane's best and the panel that held it: the winner's first index, and its value.
+
+    The scans keep no index for each value, which would double their work. The winner is one of
+    the few in that lane of that panel.
+    """
     value = simd.largest(best)
     return int(
         simd.largest(simd.if_greater(value, best, 0.0, starts + simd.lane_numbers(best)))
@@ -69,41 +74,75 @@ def _shift_and_pick(
     variables: Variables, matrix: Reals, group: int, i: int, j: int, step: float
 ) -> tuple[int, Any]:
     """Apply the last step to the residuals, and find the largest that can rise."""
-    residuals, width = variables.residuals, matrix.shape[1]
-    lanes = simd.strip_lanes(residuals)
-    best = simd.filled(simd.load_strip(residuals, 0), -np.inf)
+    residuals, barriers, raised, lowered = (
+        variables.residuals,
+        variables.barriers[group, 0],
+        matrix[i],
+        matrix[j],
+    )
+    strip, panel = simd.strip_lanes(residuals), simd.panel_lanes(residuals)
+    best = nothing = simd.filled(simd.load_strip(residuals, 0), -np.inf)
     start = where = simd.filled(best, 0.0)
-    for at in range(0, width, lanes):
-        change = simd.load_strip(matrix, i * width + at) - simd.load_strip(matrix, j * width + at)
-        residual = simd.load_strip(residuals, at) - change * step
-        simd.store(residuals, at, residual)
-        candidate = residual + simd.load_strip(variables.barriers, 2 * group * width + at)
-        where = simd.if_greater(candidate, best, start, where)
-        best = simd.maximum(candidate, best)
-        start = start + lanes
-    return _winner(best, where)
+    for first in range(0, len(residuals), panel):
+        local = nothing
+        for offset in range(0, panel, strip):
+            at = first + offset
+            change = simd.load_strip(raised, at) - simd.load_strip(lowered, at)
+            residual = simd.load_strip(residuals, at) - change * step
+            simd.store(residuals, at, residual)
+            local = simd.maximum(residual + simd.load_strip(barriers, at), local)
+        where, best = simd.if_greater(local, best, start, where), simd.maximum(local, best)
+        start = start + panel
+    first, top = _strip_of(best, where)
+    winner = first
+    for offset in range(0, panel, strip):
+        winner = (
+            first + offset
+            if residuals[first + offset] + barriers[first + offset] == top
+            else winner
+        )
+    return winner, top
 
 
 @inlined
 def _pick_partner(
     variables: Variables, block: KernelBlock, group: int, i: int, flattest: float
-) -> tuple[int, Any]:
-    """The variable whose fall against i gains most, and the group's violation."""
-    residuals, width = variables.residuals, block.matrix.shape[1]
-    lanes = simd.strip_lanes(residuals)
-    top, own = residuals[i], block.diagonal[i]
-    best = widest = start = where = simd.filled(simd.load_strip(residuals, 0), 0.0)
-    for at in range(0, width, lanes):
-        barrier = simd.load_strip(variables.barriers, (2 * group + 1) * width + at)
-        gap = simd.maximum(top - simd.load_strip(residuals, at) + barrier, 0.0)
-        shared = simd.load_strip(block.matrix, i * width + at)
-        curvature = simd.load_strip(block.diagonal, at) + own - shared * 2.0
-        gain = gap * gap / simd.maximum(curvature, flattest)
-        where = simd.if_greater(gain, best, start, where)
-        best = simd.maximum(gain, best)
-        widest = simd.maximum(gap, widest)
-        start = start + lanes
-    return _winner(best, where)[0], simd.largest(widest)
+) -> int:
+    """The variable whose fall against i gains about the most: gap² / curvature."""
+    residuals, barriers, shared = variables.residuals, variables.barriers[group, 1], block.matrix[i]
+    strip, panel = simd.strip_lanes(residuals), simd.panel_lanes(residuals)
+    top, own = residuals[i], block.diagonal[i] + flattest
+    best = start = where = nothing = simd.filled(simd.load_strip(residuals, 0), 0.0)
+    for first in range(0, len(residuals), panel):
+        local = nothing
+        for offset in range(0, panel, strip):
+            at = first + offset
+            gap = top - simd.load_strip(residuals, at) + simd.load_strip(barriers, at)
+            curvature = (
+                simd.load_strip(block.diagonal, at) + own - simd.load_strip(shared, at) * 2.0
+            )
+            gain = gap * simd.absolute(gap) * simd.rough_reciprocal(simd.absolute(curvature))
+            local = simd.maximum(gain, local)
+        where, best = simd.if_greater(local, best, start, where), simd.maximum(local, best)
+        start = start + panel
+    first, winner, most = _strip_of(best, where)[0], -1, 0.0
+    for at in range(first, first + panel, strip):
+        gap = top - residuals[at] + barriers[at]
+        gain = gap * abs(gap) / abs(block.diagonal[at] + own - 2.0 * shared[at])
+        winner, most = (at, gain) if gain > most else (winner, most)
+    return winner
+
+
+@inlined
+def _lowest(variables: Variables, group: int) -> Any:
+    """The least residual that can fall."""
+    residuals, barriers = variables.residuals, variables.barriers[group, 1]
+    negated = simd.filled(simd.load_strip(residuals, 0), -np.inf)
+    for at in range(0, len(residuals), simd.strip_lanes(residuals)):
+        negated = simd.maximum(
+            simd.load_strip(barriers, at) - simd.load_strip(residuals, at), negated
+        )
+    return -simd.largest(negated)
 
 
 @inlined
@@ -137,11 +176,17 @@ def solve_block(
         i, j, step = 0, 0, 0.0
         while True:
             i, top = _shift_and_pick(variables, block.matrix, group, i, j, step)
-            if steps == turn_end or not top > -np.inf:
+            if steps == turn_end:
+                break
+            if (step == 0 or steps % _STEPS_PER_LOOK == 0) and not top - _lowest(
+                variables, group
+            ) > target:
+                break
+            if not top > -np.inf:
                 break
             _fetch(block, i)
-            j, violation = _pick_partner(variables, block, group, i, flattest)
-            if not violation > target or j >= len(variables.beta):
+            j = _pick_partner(variables, block, group, i, flattest)
+            if j < 0:
                 break
             _fetch(block, j)
             step = _step(variables, block, i, j, flattest)

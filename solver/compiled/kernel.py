@@ -16,6 +16,7 @@ from solver.compiled.points import Points, entries
 PRODUCT = 0  # s x z
 OVERLAP = 1  # s (|x| + |z| - |x - z|) / 2
 DIFFERENCE = 2  # -(s x - s z)², for rows that keep their zeros
+DENSE_PRODUCT = 3  # s x z, likewise
 
 # Curves. Any other number is that power.
 EXP2 = -1
@@ -56,7 +57,7 @@ def _argument(formula: Formula, points: Points, row: int, panels: Panels, panel:
     lanes = simd.panel_lanes(panels.values)
     values = panels.values[panel]
     sums = simd.load_panel(panels.offsets, panel * lanes) + points.offsets[row]
-    if formula.pairing == PRODUCT:
+    if formula.pairing in (PRODUCT, DENSE_PRODUCT):
         for at in entries(points, row):
             sums = sums + simd.load_panel(values, points.features[at] * lanes) * points.values[at]
     elif formula.pairing == OVERLAP:
@@ -73,9 +74,30 @@ def _argument(formula: Formula, points: Points, row: int, panels: Panels, panel:
 
 
 @inlined
+def _dense_arguments(points: Points, rows: Ints, panels: Panels, panel: int, out: Reals) -> None:
+    """Two rows against half a panel at a time, so that each load serves two multiply-adds."""
+    values, lanes, width = panels.values[panel], simd.panel_lanes(out), out.shape[1]
+    for half in range(0, lanes, simd.half_lanes(out)):
+        column = panel * lanes + half
+        offsets = simd.load_half(panels.offsets, column)
+        for place in range(0, len(rows) - 1, 2):
+            a, b = rows[place], rows[place + 1]
+            x_a, x_b = points.values[points.starts[a] :], points.values[points.starts[b] :]
+            sums_a, sums_b = offsets + points.offsets[a], offsets + points.offsets[b]
+            for feature in range(len(values)):
+                z = simd.load_half(values, feature * lanes + half)
+                sums_a, sums_b = sums_a + z * x_a[feature], sums_b + z * x_b[feature]
+            simd.store(out, place * width + column, sums_a)
+            simd.store(out, (place + 1) * width + column, sums_b)
+
+
+@inlined
 def _arguments(formula: Formula, points: Points, rows: Ints, panels: Panels, out: Reals) -> None:
+    paired = len(rows) // 2 * 2 if formula.pairing == DENSE_PRODUCT else 0
     for panel in range(len(panels.values)):
-        for place in range(len(rows)):
+        if paired:
+            _dense_arguments(points, rows, panels, panel, out)
+        for place in range(paired, len(rows)):
             argument = _argument(formula, points, rows[place], panels, panel)
             simd.store(out, place * out.shape[1] + panel * simd.panel_lanes(out), argument)
 

@@ -194,6 +194,14 @@ def _absolute(builder: Any, x: Any) -> Any:
     return builder.call(function, [x])
 
 
+def _rough_reciprocal(builder: Any, x: Any) -> Any:
+    """1 / x within 5%, for x > 0: a float's bits are nearly its logarithm, so subtract them."""
+    single = isinstance(x.type.element, ir.FloatType)
+    integers = ir.VectorType(ir.IntType(32 if single else 64), x.type.count)
+    one = ir.Constant(integers, [0x7EF311C7 if single else 0x7FDE623822FC16E6] * x.type.count)
+    return builder.bitcast(builder.sub(one, builder.bitcast(x, integers)), x.type)
+
+
 def _reducer(combine: Callable[..., Any]) -> Any:
     def reduce(_: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -214,6 +222,7 @@ maximum = _lanewise(_maximum)
 minimum = _lanewise(_minimum)
 absolute = _lanewise(_absolute)
 exp2 = _lanewise(_exp2)
+rough_reciprocal = _lanewise(_rough_reciprocal)
 filled = _lanewise(lambda builder, like, value: value)  # filled(like, number)
 lane_numbers = _lanewise(
     lambda builder, like: ir.Constant(like.type, [float(i) for i in range(like.type.count)])

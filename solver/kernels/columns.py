@@ -1,6 +1,7 @@
-"""A set of points packed as the columns of a kernel matrix, in one of three layouts."""
+"""A set of points packed as the columns of a kernel matrix, in one of two layouts."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from solver.kernels.space import Space
 from solver.threads import Team
 
 _CACHE_LINE = 64
-_TILE_VALUES = 1 << 17
+_TILE_VALUES = 1 << 15
 _TILE_ROWS, _TILE_PANELS = 16, 8
 _L2_BYTES = 256 << 10  # for the panels in use
 
@@ -33,7 +34,20 @@ def aligned(shape: tuple[int, ...], dtype: Any, allocate: Any = np.zeros) -> Rea
     return np.ndarray(shape, dtype, raw, skip)
 
 
-class Columns:
+class Scratch:
+    """An allocator that hands out the same memory again, which saves faulting its pages in."""
+
+    def __init__(self) -> None:
+        self._bytes = np.empty(0, np.uint8)
+
+    def __call__(self, size: int, dtype: Any) -> Reals:
+        if size > len(self._bytes):
+            self._bytes = np.empty(0, dtype)  # free the old before taking the new
+            self._bytes = np.empty(size + size // 2, dtype)
+        return self._bytes
+
+
+class Columns(ABC):
     """Kernel values between any points and these, at the precision of these."""
 
     def __init__(self, space: Space, points: Points, rows: Ints) -> None:
@@ -49,26 +63,17 @@ class Columns:
         out[: self.count] = values
         return out
 
+    @abstractmethod
     def fill(self, points: Points, rows: Ints, out: Reals) -> None:
         """out[i, j] = K(points[rows[i]], column j). `out` is as wide as `offsets`."""
-        np.add(points.offsets[rows, None], self.offsets, out=out)
-        self._add_pairings(points, rows, out)
-        loops.apply_curve(self.space.formula.curve, out)
 
-    def _add_pairings(self, points: Points, rows: Ints, out: Reals) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None: ...
 
-    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
-        height = max(64, _TILE_VALUES // len(self.offsets))
-        tile = np.empty((min(height, len(rows)), len(self.offsets)), self.dtype)
-        for start in range(0, len(rows), height):
-            some = rows[start : start + height]
-            self.fill(points, some, tile[: len(some)])
-            out[start : start + height] += tile[: len(some)] @ coefficients
-
-    def matrix(self, points: Points, rows: Ints, team: Team) -> Reals:
-        """The kernel values, padded on the right to whole panels."""
-        out = aligned((len(rows), len(self.offsets)), self.dtype, np.empty)
+    def matrix(self, points: Points, rows: Ints, team: Team, out: Reals | None = None) -> Reals:
+        """The kernel values, padded on the right to whole panels, in the first rows of `out`."""
+        if out is None:
+            out = aligned((len(rows), len(self.offsets)), self.dtype, np.empty)
         work = self.count * self.space.work_per_value
         team.split(lambda part: self.fill(points, rows[part], out[part]), len(rows), work)
         return out
@@ -123,23 +128,19 @@ class PostingColumns(Columns):
             self.offsets,
         )
 
-    def _add_pairings(self, points: Points, rows: Ints, out: Reals) -> None:
+    def fill(self, points: Points, rows: Ints, out: Reals) -> None:
+        np.add(points.offsets[rows, None], self.offsets, out=out)
         loops.add_postings(self.space.formula, points, rows, self._postings, out)
+        loops.apply_curve(self.space.formula.curve, out)
 
-
-class BlasColumns(Columns):
-    """For wide dense rows, whose panel would not fit the L1 cache."""
-
-    def __init__(self, space: Space, points: Points, rows: Ints) -> None:
-        super().__init__(space, points, rows)
-        self._values = np.zeros((len(self.offsets), space.width), self.dtype)
-        self._values[: self.count] = points.values.reshape(-1, space.width)[rows]
-        self._values *= space.formula.scale
-
-    def _add_pairings(self, points: Points, rows: Ints, out: Reals) -> None:
-        out += points.values.reshape(-1, self.space.width)[rows] @ self._values.T
+    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
+        height = max(16, _TILE_VALUES // len(self.offsets))
+        tile = np.empty((min(height, len(rows)), len(self.offsets)), self.dtype)
+        for start in range(0, len(rows), height):
+            some = rows[start : start + height]
+            self.fill(points, some, tile[: len(some)])
+            out[start : start + height] += tile[: len(some)] @ coefficients
 
 
 def pack(space: Space, points: Points, rows: Ints) -> Columns:
-    layouts = {"panels": PanelColumns, "postings": PostingColumns, "blas": BlasColumns}
-    return layouts[space.layout](space, points, rows)
+    return (PanelColumns if space.layout == "panels" else PostingColumns)(space, points, rows)

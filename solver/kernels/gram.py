@@ -11,7 +11,7 @@ from solver.compiled.block import KernelBlock
 from solver.compiled.kernel import DIFFERENCE, Formula, Panels
 from solver.compiled.points import Points, combine, densify, project
 from solver.errors import InvalidProblem
-from solver.kernels.columns import PanelColumns, aligned, pack, padded
+from solver.kernels.columns import PanelColumns, Scratch, aligned, pack, padded
 from solver.kernels.space import Space
 from solver.threads import ALONE, Team
 
@@ -51,8 +51,8 @@ class Gram(ABC):
         """K[rows, rows] in float64."""
         return np.ascontiguousarray(self._square(rows, float)[:, : len(rows)])
 
-    def block(self, rows: Ints, dtype: Any) -> KernelBlock:
-        """K[rows, rows] for the block solver."""
+    def block(self, rows: Ints, needed: int, dtype: Any, scratch: Scratch) -> KernelBlock:
+        """K[rows, rows] for the block solver, which is sure to use the first `needed` rows."""
         none = np.empty(0, dtype)
         points = Points(np.empty(0, np.uint64), np.empty(0, np.uint32), none, none)
         unused = Formula(0, 0.0, 0), points, rows, Panels(none.reshape(0, 0, 0), none)
@@ -78,13 +78,14 @@ class KernelGram(Gram):
                 "The kernel's values are too large to compute with. Scale the columns with "
                 "`scaling`, or lower `gamma` or `degree`.",
             )
-        self.computes_on_demand = space.layout == "panels"
+        self.computes_on_demand = space.suits_single_rows
         if space.by_distance:
             self.rounding = 1 + float(np.abs(self.points.offsets).mean())
         else:
             self.rounding = max(1, space.formula.curve) * float(np.abs(self.diagonal).mean())
         self.allows_float32 = 1e-9 < space.formula.scale < 1e9 and 1e-6 < largest < 1e6
         self.allows_float32 &= space.formula.pairing != DIFFERENCE
+        self.allows_float32 &= bool(self.points.offsets.min() > -1e4)
         self._single: list[Points] = []  # shared by the restrictions, and made on first use
 
     def _at(self, dtype: Any) -> Points:
@@ -113,14 +114,16 @@ class KernelGram(Gram):
         points, rows = self._at(dtype), self.rows[rows]
         return pack(self.space, points, rows).matrix(points, rows, self.team)
 
-    def block(self, rows: Ints, dtype: Any) -> KernelBlock:
+    def block(self, rows: Ints, needed: int, dtype: Any, scratch: Scratch) -> KernelBlock:
         if not self.computes_on_demand:
-            return super().block(rows, dtype)
+            return super().block(rows, needed, dtype, scratch)
         points, own = self._at(dtype), self.rows[rows]
-        panels = PanelColumns(self.space, points, own).panels
-        matrix = aligned((len(rows), len(panels.offsets)), dtype, np.empty)
-        diagonal, ready = self._diagonal(rows, dtype), np.zeros(len(rows), bool)
-        return KernelBlock(matrix, diagonal, ready, self.space.formula, points, own, panels)
+        packed = PanelColumns(self.space, points, own)
+        matrix = aligned((len(rows), len(packed.offsets)), dtype, scratch)
+        if needed:
+            packed.matrix(points, own[:needed], self.team, matrix)
+        diagonal, ready = self._diagonal(rows, dtype), np.arange(len(rows)) < needed
+        return KernelBlock(matrix, diagonal, ready, self.space.formula, points, own, packed.panels)
 
 
 class LinearGram(KernelGram):

@@ -11,10 +11,10 @@ from solver.compiled import kernel as loops
 from solver.compiled.points import Points, compress, measure
 from solver.settings import Kernel
 
-Layout = Literal["panels", "postings", "blas"]
+Layout = Literal["panels", "postings"]
 
 _SAMPLE_ROWS = 255
-_NARROW = 128  # features whose panel fits the L1 cache, where the fused loop matches BLAS
+_NARROW = 128  # features whose panel fits the L1 cache
 _WIDE = 2048  # features beyond which the unused ones are worth dropping
 _LOG2_E = math.log2(math.e)
 
@@ -43,20 +43,26 @@ class Space:
         density = stored_entries(sample) / max(1, sample.shape[0] * self.width)
         self.formula = _formula(kernel)
 
+        is_wide = self.width > _NARROW
         self.layout: Layout = "panels"
         if self.width > 4 * _NARROW and density < 0.02:
             self.layout = "postings"
-        elif kernel.name == "rbf" and self._cancels(sample) and density > 0.05:
+        elif kernel.name == "rbf" and density > 0.05 and self._cancels(sample, X):
             scale = math.sqrt(self.formula.scale / 2)
             self.formula = loops.Formula(loops.DIFFERENCE, scale, loops.EXP2)
-        elif self.width > _NARROW and density > 0.4 and self.formula.pairing == loops.PRODUCT:
-            self.layout = "blas"
-        self._keep_zeros = self.layout == "blas" or self.formula.pairing == loops.DIFFERENCE
+        elif self.formula.pairing == loops.PRODUCT and density > (0.5 if is_wide else 0.8):
+            self.formula = self.formula._replace(pairing=loops.DENSE_PRODUCT)
+        self._keep_zeros = self.formula.pairing in (loops.DIFFERENCE, loops.DENSE_PRODUCT)
+        # One row against many reads all of them, which pays only while they are small or sparse.
+        self.suits_single_rows = self.layout == "panels" and not (is_wide and self._keep_zeros)
         self.work_per_value = 16 + self.width * (1 if self._keep_zeros else density)
 
-    def _cancels(self, sample: Rows) -> bool:
-        """Whether ‖x‖² + ‖z‖² - 2 x·z would lose more than five digits of the exponent."""
-        return bool(self.formula.scale * (sample * sample).sum(axis=1).max(initial=0) > 1e5)
+    def _cancels(self, sample: Rows, X: Rows) -> bool:
+        """Whether ‖x‖² + ‖z‖² - 2 x·z would lose five digits of the exponent in ordinary rows, or
+        seven in an outlier that the sample missed."""
+        ordinary = (sample * sample).sum(axis=1).max(initial=0)
+        outlier = max(X.max() - self.centre.max(), self.centre.min() - X.min()) ** 2
+        return bool(self.formula.scale * max(ordinary, outlier / 100) > 1e5)
 
     def _split(self, X: Rows) -> tuple[Rows, Rows | None]:
         """The columns that this space has, and the others, where its own rows are all zero."""

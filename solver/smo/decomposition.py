@@ -18,7 +18,6 @@ _NEAR = 0.3  # how far outside a sample's margin a row still counts as a likely 
 _EARLY = 0.1  # the violation at which the rows that were set aside get their first check
 _SPARE = 0.02  # how far outside the margin a row stays active
 
-_HEADROOM = 0.7  # aim below the tolerance, so that rounding does not fail the check
 _FLOAT32_CHECKS = 4
 _MAX_STEPS = 2_000_000_000
 
@@ -104,7 +103,9 @@ class _Decomposition:
         while True:
             pulls = self.problem.pulls(state.at, state.active)
             worst, margin = violation(pulls), max(self.problem.margin(state.at), 0.0)
-            goal = max(rough, _HEADROOM * self.tol) * margin
+            # Aim a little below the tolerance, so that rounding does not fail the check.
+            goal = self.tol * margin
+            goal = max(rough * margin, 0.98 * goal - min(0.3 * goal, 4 * state.noise()))
             if not self.watch(steps, worst / margin if margin else None):
                 raise _Stop("time_limit")
             if worst <= goal and (margin or not state.is_checked):
@@ -118,4 +119,4 @@ class _Decomposition:
                 raise _Stop("stalled")
             if self.rounds.steps or len(state.active) > _SMALL:
                 state.active = shrink(state.at, state.active, pulls, _SPARE * self.unit * margin)
-            steps = self.rounds.run(levels(pulls), worst, goal)
+            steps = self.rounds.run(pulls, goal)

@@ -5,16 +5,17 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.checks import LARGEST_WORKING_SET
 from solver.compiled.block import Variables, solve_block
-from solver.kernels.columns import aligned
+from solver.kernels.columns import Scratch, aligned
+from solver.problem import levels, violation
 from solver.qp.dual import seconds_for_dense, solve_dense
-from solver.smo.selection import working_set
+from solver.smo.selection import shrink, working_set
 from solver.smo.state import State
 
-_NEWCOMERS = 512  # the fewest violators that join the free variables in a working set
+_NEWCOMERS = 1024  # the fewest violators that join the free variables in a working set
 _NEWCOMER_SHARE = 0.5
 _WHOLE = 4096  # this few active variables are one working set
-_EXACT = 1500
-_REDUCTION = 0.1
+_EXACT = 1500  # the most variables that the interior point method is given
+_REDUCTION = 0.1  # of the violation, by a round that leaves out some active variables
 _STEPS_PER_VARIABLE = 2.0
 _MOST_STEPS = 200_000  # between two reports of progress
 _PATIENCE = 300
@@ -24,6 +25,7 @@ class Rounds:
     def __init__(self, state: State) -> None:
         self._state = state
         self.steps = 0
+        self._scratch = Scratch()
         self._stepping_seconds = 0.0  # by a model of the cost, so that runs repeat exactly
         self._lowest, self._gained, self._idle = np.inf, 0.0, 0
 
@@ -32,47 +34,55 @@ class Rounds:
         """Many rounds have brought neither a new low in the violation nor any gain."""
         return self._idle > _PATIENCE
 
-    def run(self, level: Floats, worst: float, goal: float) -> int:
-        """`level` is each group's rough bias, `worst` the violation. Returns the steps taken."""
-        state, at, active = self._state, self._state.at, self._state.active
-        exact = self._stepping_seconds > seconds_for_dense(min(len(active), _EXACT))
-        chosen = self._choose(exact)
-        whole = len(chosen) == len(active)
+    def run(self, pulls: Floats, goal: float) -> int:
+        """`pulls` are those of the active variables. Returns the steps taken."""
+        state, at, worst, level = self._state, self._state.at, violation(pulls), levels(pulls)
+        exact = self._stepping_seconds > seconds_for_dense(min(len(state.active), _EXACT))
+        chosen, free = self._choose(pulls, exact)
         scores = at.scores[chosen >> state.problem.row_shift]
         residuals = at.targets[chosen] - scores - level[at.group[chosen]]
         if exact:
             beta, after, steps = self._solve_exactly(chosen, residuals)
         else:
             # float32 residuals keep four good digits of the violation that they started from.
-            target = max(goal, worst * (1e-4 if whole else _REDUCTION))
-            beta, after, steps = self._solve_by_steps(chosen, residuals, target)
+            target = max(goal, worst * (1e-4 if len(chosen) == len(state.active) else _REDUCTION))
+            beta, after, steps = self._solve_by_steps(chosen, free, residuals, target)
 
         gain = float((beta - at.beta[chosen]) @ (residuals + after)) / 2
         self._gained += gain
         self._idle = 0 if worst < self._lowest else self._idle + (gain <= 1e-12 * self._gained)
         self._lowest = min(self._lowest, worst)
         self.steps += steps
-        state.move(chosen, beta, residuals - after if whole else None)
+        state.move(chosen, beta, residuals - after)
         return steps
 
-    def _choose(self, exact: bool) -> Ints:
-        """The free variables are coupled most tightly, so they go together if they can."""
-        state = self._state
-        on_demand = state.gram.computes_on_demand
-        if len(state.active) <= (_EXACT if exact else _WHOLE if on_demand else _NEWCOMERS):
-            return state.active
-        free = state.free()
+    def _choose(self, pulls: Floats, exact: bool) -> tuple[Ints, int]:
+        """The working set, and how many free variables lead it.
+
+        The free variables are coupled most tightly, so they go together if they can.
+        """
+        state, at, free = self._state, self._state.at, self._state.free()
+        limit = _EXACT if exact else _WHOLE if state.gram.computes_on_demand else _NEWCOMERS
+        pool = state.active
+        if len(pool) > min(limit, _WHOLE // 2):
+            pool = shrink(at, pool, pulls, spare=0.0)
+        if len(pool) <= limit:
+            if len(free):
+                pool = np.append(free, pool[~state.problem.constraints.free(at.beta)[pool]])
+            return pool, len(free)
         wanted = len(free) + max(_NEWCOMERS, int(_NEWCOMER_SHARE * len(free)))
         size = _EXACT if exact else min(wanted, LARGEST_WORKING_SET)
         if len(free) > 3 * size // 4:  # other ones each time, so that every pair meets
             free = np.random.default_rng(self.steps).choice(free, 3 * size // 4, replace=False)
-        return working_set(state.problem, state.at, state.active, free, size)
+        return working_set(state.problem, at, pool, free, size), len(free)
 
     def _solve_by_steps(
-        self, chosen: Ints, residuals: Floats, target: float
+        self, chosen: Ints, free: int, residuals: Floats, target: float
     ) -> tuple[Floats, Floats, int]:
         state, at = self._state, self._state.at
-        block = state.gram.block(chosen >> state.problem.row_shift, state.dtype)
+        block = state.gram.block(
+            chosen >> state.problem.row_shift, free, state.dtype, self._scratch
+        )
         width = len(block.diagonal)
         running = aligned((width,), state.dtype)
         running[: len(chosen)] = residuals

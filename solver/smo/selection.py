@@ -18,7 +18,7 @@ def working_set(problem: Problem, at: Iterate, active: Ints, kept: Ints, size: i
     """`kept`, filled up to `size` with the worst of each violating end."""
     taken = np.zeros(len(at.beta), bool)
     taken[kept] = True
-    room = size - len(kept)
+    chosen, room = [kept], size - len(kept)
     found, pulls = np.empty(len(active), np.int64), np.empty(len(active))
     for ends_left in range(2 * len(problem.constraints.totals), 0, -1):
         group, end = divmod(ends_left - 1, 2)
@@ -27,5 +27,6 @@ def working_set(problem: Problem, at: Iterate, active: Ints, kept: Ints, size: i
         if count > share:
             best = best[np.argpartition(pulls[:count], share)[:share]]
         taken[best] = True
+        chosen.append(best.copy())
         room -= len(best)
-    return np.flatnonzero(taken)
+    return np.concatenate(chosen)

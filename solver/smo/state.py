@@ -32,22 +32,26 @@ class State:
         size = float(np.linalg.norm(self.at.beta))
         return float(np.finfo(self.dtype).epsneg) * self.gram.rounding * size
 
-    def move(self, variables: Ints, beta: Floats, score_change: Floats | None = None) -> None:
-        """Set some variables. If they are all the active ones, their scores' change is known."""
+    def move(self, variables: Ints, beta: Floats, score_change: Floats) -> None:
+        """Set some variables, given how their own rows' scores change. The others' are computed."""
         change, rows = beta - self.at.beta[variables], variables >> self.problem.row_shift
         self.at.beta[variables] = beta
+        self.at.scores[rows] += score_change
         self.is_checked = False
-        if score_change is not None:
-            self.at.scores[rows] += score_change
-            return
-        moved, active = np.flatnonzero(change), self._active_rows()
-        self.at.scores[active] += self.gram.times(active, rows[moved], change[moved], self.dtype)
+        if len(variables) < len(self.active):
+            is_other = np.ones(len(self.at.scores), bool)
+            is_other[rows] = False
+            active, moved = self._active_rows(), np.flatnonzero(change != 0)
+            others = active[is_other[active]]
+            self.at.scores[others] += self.gram.times(
+                others, rows[moved], change[moved], self.dtype
+            )
 
     def rescore(self, variables: Ints) -> None:
         """Make these variables the active ones, with fresh scores at the working precision."""
         self.active, self.is_checked = variables, False
         rows, coefficients = self._active_rows(), self.problem.coefficients(self.at.beta)
-        support = np.flatnonzero(coefficients)
+        support = np.flatnonzero(coefficients != 0)
         self.at.scores[rows] = self.gram.times(rows, support, coefficients[support], self.dtype)
 
     def check(self) -> None:
@@ -59,7 +63,7 @@ class State:
         would_cancel = np.abs(self._checked_coefficients).sum() > 8 * np.abs(coefficients).sum()
         if would_cancel or np.count_nonzero(change) >= np.count_nonzero(coefficients):
             self._checked_scores[:], change = 0, coefficients
-        moved = np.flatnonzero(change)
+        moved = np.flatnonzero(change != 0)
         if len(moved):
             self._checked_scores += self.gram.times(np.arange(len(change)), moved, change[moved])
         self._checked_coefficients = coefficients

@@ -70,7 +70,7 @@ def test_penguins_are_inspected_and_predicted_in_their_own_columns(api):
     vector = api.read(f"{model}/support-vectors", label="Gentoo", boundary=1)["items"][0]
     assert {"species": "Gentoo", **vector["x"]} == rows[vector["row"]]
 
-    bird = {name: value for name, value in reversed(rows[0].items())}
+    bird = dict(reversed(rows[0].items()))
     weights = [w for w in api.read(f"{model}/weights")["items"] if w["boundary"] == 0]
     score = api.read(f"{model}/boundaries")["items"][0]["bias"] + sum(
         w["weight"]

@@ -21,7 +21,7 @@ def rows(features, density):
 @pytest.mark.parametrize("kernel", ALL, ids=lambda kernel: kernel.name)
 @pytest.mark.parametrize(
     ("features", "density", "layout"),
-    [(7, 1.0, "panels"), (300, 0.1, "panels"), (200, 1.0, "blas"), (9000, 0.002, "postings")],
+    [(7, 1.0, "panels"), (300, 0.1, "panels"), (200, 1.0, "panels"), (9000, 0.002, "postings")],
 )
 @pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 def test_every_layout_computes_the_kernel(kernel, features, density, layout, as_rows):
@@ -30,7 +30,7 @@ def test_every_layout_computes_the_kernel(kernel, features, density, layout, as_
     gram, expected = KernelGram(space, as_rows(X)), kernel_matrix(kernel, X, X)
     some, coefficients = np.arange(5, 150, 2), np.linspace(-1, 1, 73)
 
-    assert space.layout == layout or (layout, kernel.name) == ("blas", "laplacian")
+    assert space.layout == layout
     np.testing.assert_allclose(gram.matrix(gram.rows), expected, atol=1e-13, rtol=1e-13)
     np.testing.assert_allclose(gram.diagonal, expected.diagonal(), rtol=1e-13)
     for dtype, error in ((np.float64, 1e-12), (np.float32, 1e-4)):
