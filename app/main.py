@@ -17,7 +17,9 @@ from app.console import add_console
 from app.datasets import routes as datasets
 from app.db.engine import OUTAGES
 from app.db.tables import counters
+from app.exchange import routes as exchange
 from app.gateway import Gateway
+from app.insight import routes as insight
 from app.jobs import routes as jobs
 from app.jobs.queue import Queue
 from app.limits import reading_limits
@@ -28,7 +30,9 @@ from app.operations import routes as operations
 from app.operations.metrics import Metrics
 from app.prediction import routes as prediction
 from app.prediction.service import Predictor
+from app.protocols import routes as protocols
 from app.web.replies import error_reply
+from app.workbench import add_workbench
 
 _WATCH_SECONDS = 0.2
 
@@ -62,12 +66,16 @@ def create_app(config: Config, database: sa.Engine) -> Gateway:
         jobs.routes,
         models.routes,
         prediction.routes,
+        insight.routes,
+        exchange.routes,
+        protocols.routes,
         operations.routes,
         models.removals,
         datasets.removals,
     ):
         api.include_router(routes)
     add_console(api)
+    add_workbench(api)
     for kind in (HTTPException, RequestValidationError, Exception):
         api.add_exception_handler(kind, _reply_to_error)
     return Gateway(api)

@@ -1,0 +1,1 @@
+"""Other wire formats over the one prediction path."""
