@@ -1,0 +1,195 @@
+"""A score taken apart: by support vector, and for a linear model by column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from app.errors import InvalidInput, Notice
+from app.insight.schemas import MOST_CONTRIBUTIONS, MOST_ROWS, MOST_VALUES, ExplainRequest
+from app.insight.scores import tiles
+from app.models.artifact import Artifact
+from app.models.cache import Loaded
+from app.models.inspection import sides, vector_labels, vector_rows
+from app.prediction.service import Predictor
+from app.tables.names import listing
+from solver import Model, Prediction
+from solver.arrays import Floats, Ints, Rows, shifted
+from solver.multiclass import pair_index
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """A row's score on one boundary, and its largest terms. All are in the user's units."""
+
+    boundary: int
+    score: float
+    bias: float
+    vectors: Ints
+    kernel: Floats
+    values: Floats
+
+
+@np.errstate(all="ignore")
+def explain(predictor: Predictor, loaded: Loaded, request: ExplainRequest) -> dict[str, Any]:
+    """The fields of `Explanations`, as plain values: there may be a million of them."""
+    _refuse_too_many(len(request.X), request.top)
+    artifact, model = loaded.artifact, loaded.artifact.model
+    X, warnings = predictor.from_rows(loaded, request.X)
+    answer = predictor.bulk(loaded, (X, warnings))
+    boundaries = _contested(model, answer.prediction)
+    terms = list(_largest_terms(model, X, boundaries, request.top))
+    listed = np.concatenate([each.vectors for each in terms])
+    _refuse_too_wide(artifact, listed, X)
+    described = _described(artifact, np.unique(listed))
+    columns = _Columns(artifact, X) if model.kernel.name == "linear" else None
+
+    items = []
+    for row, (prediction, each) in enumerate(zip(answer.predictions, terms, strict=True)):
+        negative, positive = sides(artifact, each.boundary)
+        rest = each.score - each.bias - each.values.sum()
+        if not np.isfinite(rest):
+            detail = f"Row {row}: its values are so large that a share overflows."
+            raise InvalidInput("value-too-large", f"{detail} Check their units.")
+        shares = zip(each.vectors.tolist(), each.values.tolist(), each.kernel.tolist(), strict=True)
+        items.append(
+            {
+                "prediction": prediction,
+                "boundary": each.boundary,
+                "positive": positive,
+                "negative": negative,
+                "score": each.score,
+                "bias": each.bias,
+                "contributions": [
+                    {"value": value, "kernel": kernel, **described[vector]}
+                    for vector, value, kernel in shares
+                ],
+                "rest": rest,
+                "base": columns and columns.bases[each.boundary],
+                "columns": columns and columns.shares(row, each.boundary),
+            }
+        )
+    notices = [notice.model_dump() for notice in warnings + _overruled(items)]
+    return {"model": loaded.reference, "items": items, "total": len(items), "warnings": notices}
+
+
+def _refuse_too_many(rows: int, top: int) -> None:
+    if rows > MOST_ROWS or rows * top > MOST_CONTRIBUTIONS:
+        raise InvalidInput(
+            "too-many-rows",
+            f"X has {rows:,} rows and `top` is {top:,}. The limits are {MOST_ROWS:,} rows, and "
+            f"{MOST_CONTRIBUTIONS:,} for rows × top. Send fewer rows, or lower `top`.",
+        )
+
+
+def _refuse_too_wide(artifact: Artifact, listed: Ints, X: Rows) -> None:
+    table = artifact.vectors
+    count = len(listed) * len(table.cells)
+    if table.sparse is not None:
+        count += int(np.diff(table.sparse.indptr)[listed].sum())
+    if artifact.model.kernel.name == "linear":
+        count += X.shape[0] * len(artifact.recipe.inputs) or sparse.csr_array(X).nnz
+    if count > MOST_VALUES:
+        raise InvalidInput(
+            "too-many-values",
+            f"The rows are so wide that the reply would hold {count:,} values, and the limit is "
+            f"{MOST_VALUES:,}. Send fewer rows, or lower `top`.",
+        )
+
+
+def _contested(model: Model, prediction: Prediction) -> list[int]:
+    """For each row, the boundary between the predicted class and the next best."""
+    winners = prediction.values
+    if model.classes <= 2:
+        return [0] * len(winners)
+    chances = prediction.probabilities
+    ranks = (prediction.scores if chances is None else chances).copy()
+    ranks[np.arange(len(winners)), winners] = -np.inf
+    rivals = np.sort([winners, ranks.argmax(axis=1)], axis=0).T.tolist()
+    return [pair_index(negative, positive, model.classes) for negative, positive in rivals]
+
+
+def _largest_terms(model: Model, X: Rows, boundaries: list[int], top: int) -> Iterator[_Terms]:
+    unit, shift, coefficients = model.target_scale, model.target_shift, model.coefficients
+    for tile in tiles(model, X.shape[0], model.vectors.shape[0]):
+        scores, K = model.pair_scores(X[tile]), model.kernel_values(X[tile])
+        for row, boundary in enumerate(boundaries[tile]):
+            own = slice(*coefficients.indptr[boundary : boundary + 2])
+            vectors = coefficients.indices[own]
+            kernel = K[row, vectors]
+            values = coefficients.data[own] * kernel * unit
+            kept = _largest(values, top)
+            score, bias = scores[row, boundary], model.biases[boundary]
+            yield _Terms(
+                boundary,
+                score * unit + shift,
+                bias * unit + shift,
+                vectors[kept],
+                kernel[kept],
+                values[kept],
+            )
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    """The places of the largest in size, in that order. The earlier wins a tie."""
+    order = -np.abs(values)
+    places = np.arange(len(values))
+    if count < len(values):
+        places = np.flatnonzero(~(order > np.partition(order, count)[count]))
+    return places[np.argsort(order[places], kind="stable")[:count]]
+
+
+def _described(artifact: Artifact, vectors: Ints) -> dict[int, dict[str, Any]]:
+    rows = artifact.evidence.rows[vectors].tolist() if artifact.evidence else [None] * len(vectors)
+    facts = zip(rows, vector_labels(artifact, vectors), vector_rows(artifact, vectors), strict=True)
+    return {
+        vector: {"row": row, "label": label, "x": x}
+        for vector, (row, label, x) in zip(vectors.tolist(), facts, strict=True)
+    }
+
+
+class _Columns:
+    """A linear score as weight × (value - the column's origin).
+
+    A category's weights sum to 0, as the signed alphas do, so "no category" is its neutral origin.
+    """
+
+    def __init__(self, artifact: Artifact, X: Rows) -> None:
+        model, self._recipe = artifact.model, artifact.recipe
+        inputs = self._recipe.inputs
+        widths = [column.width for column in inputs]
+        origin, X = sparse.csr_array((1, model.width)), X[:, : model.width]
+        if inputs:
+            means = [0 if column.type == "category" else column.fill for column in inputs]
+            origin = np.repeat(np.array(means, float), widths)[None]
+            X = shifted(X, origin[0])
+        self._column_of = np.repeat(np.arange(len(inputs)), widths)
+        self._moves = sparse.csr_array(X)
+        self._weights: Rows = model.in_user_units()[0]
+        self.bases = model.pair_scores(origin)[0] * model.target_scale + model.target_shift
+
+    def shares(self, row: int, boundary: int) -> list[dict[str, Any]]:
+        terms = self._moves[[row]].multiply(self._weights[[boundary]])
+        features, values = terms.indices, terms.data
+        if inputs := self._recipe.inputs:
+            names = [column.name for column in inputs]
+            values = np.bincount(self._column_of[features], values, len(inputs)).astype(float)
+        else:
+            names = [self._recipe.feature(feature)[0] for feature in features.tolist()]
+        return [{"column": names[k], "value": values[k]} for k in _largest(values, len(values))]
+
+
+def _overruled(items: list[dict[str, Any]]) -> list[Notice]:
+    rows = [
+        row
+        for row, item in enumerate(items)
+        if item["positive"] is not None
+        and item["prediction"] != item["positive" if item["score"] > 0 else "negative"]
+    ]
+    detail = (
+        f"In {'row' if len(rows) == 1 else 'rows'} {listing(rows)} the score favours the "
+        "runner-up. The prediction comes from the probabilities, or from all the boundaries' votes."
+    )
+    return [Notice(code="score-overruled", detail=detail)] if rows else []

@@ -1,0 +1,64 @@
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.errors import Notice
+from app.prediction.schemas import TWO_ROWS, Rows
+from app.schemas import Label, Page
+
+MOST_ROWS = 1000
+MOST_CONTRIBUTIONS = 10_000
+MOST_VALUES = 1_000_000
+
+
+class ExplainRequest(Rows):
+    model_config = ConfigDict(json_schema_extra={"examples": [{**TWO_ROWS, "top": 10}]})  # type: ignore[dict-item]
+
+    top: int = Field(
+        default=10,
+        ge=0,
+        le=MOST_CONTRIBUTIONS,
+        description=f"Support vectors to list for each row. A request has up to {MOST_ROWS:,} "
+        f"rows, and rows × top is at most {MOST_CONTRIBUTIONS:,}.",
+    )
+
+
+class Contribution(BaseModel):
+    """One support vector's share of a score."""
+
+    row: int | None = Field(description="In the dataset; null for a model imported from LIBSVM.")
+    label: Label | None
+    value: float = Field(description="alpha × sign × kernel; for regression, in your units.")
+    kernel: float = Field(description="K(support vector, explained row), after scaling.")
+    x: dict[str, Any] = Field(description="The row as uploaded, without its target.")
+
+
+class ColumnShare(BaseModel):
+    column: str
+    value: float
+
+
+class Explanation(BaseModel):
+    """bias + the contributions' values + rest = score = base + the columns' values."""
+
+    prediction: Label
+    boundary: int = Field(description="With many classes, the winner's against the runner-up.")
+    positive: Label | None = Field(description="The class that values above 0 speak for.")
+    negative: Label | None
+    score: float = Field(description="This boundary's; for regression, the prediction.")
+    bias: float
+    contributions: list[Contribution] = Field(description="Largest in size first.")
+    rest: float = Field(description="The sum over the support vectors that are not listed.")
+    base: float | None = Field(
+        description="Linear kernel: the score of a row with each number at its training mean and "
+        "no category. LIBSVM features are measured from 0."
+    )
+    columns: list[ColumnShare] | None = Field(
+        description="Linear kernel: how far each column moves the score from `base`, largest in "
+        "size first. LIBSVM features that move nothing are left out."
+    )
+
+
+class Explanations(Page[Explanation]):
+    model: str = Field(description="The version that answered.", examples=["three-points@1"])
+    warnings: list[Notice]
