@@ -1,3 +1,192 @@
-from fastapi import APIRouter
+from functools import partial
+from importlib import metadata
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Header, Path, Query, Request, Response
+from pydantic import BaseModel
+
+from app.db.tables import models
+from app.models.cache import Loaded
+from app.models.routes import Cache, Reference
+from app.prediction import writing
+from app.prediction.schemas import TWO_ROWS, Predictions
+from app.prediction.service import Predictor
+from app.protocols import invocations
+from app.protocols.bodies import PIECE_BYTES, Body
+from app.protocols.inference import Inference, describe
+from app.protocols.schemas import (
+    InferenceError,
+    InferRequest,
+    InferResponse,
+    Invocation,
+    ModelMetadata,
+    ModelReady,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
+from app.protocols.tensors import JSON_LENGTH
+from app.web.bodies import router
+from app.web.context import Database
+from app.web.replies import problems
+
+
+def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """Under /v2 an error is `{"error": ...}`, where the rest of the API has a problem."""
+    return {
+        status: {"model": InferenceError, "description": reply["description"].partition(";")[0]}
+        for status, reply in problems(*statuses).items()
+    }
+
+
+def _own_body(schema: type[BaseModel], example: object, other: dict[str, Any]) -> dict[str, Any]:
+    """OpenAPI for a body that FastAPI does not see, so that its parts are written in place."""
+    whole = schema.model_json_schema()
+    parts = whole.pop("$defs")
+
+    def in_place(node: Any) -> Any:
+        if isinstance(node, dict) and "$ref" in node:
+            return in_place(parts[node["$ref"].rpartition("/")[2]])
+        if isinstance(node, dict):
+            return {key: in_place(value) for key, value in node.items()}
+        return list(map(in_place, node)) if isinstance(node, list) else node
+
+    content = {"application/json": {"schema": in_place(whole), "example": example}, **other}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_TENSOR = {"name": "X", "shape": [2, 2], "datatype": "FP64", "data": TWO_ROWS["X"]}
+_INFER: dict[str, Any] = {
+    "response_model": InferResponse,
+    "responses": {200: {"content": _BINARY}},
+    "openapi_extra": _own_body(InferRequest, {"inputs": [_TENSOR]}, _BINARY),
+}
+
+Version = Annotated[
+    str, Path(description="A version's number, or an alias.", json_schema_extra={"example": "1"})
+]
+JsonLength = Annotated[
+    int | None,
+    Header(alias=JSON_LENGTH, lt=2**40, description="The JSON's bytes, if binary data follow it."),
+]
+
+_TAG = "Open Inference Protocol"
+_server = APIRouter(prefix="/v2", tags=[_TAG], responses=_errors(401, 403, 413, 503))
+_model = APIRouter(
+    prefix="/v2/models/{ref}", tags=[_TAG], responses=_errors(401, 403, 404, 413, 422, 503)
+)
+_mlflow = router("/v1/models/{ref}", "Prediction")
+
+
+@_mlflow.post(
+    "/invocations",
+    response_model=Predictions,
+    responses=problems(404),
+    openapi_extra=_own_body(
+        Invocation,
+        {"dataframe_split": {"columns": ["x1", "x2"], "data": TWO_ROWS["X"]}},
+        {"text/csv": {"schema": {"type": "string"}, "example": "x1,x2\n4,4\n0,1"}},
+    ),
+)
+async def invoke(
+    request: Request,
+    ref: Reference,
+    include: Annotated[list[Literal["scores", "probabilities"]] | None, Query()] = None,
+) -> Response:
+    """Predict, from the forms that MLflow's scoring server takes
+
+    Send `dataframe_split`, `dataframe_records`, `instances` or `inputs`, or CSV with a header.
+    """
+    predictor: Predictor = request.app.state.predictor
+    model, body = await predictor.model(ref), await _body(request)
+    read, size = invocations.read_json, body.size
+    if "csv" in request.headers.get("content-type", "").lower():
+        read, size = invocations.read_csv, size + PIECE_BYTES  # the file readers are never quick
+    render = partial(writing.as_json, include=include or ())
+    return await predictor.run(model, partial(read, predictor, model, body), size, render)
+
+
+@_server.get("")
+async def v2_server_metadata() -> ServerMetadata:
+    """Describe the server"""
+    release = metadata.version("widemargin")
+    return ServerMetadata(name="widemargin", version=release, extensions=["binary_tensor_data"])
+
+
+@_server.get("/health/live")
+async def v2_live() -> ServerLive:
+    """Check that the process answers"""
+    return ServerLive(live=True)
+
+
+@_server.get("/health/ready")
+def v2_ready(database: Database) -> ServerReady:
+    """Check that models can be loaded"""
+    with database.connect() as connection:
+        connection.execute(sa.select(1))
+    return ServerReady(ready=True)
+
+
+@_model.get("")
+def v2_model_metadata(ref: Reference, cache: Cache, database: Database) -> ModelMetadata:
+    """Describe a model's tensors, and list its versions"""
+    model = cache.get(ref)
+    if ref != model.name:
+        return describe(model, [model.version])
+    versions = sa.select(models.c.version).where(models.c.name == ref).order_by(models.c.version)
+    with database.connect() as connection:
+        return describe(model, list(connection.scalars(versions)))
+
+
+@_model.get("/ready")
+async def v2_model_ready(request: Request, ref: Reference) -> ModelReady:
+    """Load a model, and check that it can answer"""
+    model: Loaded = await request.app.state.predictor.model(ref)
+    return ModelReady(name=model.name, version=str(model.version), ready=True)
+
+
+@_model.post("/infer", **_INFER)
+async def v2_infer(request: Request, ref: Reference, json_length: JsonLength = None) -> Response:
+    """Predict from tensors
+
+    Send one matrix under any name, or one tensor for each column, as JSON or with the binary
+    tensor extension. The outputs are `predict`, `decision_function` and `predict_proba`.
+    """
+    predictor: Predictor = request.app.state.predictor
+    model, body = await predictor.model(ref), await _body(request)
+    inference = Inference(predictor, model, body, json_length)
+    return await predictor.run(model, inference.read, body.size, inference.render)
+
+
+@_model.get("/versions/{version}")
+def v2_version_metadata(
+    ref: Reference, version: Version, cache: Cache, database: Database
+) -> ModelMetadata:
+    """Describe one version's tensors"""
+    return v2_model_metadata(f"{ref}@{version}", cache, database)
+
+
+@_model.get("/versions/{version}/ready")
+async def v2_version_ready(request: Request, ref: Reference, version: Version) -> ModelReady:
+    """Load one version, and check that it can answer"""
+    return await v2_model_ready(request, f"{ref}@{version}")
+
+
+@_model.post("/versions/{version}/infer", **_INFER)
+async def v2_version_infer(
+    request: Request, ref: Reference, version: Version, json_length: JsonLength = None
+) -> Response:
+    """Predict from tensors with one version"""
+    return await v2_infer(request, f"{ref}@{version}", json_length)
+
+
+async def _body(request: Request) -> Body:
+    encoding = request.headers.get("content-encoding", "").lower()
+    return Body(await request.body(), encoding or "identity")
+
 
 routes = APIRouter()
+for _part in (_mlflow, _server, _model):
+    routes.include_router(_part)

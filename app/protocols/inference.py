@@ -1,0 +1,164 @@
+"""A model as the Open Inference Protocol shows it: its tensors, and one inference."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Response
+
+from app.errors import InvalidInput
+from app.logs import request_id
+from app.models.cache import Loaded
+from app.prediction.service import Answer, Predictor, Prepared
+from app.protocols.arrays import Arranger, Array, takes_matrix
+from app.protocols.bodies import Body
+from app.protocols.schemas import (
+    Datatype,
+    InferRequest,
+    ModelMetadata,
+    OutputParameters,
+    RequestedOutput,
+    RequestParameters,
+    TensorMetadata,
+)
+from app.protocols.tensors import DTYPES, JSON_LENGTH, LENGTH, read_request
+from app.tables.names import listing, show
+from app.web.replies import json_reply
+
+_DATATYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
+
+Signature = tuple[Datatype, list[int]]  # the shape leaves out the rows
+
+
+def describe(model: Loaded, versions: list[int]) -> ModelMetadata:
+    recipe = model.artifact.recipe
+    inputs: dict[str, Signature] = {"X": ("FP64", [recipe.n_columns])}
+    if not takes_matrix(recipe):
+        inputs = {c.name: ("FP64" if c.type == "number" else "BYTES", []) for c in recipe.inputs}
+
+    def listed(tensors: dict[str, Signature]) -> list[TensorMetadata]:
+        return [TensorMetadata(name=n, datatype=t, shape=[-1, *s]) for n, (t, s) in tensors.items()]
+
+    return ModelMetadata(
+        name=model.name,
+        versions=list(map(str, versions)),
+        platform="widemargin",
+        inputs=listed(inputs),
+        outputs=listed(_outputs(model)),
+        parameters={"version": str(model.version)} | _parameters(classes=_classes(model)),
+    )
+
+
+class Inference:
+    """One request. `read` learns what `render` is to send."""
+
+    def __init__(
+        self, predictor: Predictor, model: Loaded, body: Body, json_length: int | None
+    ) -> None:
+        self._predictor, self._model = predictor, model
+        self._body, self._json_length = body, json_length
+        self._id, self._outputs = request_id.get() or "", _outputs(model)
+        self._in_binary: dict[str, bool] = {}
+
+    def read(self) -> Prepared:
+        limits = self._predictor.limits
+        request, arrays = read_request(self._body.unpacked(limits), self._json_length, limits)
+        self._id = self._id if request.id is None else request.id
+        parameters = request.parameters or RequestParameters()
+        self._choose_outputs(request, bool(parameters.binary_data_output))
+        untyped = {tensor.name for tensor in request.inputs if tensor.datatype == "BYTES"}
+        arranger = Arranger(self._predictor, self._model, untyped)
+        return arranger.named(arrays, frame=parameters.content_type == "pd")
+
+    def render(self, answer: Answer) -> Response:
+        outputs, blocks = [], []
+        for name, in_binary in self._in_binary.items():
+            datatype = self._outputs[name][0]
+            values = _values(answer, name)
+            output: dict[str, Any] = {"name": name, "datatype": datatype, "shape": values.shape}
+            if in_binary:
+                blocks.append(_as_bytes(values))
+                output["parameters"] = {"binary_data_size": len(blocks[-1])}
+            else:
+                output["data"] = values.tolist() if datatype == "BYTES" else values.ravel()
+            outputs.append(output)
+        warnings = [notice.model_dump() for notice in answer.warnings]
+        reply = json_reply(
+            {
+                "model_name": self._model.name,
+                "model_version": str(self._model.version),
+                "id": self._id,
+                "parameters": _parameters(classes=_classes(self._model), warnings=warnings),
+                "outputs": outputs,
+            }
+        )
+        if not blocks:
+            return reply
+        headers = {JSON_LENGTH: str(len(reply.body))}
+        return Response(b"".join([reply.body, *blocks]), 200, headers, "application/octet-stream")
+
+    def _choose_outputs(self, request: InferRequest, in_binary: bool) -> None:
+        for output in request.outputs or [RequestedOutput(name=name) for name in self._outputs]:
+            own = output.parameters or OutputParameters()
+            if output.name not in self._outputs:
+                raise self._unknown(output.name)
+            if own.classification or own.shared_memory_region:
+                raise InvalidInput(
+                    "unknown-extension",
+                    f"The output {show(output.name)} asks for Triton's classification or shared "
+                    "memory, which this server lacks. Ask for the plain tensor.",
+                )
+            self._in_binary[output.name] = in_binary if own.binary_data is None else own.binary_data
+
+    def _unknown(self, name: str) -> InvalidInput:
+        cure = f"Choose from {listing(self._outputs)}"
+        if name == "predict_proba":
+            cure += ', or train a classifier with `"probability": true` in `params`'
+        detail = f"{self._model.reference} has no output {show(name)}. {cure}."
+        return InvalidInput("unknown-output", detail)
+
+
+def _classes(model: Loaded) -> list[Any]:
+    return model.artifact.facts.classes or []
+
+
+def _parameters(**lists: list[Any]) -> dict[str, str]:
+    """A parameter of the protocol is a single value, so a list travels as JSON in a string."""
+    return {name: orjson.dumps(items).decode() for name, items in lists.items() if items}
+
+
+def _labels(model: Loaded) -> Array:
+    """The classes in a type that holds them all exactly, which failing any other is text."""
+    labels = np.array(classes := _classes(model))
+    exact = labels.dtype.kind in "biuf" and labels.tolist() == classes
+    return labels if exact else np.array(list(map(str, classes)), object)
+
+
+def _outputs(model: Loaded) -> dict[str, Signature]:
+    """The methods that scikit-learn's estimator of this kind has."""
+    fitted = model.artifact.model
+    if fitted.task == "regression":
+        return {"predict": ("FP64", [])}
+    outputs: dict[str, Signature] = {
+        "predict": (_DATATYPES[_labels(model).dtype] if fitted.classes else "INT64", []),
+        "decision_function": ("FP64", [fitted.classes] if fitted.classes > 2 else []),
+    }
+    if fitted.sigmoids is not None:
+        outputs["predict_proba"] = "FP64", [fitted.classes]
+    return outputs
+
+
+def _values(answer: Answer, name: str) -> Array:
+    prediction = answer.prediction
+    if name == "predict":
+        labels = _labels(answer.model)
+        return labels[prediction.values] if len(labels) else prediction.values
+    return prediction.scores if name == "decision_function" else np.asarray(answer.probabilities())
+
+
+def _as_bytes(values: Array) -> bytes:
+    if values.dtype != object:
+        return values.tobytes()
+    texts = values.tolist()
+    packed = {text: LENGTH.pack(len(text.encode())) + text.encode() for text in set(texts)}
+    return b"".join([packed[text] for text in texts])
