@@ -90,14 +90,16 @@ class Client(httpx.Client):
 class Deployment:
     """Processes that share a database. Leaving it kills them all."""
 
-    def __init__(self, folder, database_url=None, command=COMMAND, **settings):
+    def __init__(
+        self, folder, database_url=None, command=COMMAND, inherited=os.environ, **settings
+    ):
         self.folder, self.command, self.port = Path(folder), command, free_port()
         self.database_url = database_url or f"sqlite:///{self.folder}/widemargin.db"
         self.settings = {"database_url": self.database_url, **settings}
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = Client(base_url=self.url, timeout=120)
         self.log = self.folder / "service.log"
-        self.processes = []
+        self.inherited, self.processes = inherited, []
 
     def __enter__(self):
         return self
@@ -110,7 +112,7 @@ class Deployment:
             print(self.log.read_text()[-5000:])
 
     def environment(self, **settings):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("WIDEMARGIN_")}
+        inherited = {k: v for k, v in self.inherited.items() if not k.startswith("WIDEMARGIN_")}
         own = {f"WIDEMARGIN_{k.upper()}": str(v) for k, v in (self.settings | settings).items()}
         return inherited | own
 

@@ -28,21 +28,23 @@ from app.tables.layout import (
 from app.tables.names import counted, show
 from app.tables.spelling import is_number
 from app.tables.table import Table
-from app.tables.unpacking import BLOCK, next_block
+from app.tables.unpacking import BLOCK, count_lines, next_block, refuse_excess_rows
 
 _DELIMITERS = "\t;,| "  # in a tie the earlier wins: commas are often inside values, spaces more so
+_MOST_NOTES = 10
 
 
 def read_delimited(text: TextIO, ctx: Context) -> Table:
-    n_lines, size = 1, 0
-    while block := text.read(BLOCK):
-        n_lines, size = n_lines + block.count("\n"), size + len(block)
+    n_lines, size = count_lines(text)
     skip = ctx.options.skip_rows or 0
     _go_to(text, skip + 1)
     head = next_block(text, 1 << 18)
     delimiter = ctx.found["delimiter"] = ctx.options.delimiter or _guess_delimiter(head, ctx)
     _go_to(text, skip + 1)
     layout = find_layout(_sample(text, delimiter, skip + 1, ctx), ctx)
+    if n_lines > ctx.limits.rows:
+        text.seek(0)
+        refuse_excess_rows(text, r"[ \t;,|]*\w", layout.first_line + _MOST_NOTES, ctx.limits)
     most_rows = min(n_lines, size // len(layout.names) + 1)
     return build_table(lambda: _blocks(text, delimiter, layout, ctx), layout, most_rows, ctx)
 
@@ -143,7 +145,7 @@ def _blocks(text: TextIO, delimiter: str, layout: Layout, ctx: Context) -> Itera
             elif len(record.cells) == width and not notes:
                 rows.append(record.cells)
                 n_inside = n_empty
-            elif is_note(record.cells) and len(notes) < 10 and not ctx.options.keep_rows:
+            elif is_note(record.cells) and len(notes) < _MOST_NOTES and not ctx.options.keep_rows:
                 notes.append(record)
             else:
                 culprit = notes[0] if notes else record

@@ -13,7 +13,7 @@ from app.tables.context import Context, no_rows
 from app.tables.names import LABELS, show
 from app.tables.table import Table
 from app.tables.text_columns import from_text
-from app.tables.unpacking import next_block
+from app.tables.unpacking import count_lines, next_block, refuse_excess_rows
 
 _STARTS_LIKE_A_ROW = re.compile(r"([^\s:;]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s+\S+:|\s*$)")
 
@@ -33,6 +33,8 @@ def read_libsvm(text: TextIO, ctx: Context) -> Table:
     base = ctx.options.index_base
     if base is None and expected is not None:
         base = expected.index_base
+    if count_lines(text)[0] > ctx.limits.rows:
+        refuse_excess_rows(text, r"[ \t]*[^\s#]", ctx.options.skip_rows or 0, ctx.limits)
     line = 1
     while line <= (ctx.options.skip_rows or 0) and text.readline():
         line += 1

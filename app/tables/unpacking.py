@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Literal, TextIO
 
 import charset_normalizer
+import polars as pl
 from xopen import xopen
 
 from app.errors import InvalidInput, Refusal
@@ -128,6 +129,28 @@ def _encoding(head: bytes) -> str:
     # The library ranks by how much the text resembles prose, which misjudges short tables.
     possible = (name for match in matches for name in match.could_be_from_charset)
     return min(possible, key=_ENCODINGS.index, default="utf_8").replace("_", "-")
+
+
+def count_lines(text: TextIO) -> tuple[int, int]:
+    """The lines and the characters."""
+    text.seek(0)
+    lines, size = 1, 0
+    while block := text.read(BLOCK):
+        lines, size = lines + block.count("\n"), size + len(block)
+    text.seek(0)
+    return lines, size
+
+
+def refuse_excess_rows(text: TextIO, start: str, spare: int, limits: Limits) -> None:
+    """Refuse a file past the limit before any of it is parsed, where its lines prove that it is.
+
+    A line that matches `start` is a row, but for `spare` of them. After a quote nothing is sure.
+    """
+    rows = -spare
+    while (block := next_block(text)) and '"' not in block:
+        rows += pl.Series([block]).str.count_matches(f"(?m)^{start}").item()
+        limits.check_rows(rows)
+    text.seek(0)
 
 
 def next_block(text: TextIO, size: int = BLOCK) -> str:

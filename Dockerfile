@@ -1,0 +1,26 @@
+FROM python:3.11-slim AS build
+ENV NUMBA_CACHE_DIR=/var/lib/widemargin/numba MPLCONFIGDIR=/var/lib/widemargin/matplotlib
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md ./
+COPY app app
+COPY migrations migrations
+COPY solver solver
+RUN python -m venv /opt/widemargin \
+    && /opt/widemargin/bin/pip wheel --quiet --no-deps --wheel-dir dist . \
+    && /opt/widemargin/bin/pip install --quiet --constraint constraints.txt dist/*.whl
+# The compiled loops fit the CPU that builds the image. Another kind compiles them at its start.
+RUN /opt/widemargin/bin/python -I -c \
+    "import matplotlib.font_manager, solver.train; solver.train.warm_up()"
+
+FROM python:3.11-slim
+ENV PATH=/opt/widemargin/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/lib/widemargin/numba MPLCONFIGDIR=/var/lib/widemargin/matplotlib
+COPY --from=build /opt/widemargin /opt/widemargin
+COPY --from=build --chown=65534:65534 /var/lib/widemargin /var/lib/widemargin
+USER 65534:65534
+WORKDIR /var/lib/widemargin
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=90s \
+    CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/health/ready')"]
+ENTRYPOINT ["widemargin"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -1,0 +1,92 @@
+"""The image's steps and the compose file's commands as processes, and an install from git."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.operations.image import Image
+from tests.service import Deployment, until
+from tests.shared import ROOT, unavailable
+
+
+@pytest.fixture(scope="module")
+def services():
+    """As the compose tool validates and resolves them."""
+    tool = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    if subprocess.run(" ".join([*tool, "version"]), shell=True, capture_output=True).returncode:
+        unavailable("Docker Compose is not installed")
+    command = [*tool, "--env-file", "/dev/null", "config", "--format", "json"]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))["services"]
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    built = Image(tmp_path_factory.mktemp("image"))
+    yield built
+    shutil.rmtree(built.root)
+
+
+def installed(image, folder, database_url=None):
+    (command,) = image.command("ENTRYPOINT")
+    command = shutil.which(command, path=image.environment["PATH"])
+    assert command.startswith(str(image.root))
+    return Deployment(folder, database_url, command, image.environment)
+
+
+def trains_and_predicts(api):
+    model = api.train(params={"kernel": "linear"})
+    assert api.predict(model, [[4, 4], [0, 1]])["predictions"] == [1, -1]
+    for path in ("/", "/docs", f"{model}/plot.svg", f"{model}/export?format=onnx"):
+        assert api.get(path).status_code == 200, path
+
+
+def test_only_the_api_is_published_on_loopback_and_workers_can_scale(services):
+    published = {name: each["ports"] for name, each in services.items() if "ports" in each}
+    assert [(name, port["host_ip"]) for name in published for port in published[name]] == [
+        ("api", "127.0.0.1")
+    ]
+    assert "container_name" not in services["worker"]
+    assert services["database"]["volumes"][0]["type"] == "volume"
+
+
+def test_the_compose_services_run_from_the_images_wheel(image, services, postgres, tmp_path):
+    assert image.stages == 2
+    assert not re.match(r"0|root", image.settings["USER"])
+    compiled = sorted(image.root.glob("var/**/*.nbc"))
+    assert compiled
+
+    with installed(image, tmp_path, postgres.new_database()) as own:
+        first, second = (own.call(*services["migrate"]["command"]) for _ in range(2))
+        (key,) = re.findall(r"wm_\S+", first.stdout)
+        assert (second.returncode, second.stdout) == (0, "")
+
+        def here(command):
+            return [word.replace("8000", str(own.port)) for word in command]
+
+        # The container's 0.0.0.0 is published on loopback alone.
+        own.start(*(w.replace("0.0.0.0", "127.0.0.1") for w in here(services["api"]["command"])))
+        for _ in range(2):
+            own.start(*services["worker"]["command"])
+        until(lambda: own.live_workers() == 2)
+        image.run(here(image.command("HEALTHCHECK")))
+        assert own.client.get("/v1/models").status_code == 401
+        own.client.headers["Authorization"] = f"Bearer {key}"
+        trains_and_predicts(own.client)
+    assert sorted(image.root.glob("var/**/*.nbc")) == compiled
+
+
+def test_an_install_from_a_git_url_trains_and_predicts(image, tmp_path):
+    """From a repository of what git would commit, so that a wrongly ignored file is missed."""
+    git = ["git", f"--git-dir={tmp_path}/copy.git", f"--work-tree={ROOT}"]
+    git += ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "copy.git"], check=True)
+    for command in (["add", "--all"], ["commit", "--quiet", "--message", "Copy"]):
+        subprocess.run([*git, *command], cwd=ROOT, check=True)
+    image.run(["pip", "uninstall", "--quiet", "--yes", "widemargin"])
+    image.run(["pip", "install", "--quiet", f"git+file://{tmp_path}/copy.git"])
+    with installed(image, tmp_path) as own:
+        own.serve()
+        trains_and_predicts(own.client)

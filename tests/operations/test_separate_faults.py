@@ -1,0 +1,103 @@
+"""Faults among an API and workers that share nothing but the database."""
+
+import contextlib
+import os
+import signal
+
+import psutil
+import pytest
+import sqlalchemy as sa
+
+from app.db.engine import connect, count_up
+from tests.operations.faults import children, ends_with_one_model, solving, state
+from tests.service import problem, slow_job, until
+
+
+class Parts:
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self.worker = cluster.start("worker")
+        self.api = cluster.serve(workers=0)
+
+    @contextlib.contextmanager
+    def locked(self):
+        """While this holds SQLite's one write lock, no other process can be inside a write."""
+        with connect(self.cluster.database_url).begin() as connection:
+            count_up(connection, "test")
+            yield
+
+
+@pytest.fixture(scope="module")
+def parts(cluster):
+    return Parts(cluster)
+
+
+def test_a_job_goes_on_when_the_api_is_killed(cluster, parts):
+    job = solving(cluster.client, "api")
+    cluster.kill(parts.api)
+    parts.api = cluster.serve(workers=0)
+    assert ends_with_one_model(cluster.client, job)["attempts"] == 1
+
+
+def test_a_frozen_worker_that_comes_back_adds_no_model_and_works_on(cluster, parts):
+    api, frozen = cluster.client, parts.worker
+    job = solving(api, "frozen")
+    with parts.locked():
+        os.killpg(frozen.pid, signal.SIGSTOP)
+    other = cluster.start("worker")
+    assert ends_with_one_model(api, job)["attempts"] == 2
+
+    os.killpg(frozen.pid, signal.SIGCONT)
+    until(lambda: cluster.live_workers() == 2)
+    other.terminate()
+    assert other.wait() == 0
+    ends_with_one_model(api, api.submit(model="thawed"))
+    ends_with_one_model(api, job)
+
+
+def test_sigterm_hands_a_job_back_without_spending_a_try(cluster, parts):
+    api = cluster.client
+    job = solving(api, "handed-back", seconds=600)
+    parts.worker.terminate()
+    assert parts.worker.wait() == 0
+    assert (state(api, job)["status"], state(api, job)["attempts"]) == ("queued", 0)
+
+    parts.worker = cluster.start("worker")
+    until(lambda: state(api, job)["status"] == "running")
+    assert api.ok("POST", f"/v1/jobs/{job['id']}/cancel")["attempts"] == 1
+
+
+def test_a_job_that_always_exhausts_memory_fails_after_three_tries(cluster, parts):
+    api = cluster.client
+    ends_with_one_model(api, api.submit(model="before"))
+    (fitter,) = children(parts.worker)
+    before = fitter.rlimit(psutil.RLIMIT_AS)
+    fitter.rlimit(psutil.RLIMIT_AS, (fitter.memory_info().vms + (150 << 20), before[1]))
+    rows = {name: values[:7000] for name, values in slow_job()["dataset"].items()}
+    ended = api.run(rows, params={"solver": "qp"})  # its kernel matrix takes 390 MB
+
+    assert (ended["status"], ended["attempts"], ended["model"]) == ("failed", 3, None)
+    assert ended["error"]["type"].endswith("/out-of-memory")
+    assert "3 tries" in ended["error"]["detail"]
+    with contextlib.suppress(psutil.NoSuchProcess):
+        fitter.rlimit(psutil.RLIMIT_AS, before)
+    ends_with_one_model(api, api.submit(model="after"))
+
+
+def test_a_database_restart_loses_nothing_and_predictions_go_on(cluster, parts, request):
+    if sa.make_url(cluster.database_url).get_backend_name() == "sqlite":
+        pytest.skip("SQLite has no server to restart")
+    api, postgres = cluster.client, request.getfixturevalue("postgres")
+    model = api.train(model="served")
+    running, queued = solving(api, "running"), api.submit(model="queued")
+    api.predict(model, [[4, 4]])
+    postgres.control("stop", "-m", "immediate")
+    try:
+        problem(api.get("/v1/jobs"), 503, "database-unavailable")
+        problem(api.get("/health/ready"), 503)
+        assert api.predict(model, [[4, 4]])["predictions"] == [1]
+        until(lambda: "waiting for the database" in cluster.log.read_text())
+    finally:
+        postgres.start()
+    assert ends_with_one_model(api, running)["attempts"] == 1
+    ends_with_one_model(api, queued)

@@ -1,0 +1,42 @@
+"""Faults under `widemargin serve`, which replaces its workers."""
+
+import pytest
+
+from tests.operations.faults import children, ends_with_one_model, have_ended, solving
+from tests.service import until
+
+
+@pytest.fixture(scope="module")
+def server(cluster):
+    return cluster.serve()
+
+
+def test_a_killed_fitting_process_costs_one_try(cluster, server):
+    (worker,) = children(server)
+    job = solving(cluster.client, "child")
+    children(worker)[0].kill()
+    assert ends_with_one_model(cluster.client, job)["attempts"] == 2
+    assert children(server) == [worker]
+
+
+def test_a_killed_worker_is_replaced_and_leaves_no_orphan(cluster, server):
+    job = solving(cluster.client, "worker")
+    (worker,) = children(server)
+    family = worker.children(recursive=True)
+    worker.kill()
+    assert ends_with_one_model(cluster.client, job)["attempts"] == 2
+    assert family
+    assert have_ended(family)
+    assert cluster.live_workers() == 1
+
+
+def test_jobs_survive_the_death_of_everything(cluster, server):
+    running, queued = solving(cluster.client, "running"), cluster.client.submit(model="queued")
+    cluster.kill(server)
+    again = cluster.serve()
+    assert ends_with_one_model(cluster.client, running)["attempts"] == 2
+    assert ends_with_one_model(cluster.client, queued)["attempts"] == 1
+
+    family = again.children(recursive=True)
+    again.kill()  # this one alone: the others must notice
+    until(lambda: have_ended(family))
