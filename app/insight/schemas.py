@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,6 +9,8 @@ from app.schemas import Label, Page
 MOST_ROWS = 1000
 MOST_CONTRIBUTIONS = 10_000
 MOST_VALUES = 1_000_000
+
+Kind = Literal["regions", "curve", "margins", "predicted"]
 
 
 class ExplainRequest(Rows):
@@ -62,3 +64,19 @@ class Explanation(BaseModel):
 class Explanations(Page[Explanation]):
     model: str = Field(description="The version that answered.", examples=["three-points@1"])
     warnings: list[Notice]
+
+
+class PlotQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: Kind | None = Field(
+        default=None,
+        description="`regions`: over two columns. `curve`: along one. `margins`: a histogram of "
+        "functional margins (or residuals) with the loss. `predicted`: a regression against its "
+        "targets. If not given, it follows from `x`, `y` and the model's columns.",
+    )
+    x: str | None = Field(default=None, description="The column across; else the first.")
+    y: str | None = Field(default=None, description="The column upwards; else the next.")
+    boundary: int | None = Field(
+        default=None, ge=0, description="Of many classes, show only this pair from /boundaries."
+    )

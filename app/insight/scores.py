@@ -1,8 +1,14 @@
 """Scores of many rows, in bounded memory."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
+
+from app.errors import InvalidInput
 from solver import Model
+from solver.arrays import Floats, Rows
+from solver.multiclass import pairs
 
 _TILE_VALUES = 1 << 21
 
@@ -12,3 +18,43 @@ def tiles(model: Model, rows: int, values_per_row: int = 1) -> Iterator[slice]:
     scaled = model.width if model.scaler.shift.any() else 1
     height = max(1, _TILE_VALUES // max(values_per_row, model.classes**2, scaled))
     return (slice(top, top + height) for top in range(0, rows, height))
+
+
+def one_boundary(model: Model, boundary: int) -> Model:
+    """The two-class model inside one of many classes."""
+    coefficients = model.coefficients[[boundary]]
+    return replace(
+        model,
+        classes=2,
+        vectors=model.vectors[coefficients.indices],
+        coefficients=coefficients[:, coefficients.indices],
+        biases=model.biases[[boundary]],
+        weights=None if model.weights is None else model.weights[[boundary]],
+        sigmoids=None,
+        tie_order=None,
+    )
+
+
+def margins(model: Model, X: Rows) -> Floats:
+    """(row, class): the least functional margin that a row would have in each class.
+
+    Regression has one column, of predictions, and novelty one of scores.
+    """
+    if not model.classes:
+        return model.predict(X).scores[:, None]
+    negative, positive = pairs(model.classes)
+    least = np.empty((X.shape[0], model.classes))
+    for tile in tiles(model, X.shape[0]):
+        scores = model.pair_scores(X[tile])
+        for k in range(model.classes):
+            own = np.hstack([scores[:, positive == k], -scores[:, negative == k]])
+            least[tile, k] = own.min(axis=1)
+    return least
+
+
+def finite(values: Floats) -> Floats:
+    """Drawing takes differences and multiples of these, which must not overflow either."""
+    if not (np.abs(values) < 1e300).all():
+        detail = "The values are too large to draw. Train on columns in smaller units."
+        raise InvalidInput("value-too-large", detail)
+    return values

@@ -1,0 +1,1 @@
+"""Plots of a model. Only `drawing` and what it imports need matplotlib."""

@@ -1,0 +1,43 @@
+"""Words on a plot."""
+
+from app.insight.plots.subject import Subject
+
+_LONGEST = 40
+
+
+def plain(value: object) -> str:
+    """A user's name or label on one short line. XML cannot hold most control characters."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[: _LONGEST + 1])
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def settings(subject: Subject) -> str:
+    """The line under the title."""
+    facts, params = subject.artifact.facts, subject.artifact.facts.params.model_dump()
+    parts = [f"{params['kernel']} kernel"]
+    parts += ["hard margin"] if params.get("margin") == "hard" else []
+    numbers = ("C", "nu", "epsilon", "gamma", "degree")
+    parts += [f"{name} = {params[name]:.4g}" for name in numbers if name in params]
+    if subject.boundary is not None:
+        negative, positive = map(plain, subject.labels)
+        parts.append(f"boundary {subject.boundary}: {positive} against {negative}")
+    elif len(facts.classes or ()) > 2:
+        parts.append(f"{len(subject.classes)} classes")
+    count = subject.model.vectors.shape[0]
+    return ", ".join([*parts, f"{count:,} support vector{'' if count == 1 else 's'}"])
+
+
+def number(value: object) -> str:
+    """Four digits, with no exponent for everyday sizes."""
+    return f"{float(f'{value:.4g}'):.12g}"
+
+
+def class_names(subject: Subject) -> list[str]:
+    """A bare 0 or 1 in a legend says little, so numbers come with their column."""
+    prefix = f"{target_name(subject)} = "
+    return [("" if isinstance(each, str) else prefix) + plain(each) for each in subject.labels]
+
+
+def target_name(subject: Subject) -> str:
+    return plain(subject.artifact.facts.target or "target")
