@@ -4,7 +4,7 @@ Files come from users, and compiled loops check no bounds, so everything is chec
 """
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -48,9 +48,11 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         require(bool(np.isfinite(array).all()), f"the numbers in {name}")
     width = int(facts["width"])
     vectors = arrays["vectors"] if "vectors" in arrays else _sparse(arrays, "vectors", width)
+    kernel = Kernel(**facts["kernel"])
+    gamma = None if kernel.gamma is None else float(kernel.gamma)
     model = Model(
         task=facts["task"],
-        kernel=Kernel(**facts["kernel"]),
+        kernel=replace(kernel, gamma=gamma, coef0=float(kernel.coef0)),
         classes=int(facts["classes"]),
         scaler=Scaler(arrays["shift"], arrays["scale"]),
         vectors=vectors,
@@ -73,8 +75,12 @@ def require(holds: bool, what: str) -> None:
 
 def _sparse(arrays: Arrays, name: str, width: int) -> Rows:
     data, indices, starts = (arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
+    # SciPy's own check skips the row starts where the last of them is not above 0.
+    rising = starts.ndim == 1 and starts[-1] == len(data) and (starts[1:] >= starts[:-1]).all()
+    require(bool(rising), f"the rows of {name}")
     matrix = sparse.csr_array((data, indices, starts), (len(starts) - 1, width))
     matrix.check_format(full_check=True)
+    require(matrix.sorted_indices().has_canonical_format, f"the columns of {name}")
     return matrix
 
 
@@ -95,5 +101,10 @@ def _check(model: Model, width: int) -> None:
     require((model.weights is None) == kernel.uses_gamma, "the weights")
     require(model.weights is None or model.weights.shape[0] == count, "the weights")
     require(model.sigmoids is None or model.sigmoids.shape == (count, 2), "the probabilities")
+    require(model.sigmoids is None or classes > 0, "the probabilities")
+    require(model.target_scale > 0, "the target's scaling")
+    if kernel.name == "precomputed":
+        require(sparse.issparse(model.vectors), "the kernel's columns")
+        require(bool((np.diff(model.vectors.indptr) == 1).all()), "the kernel's columns")
     order = model.tie_order
     require(order is None or sorted(order.tolist()) == list(range(classes)), "the order of labels")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -26,6 +26,8 @@ from solver.storage import Arrays, from_parts, require, to_parts
 
 MAGIC = b"WIDEMARGIN"
 FORMAT_VERSION = 1
+
+_FAULTS = (SafetensorError, ValueError, TypeError, IndexError, OverflowError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def to_bytes(artifact: Artifact) -> bytes:
 def from_bytes(content: bytes) -> Artifact:
     version, digest, body = int.from_bytes(content[10:12], "little"), content[12:44], content[44:]
     if not content.startswith(MAGIC) or hashlib.sha256(body).digest() != digest:
-        raise _damaged("its checksum does not match")
+        raise damaged("its checksum does not match")
     if version != FORMAT_VERSION:
         raise InvalidInput(
             "newer-format",
@@ -88,11 +90,16 @@ def from_bytes(content: bytes) -> Artifact:
         )
     try:
         return _assemble(load(body))
-    except (SafetensorError, ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
-        raise _damaged(str(error).splitlines()[0][:200]) from error
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise damaged(f"{place[:200] or 'its manifest'} cannot be right") from error
+    except KeyError as error:
+        raise damaged(f"{error} is missing or unknown") from error
+    except _FAULTS as error:
+        raise damaged(str(error).partition("\n")[0][:200]) from error
 
 
-def _damaged(reason: str) -> InvalidInput:
+def damaged(reason: str) -> InvalidInput:
     return InvalidInput("damaged-model", f"The model file is damaged: {reason}. Export it again.")
 
 
@@ -103,7 +110,11 @@ def _assemble(tensors: Arrays) -> Artifact:
     vectors = load_table(tensors["vectors"].tobytes())
     require(manifest.recipe.width == model.width, "the columns")
     require(facts.task == model.task and len(facts.classes or ()) == model.classes, "the classes")
-    require(vectors.n_rows == model.vectors.shape[0], "the number of support vectors")
+    require(len(set(facts.classes or ())) == model.classes, "the labels")
+    require(facts.n_features == model.width, "the number of features")
+    require(facts.params.kernel == model.kernel.name, "the kernel")
+    count = model.vectors.shape[0]
+    require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
     evidence = None
     if manifest.boundaries is not None:
         support = Support(*(tensors[f"support.{field.name}"] for field in fields(Support)))

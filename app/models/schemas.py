@@ -10,7 +10,9 @@ from solver.results import Position, Status
 from solver.settings import Scaling, Task
 
 MOST_LISTED_FEATURES = 10_000
+DENSITY_MARKS = 10
 
+SvmType = Literal["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
 Metric = Literal[
     "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", "rmse", "mae", "r2"
 ]
@@ -42,6 +44,24 @@ class Validation(BaseModel):
     scores: list[float] = Field(description="One for each fold.")
 
 
+class LibsvmOrigin(BaseModel):
+    """What an imported LIBSVM file says beyond the model. An export to LIBSVM writes it again."""
+
+    svm_type: SvmType
+    noise_scale: float | None = Field(
+        default=None,
+        description="A regression's `probA`: the scale of the Laplace distribution of its errors, "
+        "in the target's units.",
+    )
+    density_marks: list[float] | None = Field(
+        default=None,
+        min_length=DENSITY_MARKS,
+        max_length=DENSITY_MARKS,
+        description="A one-class model's `prob_density_marks`: scores that divide its training "
+        "rows by density.",
+    )
+
+
 class ModelFacts(BaseModel):
     """The settings are those really used: sent again, they give the same model."""
 
@@ -53,7 +73,7 @@ class ModelFacts(BaseModel):
     weight: str | None = None
     params: Params
     scaling: Scaling
-    target_scaling: Literal["none", "standard"] | None = None
+    target_scaling: Literal["none", "standard", "minmax"] | None = None
     n_rows: int | None = Field(default=None, description="Rows trained on; null if imported.")
     n_features: int = Field(description="Numbers in a row, once categories are indicators.")
     n_support: int = Field(description="Distinct rows that are a support vector of any boundary.")
@@ -61,6 +81,7 @@ class ModelFacts(BaseModel):
     fit_seconds: float | None = None
     certificate: Certificate | None = None
     validation: Validation | None = None
+    libsvm: LibsvmOrigin | None = None
     warnings: list[Notice] = []
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal, Self, overload
@@ -16,7 +17,7 @@ from app.preparation.matrices import Rows, SparseFeatures, to_matrix
 from app.preparation.shortcuts import Shortcuts
 from app.tables import ColumnType, Expected, Limits, Table, Value, from_json
 from app.tables.cells import Indices
-from app.tables.names import unnamed
+from app.tables.names import fold, position_of, unnamed
 from app.tables.options import DecimalMark
 
 
@@ -35,6 +36,9 @@ class Recipe(BaseModel):
     decimal: DecimalMark | None = None
     missing: tuple[str, ...] = ()
     usual_missing: bool = True
+    ignores_extra: bool = Field(
+        default=False, description="Features past the sparse ones are dropped, as by svm-scale."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -109,7 +113,11 @@ class Recipe(BaseModel):
 
     def apply(self, table: Table, rows: Indices | None = None) -> tuple[Rows, list[Notice]]:
         """The features of the table's rows: a C-contiguous float64 array, or a csr_array."""
-        return to_matrix(table, rows, self.inputs, self.sparse, self.expected)
+        ignored: list[Notice] = []
+        if self.sparse and self.ignores_extra:
+            table, ignored = _cut_to(self.sparse.n_features, table)
+        matrix, notices = to_matrix(table, rows, self.inputs, self.sparse, self.expected)
+        return matrix, ignored + notices
 
     def apply_json(self, X: list[Any], limits: Limits) -> tuple[Rows, list[Notice]]:
         """`apply` for JSON rows. Those that call for no warning or refusal skip the table."""
@@ -125,6 +133,17 @@ class Recipe(BaseModel):
     @cached_property
     def _shortcuts(self) -> Shortcuts:
         return Shortcuts(self.inputs, self.sparse, self.expected)
+
+
+def _cut_to(width: int, table: Table) -> tuple[Table, list[Notice]]:
+    named = table.cells if table.recognised.header else ()
+    extra = {name for name in named if (position_of(fold(name)) or 0) >= width}
+    cells = {name: column for name, column in table.cells.items() if name not in extra}
+    sparse = table.sparse[:, :width] if table.n_sparse > width else table.sparse
+    lost = extra or (sparse is not None and sparse.nnz < table.sparse.nnz)
+    detail = f"The features past x{width} are not in the model's range file, and were ignored."
+    notices = [Notice(code="extra-features", detail=detail)] if lost else []
+    return replace(table, cells=cells, sparse=sparse), notices
 
 
 class _SparseInputs(Sequence[Input]):
