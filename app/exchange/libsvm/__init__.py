@@ -1,0 +1,1 @@
+"""LIBSVM's model files and svm-scale's range files, in both directions."""

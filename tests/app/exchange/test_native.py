@@ -1,0 +1,138 @@
+import hashlib
+import json
+import random
+
+import numpy as np
+import pytest
+from safetensors.numpy import load, save
+
+from tests.app.exchange.travel import ONE_DATABASE, as_libsvm, blobs, bring, export, send
+from tests.service import problem
+
+HEAD = 44
+
+
+def test_a_native_file_moves_a_model_exactly(api):
+    dataset = api.upload("tables/penguins.csv")["id"]
+    model = api.train(dataset, target="species", params={"probability": True})
+    content = export(api, model, "native")
+    copy = bring(api, content)
+    assert export(api, copy, "native") == content
+    own = dict.fromkeys(("name", "created_at"))
+    assert api.read(copy) | own == api.read(model) | own
+    for part in ("boundaries", "support-vectors", "inputs"):
+        assert api.read(f"{copy}/{part}") == api.read(f"{model}/{part}")
+    rows = api.read(f"/v1/datasets/{dataset}/rows")["items"]
+    before, after = (api.predict(each, rows, "scores", "probabilities") for each in (model, copy))
+    assert before | {"model": ""} == after | {"model": ""}
+
+
+def test_an_import_is_the_next_version_at_once(api):
+    first = api.train({"X": [[0], [1]], "y": ["a", "b"]})
+    name = first.removesuffix("@1")
+    assert api.predict(name, [[1]])["predictions"] == ["b"]
+    other = export(api, api.train({"X": [[0], [1]], "y": ["c", "d"]}), "native")
+    reply = api.post(f"{name}/versions", content=other)
+    assert (reply.status_code, reply.headers["location"]) == (201, f"{name}@2")
+    assert api.predict(name, [[1]])["predictions"] == ["d"]
+    problem(api.post(f"{name}/versions", content=other[:-1]), 422, "damaged-model")
+    assert api.read(f"{name}/versions")["total"] == 2
+
+
+@pytest.fixture(scope="module")
+def native(api):
+    """Three classes with sparse vectors, scaling and probabilities."""
+    dataset = api.upload(as_libsvm(*blobs("classification", 3, rows=20)))["id"]
+    return export(api, api.train(dataset, scaling="maxabs", params={"probability": True}), "native")
+
+
+def forged(content, changes):
+    """With a valid checksum. A key is a tensor's name, or a path into the manifest."""
+    tensors = load(content[HEAD:])
+    manifest = json.loads(tensors["manifest"].tobytes())
+    for key, value in changes.items():
+        holder = tensors if isinstance(key, str) else manifest
+        *path, last = [key] if isinstance(key, str) else key
+        for step in path:
+            holder = holder[step]
+        holder[last] = value(holder[last]) if callable(value) else value
+    tensors["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
+    body = save({name: np.array(each) for name, each in tensors.items() if each is not None})
+    return content[:12] + hashlib.sha256(body).digest() + body
+
+
+@ONE_DATABASE
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"model.vectors.indices": lambda indices: indices + 1},
+        {"model.vectors.indices": lambda indices: indices - 1},
+        {"model.vectors.indices": lambda indices: indices * 0},
+        {"model.vectors.indptr": lambda starts: np.append(starts[:-1] * 1000, 0)},
+        {"model.coefficients.indptr": np.array([0, 10**8, 0, 0])},
+        {"model.coefficients.indices": lambda indices: indices + 100},
+        {"model.coefficients.data": lambda values: values * np.nan},
+        {"model.biases": None},
+        {"model.biases": lambda biases: biases.astype(np.float32)},
+        {"model.scale": lambda scale: scale[:-1]},
+        {"model.tie_order": np.array([0, 1, 3])},
+        {"support.vector": lambda vectors: vectors + 100},
+        {("model", "width"): 2},
+        {("model", "classes"): 10**9},
+        {("model", "kernel", "gamma"): 10**400},
+        {("model", "kernel", "degree"): -1},
+        {("facts", "classes"): [1, 1, 2]},
+        {("facts", "classes"): [1, 2, 10**30]},
+        {("facts", "classes"): [1, 2, float("nan")]},
+        {("facts", "n_support"): 1},
+        {("facts", "params", "kernel"): "linear"},
+        {("recipe", "sparse", "n_features"): 4},
+        {
+            ("recipe",): {
+                "names": [*"abc"],
+                "inputs": [{"name": n, "type": "number"} for n in "abc"],
+            }
+        },
+    ],
+    ids=lambda changes: str(*changes),
+)
+def test_inconsistent_content_under_a_valid_checksum_is_refused(api, native, changes):
+    problem(send(api, forged(native, changes)), 422, "damaged-model")
+
+
+@ONE_DATABASE
+def test_a_newer_format_and_options_for_libsvm_are_refused(api, native):
+    bring(api, forged(native, {}))
+    problem(send(api, native[:10] + b"\x02" + native[11:]), 422, "newer-format")
+    problem(send(api, native, b"x\n-1 1\n1 0 1\n"), 422, "model-mismatch")
+    problem(send(api, native, n_features=3), 422, "model-mismatch")
+
+
+def paths(value, path=()):
+    parts = dict(enumerate(value)) if isinstance(value, list) else value
+    for key in parts if isinstance(parts, dict) else ():
+        yield (*path, key)
+        yield from paths(parts[key], (*path, key))
+
+
+@ONE_DATABASE
+def test_a_file_with_any_part_changed_is_refused_or_works(api, native):
+    tensors, chance, accepted = load(native[HEAD:]), random.Random(0), 0
+    fields = list(paths(json.loads(tensors.pop("manifest").tobytes())))
+    values = [None, -1, 0, 2, 10**30, 1e308, float("inf"), "", "linear", "novelty", [], {}, True]
+    edits = [None, np.flip, np.negative, np.zeros_like, np.float32, np.int8, np.atleast_2d, np.max]
+    edits += [lambda array: array[:-1], lambda array: array[:0]]
+    for _ in range(200):
+        keys, choices = chance.choice([(fields, values), (sorted(tensors), edits)])
+        changes = {chance.choice(keys): chance.choice(choices)}
+        reply = send(api, forged(native, changes))
+        assert reply.status_code in (201, 422), (changes, reply.text)
+        if model := reply.headers.get("location"):
+            accepted += 1
+            replies = [
+                api.post(f"{model}/predict", json={"X": [[1, 2, 3]]}),
+                api.get(f"{model}/{chance.choice(['boundaries', 'support-vectors'])}"),
+                api.get(f"{model}/export?format={chance.choice(['libsvm', 'onnx'])}"),
+            ]
+            assert {each.status_code for each in replies} <= {200, 422}, changes
+    assert 0 < accepted < 100
