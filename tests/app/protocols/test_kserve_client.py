@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 import pytest
-import tritonclient.http as triton
 from kserve import InferenceRESTClient, InferInput, InferRequest, RESTConfig
 from kserve.protocol.infer_type import RequestedOutput
 from kserve.utils.numpy_codec import from_np_dtype
@@ -63,26 +62,3 @@ def test_a_refusal_reaches_the_user_in_words(service, points):
     request = InferRequest(points, [InferInput("X", [2, 2], "FP64", [1, 2, 3])])
     with pytest.raises(httpx.HTTPStatusError, match=r"^The input 'X' is FP64 of the shape \[2, 2]"):
         call(service, "infer", request, points)
-
-
-def test_a_key_of_the_scope_predict_serves_both_clients(deployment):
-    deployment.serve()
-    deployment.client.train(model="keyed")
-    key = deployment.call("keys", "create", "--scope", "predict").stdout.strip()
-    headers = {"Authorization": f"Bearer {key}"}
-    request = InferRequest("keyed", [InferInput("X", [1, 2], "FP64", [4, 3])])
-    assert call(deployment, "infer", request, "keyed", headers=headers).outputs[0].data == [1]
-    assert call(deployment, "is_server_ready")
-    with pytest.raises(httpx.HTTPStatusError, match=r"^The API key is missing"):
-        call(deployment, "infer", request, "keyed")
-
-    inputs = [triton.InferInput("X", [1, 2], "FP64").set_data_from_numpy(np.array([[4.0, 3.0]]))]
-    with triton.InferenceServerClient(f"127.0.0.1:{deployment.port}") as client:
-        assert client.get_model_metadata("keyed", headers=dict(headers))["versions"] == ["1"]
-        assert client.infer("keyed", inputs, headers=dict(headers)).as_numpy("predict") == [1]
-        with pytest.raises(triton.InferenceServerException, match=r"401.*key is missing"):
-            client.infer("keyed", inputs)
-
-    invoke = {"url": "/v1/models/keyed/invocations", "json": {"inputs": [[4, 3]]}}
-    assert deployment.client.post(**invoke, headers=headers).json()["predictions"] == [1]
-    assert deployment.client.post(**invoke).status_code == 401

@@ -1,0 +1,68 @@
+"""The protocols on a service of their own, which has keys."""
+
+import contextlib
+import sqlite3
+
+import httpx
+import numpy as np
+import pytest
+import tritonclient.http as triton
+from kserve import InferInput, InferRequest
+
+from tests.app.protocols.test_kserve_client import call
+from tests.service import Deployment
+
+ROW = [triton.InferInput("X", [1, 2], "FP64").set_data_from_numpy(np.array([[4.0, 3.0]]))]
+INVOKE = {"url": "/v1/models/keyed/invocations", "json": {"inputs": [[4, 3]]}}
+
+
+@pytest.fixture(scope="module")
+def keyed(tmp_path_factory):
+    """The service, and the headers with a key of the scope `predict`."""
+    with Deployment(tmp_path_factory.mktemp("keyed")) as own:
+        own.serve()
+        own.client.train(model="keyed")
+        key = own.call("keys", "create", "--scope", "predict").stdout.strip()
+        headers = {"Authorization": f"Bearer {key}"}
+        own.client.ok("GET", "/v2/models/keyed/ready", headers=headers)
+        yield own, headers
+
+
+def test_the_kserve_client_with_a_key(keyed):
+    service, headers = keyed
+    request = InferRequest("keyed", [InferInput("X", [1, 2], "FP64", [4, 3])])
+    assert call(service, "infer", request, "keyed", headers=headers).outputs[0].data == [1]
+    assert call(service, "is_server_ready")
+    with pytest.raises(httpx.HTTPStatusError, match=r"^The API key is missing"):
+        call(service, "infer", request, "keyed")
+
+
+def test_tritonclient_with_a_key(keyed):
+    service, headers = keyed
+    with triton.InferenceServerClient(f"127.0.0.1:{service.port}") as client:
+        assert client.get_model_metadata("keyed", headers=headers)["versions"] == ["1"]
+        # `infer` adds its own headers to those that it is given.
+        assert client.infer("keyed", ROW, headers=headers.copy()).as_numpy("predict") == [1]
+        with pytest.raises(triton.InferenceServerException, match=r"401.*key is missing"):
+            client.infer("keyed", ROW)
+
+
+def test_invocations_with_a_key(keyed):
+    service, headers = keyed
+    assert service.client.post(**INVOKE, headers=headers).json()["predictions"] == [1]
+    assert service.client.post(**INVOKE).status_code == 401
+
+
+def test_a_cached_model_is_not_looked_up_again(keyed):
+    service, headers = keyed
+    with (
+        contextlib.closing(sqlite3.connect(service.folder / "widemargin.db")) as database,
+        triton.InferenceServerClient(f"127.0.0.1:{service.port}") as client,
+    ):
+        database.execute("ALTER TABLE models RENAME TO hidden")
+        try:
+            assert not client.is_model_ready("keyed@latest", headers=headers)
+            assert client.infer("keyed", ROW, headers=headers.copy()).as_numpy("predict") == [1]
+            assert service.client.post(**INVOKE, headers=headers).json()["predictions"] == [1]
+        finally:
+            database.execute("ALTER TABLE hidden RENAME TO models")
