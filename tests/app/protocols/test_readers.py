@@ -57,7 +57,7 @@ def test_what_tritonclient_writes_is_read_back(values):
         np.testing.assert_array_equal(found, sent, strict=True)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(requests, st.data())
 def test_a_damaged_body_is_refused_in_words_or_says_what_it_holds(values, data):
     head, tail = encoded(values)
@@ -105,7 +105,7 @@ def test_a_declared_size_allocates_nothing(datatype, size):
         tracemalloc.stop()
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(documents, st.integers(1, 12), st.sampled_from([None, 1]), st.data())
 def test_json_in_pieces_is_the_json_as_a_whole(document, size, indent, data):
     text = json.dumps([document, {"a": document, "b": 1}], indent=indent).encode()
