@@ -1,0 +1,35 @@
+import { path } from "../api/requests.js";
+import { curlButton } from "../ui/actions.js";
+import { moment, NONE } from "../ui/format.js";
+import { badge, card, empty, heading, link } from "../ui/parts.js";
+import { pages, table } from "../ui/tables.js";
+import { elapsed, purpose } from "./describe.js";
+
+const REFRESH_MILLISECONDS = 2000;
+
+const COLUMNS = [
+  { title: "Job", value: (job) => link(path`/jobs/${job.id}`, job.request.model ?? job.id) },
+  { title: "Status", value: (job) => badge(job.status) },
+  { title: "Work", value: purpose },
+  { title: "Model", value: ({ model }) => (model ? link(path`/models/${model}`, model) : NONE) },
+  { title: "Took", numeric: true, value: (job) => (job.finished_at ? elapsed(job) : NONE) },
+  { title: "Queued", value: (job) => moment(job.created_at) },
+];
+
+export function jobsView({ signal }) {
+  const request = () => ({ path: "/v1/jobs" });
+  let changing = false;
+  const list = pages(request, 20, (jobs, offset) => {
+    changing = offset === 0 && jobs.some((job) => !job.finished_at);
+    if (jobs.length) return table("Jobs", COLUMNS, jobs);
+    return empty("None yet. Open a ", link("/datasets", "dataset"), " and train on it.");
+  });
+  // A refresh would take the keyboard's place in the list away.
+  const refresh = () => changing && !list.element.matches(":focus-within") && list.restart();
+  const timer = setInterval(refresh, REFRESH_MILLISECONDS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  return [
+    heading("Jobs", "Every job ends with one model, or with a reason."),
+    card("Newest first", curlButton("list the jobs", request), list.element),
+  ];
+}

@@ -1,0 +1,79 @@
+// The pieces that every view is made of.
+
+import { fill, h, set } from "./dom.js";
+
+export function heading(title, subtitle, ...actions) {
+  const text = h("div", {}, h("h1", { tabindex: -1 }, title), subtitle && h("p", {}, subtitle));
+  return h("header", { class: "heading" }, text, h("div", { class: "row" }, actions));
+}
+
+export function card(title, actions, ...content) {
+  const header = h("header", {}, h("h2", {}, title), h("div", { class: "row" }, actions));
+  return h("section", { class: "card", "aria-label": title }, header, content);
+}
+
+export const note = (...content) => h("p", { class: "note" }, content);
+
+export const empty = (...content) => h("p", { class: "empty" }, content);
+
+export const busy = (text) => h("p", { class: "busy", role: "status" }, text);
+
+export const link = (route, ...content) => h("a", { href: `#${route}` }, content);
+
+export const nextStep = (route, text) => set(link(route, text), { class: "button primary" });
+
+const TONES = {
+  optimal: "good",
+  succeeded: "good",
+  running: "active",
+  failed: "bad",
+  stalled: "doubtful",
+  stationary: "doubtful",
+  time_limit: "doubtful",
+};
+
+export function badge(status) {
+  return h("span", { class: `badge ${TONES[status] ?? ""}` }, status.replace("_", " "));
+}
+
+/** The service's messages put the names of fields between backticks. */
+function message(text) {
+  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+}
+
+export function failure(error) {
+  if (error instanceof TypeError) console.error(error); // the page's own fault: keep its stack
+  const title = error.title && h("strong", {}, `${error.title}. `);
+  return h("p", { class: "notice bad", role: "alert" }, title, message(error.message));
+}
+
+export function warnings(notices) {
+  const items = notices.map(({ detail }) => h("li", {}, message(detail)));
+  return items.length > 0 && h("ul", { class: "notice", "aria-label": "Warnings" }, items);
+}
+
+/** Pairs of a name and a value. They lie side by side if `kind` is "figures" or "values". */
+export function facts(pairs, kind = "facts") {
+  const entry = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
+  return h("dl", { class: kind }, pairs.filter(Boolean).map(entry));
+}
+
+/** An area whose content arrives later. Of overlapping loads, the last one started wins. */
+export function slot() {
+  const element = h("div", { class: "slot" });
+  let latest;
+  async function load(produce) {
+    const own = (latest = {});
+    element.ariaBusy = "true";
+    let content;
+    try {
+      content = await produce();
+    } catch (error) {
+      content = failure(error);
+    }
+    if (own !== latest) return;
+    fill(element, content);
+    element.ariaBusy = null;
+  }
+  return { element, load };
+}
