@@ -65,7 +65,7 @@ def read_lines(source: BinaryIO, file: str) -> Iterator[Line]:
         if line.text and not text.endswith(b"\n"):  # its last number may have lost digits
             raise line.fault(
                 "it has no line break at its end, so the file looks cut short",
-                "Send the whole file, as binary (with curl, -F or --data-binary).",
+                "Send the whole file as binary (with curl, -F or --data-binary), or add the break.",
             )
         if line.text:
             yield line

@@ -77,6 +77,7 @@ def test_a_damaged_range_file_is_refused_with_its_line(api, old, new, line):
 def test_other_files_are_not_taken_for_models(api):
     graph = export(api, bring(api, TWO_POINTS), "onnx")
     archives = [zipped(TWO_POINTS, RANGES, RANGES), zipped(TWO_POINTS, method=zipfile.ZIP_BZIP2)]
+    archives.append(zipped(*[b""] * 200))
     for content in (b"", b"1 1:1\n", RANGES, pickle.dumps({"svm_type": 0}), graph, *archives):
         problem(send(api, content), 422, "unknown-format")
     problem(send(api, zipped(TWO_POINTS, RANGES), RANGES), 422, "unknown-format")
