@@ -38,12 +38,14 @@ class Units:
 
 
 def attempts(box: Constraints, targets: Floats, diagonal: Floats) -> Iterator[Units]:
-    """Units with ever higher caps, to be tried until no variable reaches the cap."""
+    """Ever larger units, to be tried until no variable reaches the cap."""
     largest, kernel = float((box.upper - box.lower).max()), float(diagonal.mean()) or 1.0
     score = float(np.ptp(targets)) or kernel * min(largest, float(np.abs(box.totals).max()) or 1.0)
     beta = min(largest, score / kernel)
-    for cap in (1e5, 1e9, 1e13):
-        yield Units(beta, score, cap + 2 * float(np.abs(box.totals).max()) / beta)
+    for growth in (1.0, 1e4, 1e8):
+        growth = min(growth, largest / beta)
+        cap = 1e5 + 2 * float(np.abs(box.totals).max()) / (growth * beta)
+        yield Units(growth * beta, growth * score, cap)
 
 
 def _view(vector: Any) -> Floats:

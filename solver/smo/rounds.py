@@ -6,8 +6,9 @@ from solver.arrays import Floats, Ints
 from solver.checks import LARGEST_WORKING_SET
 from solver.compiled.block import Variables, solve_block
 from solver.kernels.columns import Scratch, aligned
-from solver.problem import levels, violation
+from solver.problem import Problem, levels, violation
 from solver.qp.dual import seconds_for_dense, solve_dense
+from solver.qp.polish import polish
 from solver.smo.selection import shrink, working_set
 from solver.smo.state import State
 
@@ -106,8 +107,10 @@ class Rounds:
         box = state.problem.constraints.around(chosen, state.at.beta)
         if box.free(before).sum() >= 3 * _EXACT // 4:  # only part of the free variables would fit
             return before, residuals, 0
-        K = state.gram.matrix(chosen >> state.problem.row_shift)
-        beta = solve_dense(K, residuals + K @ before, box, lambda *_: True)
+        rows = chosen >> state.problem.row_shift
+        K = state.gram.matrix(rows)
+        part = Problem(state.gram.restrict(rows), residuals + K @ before, box)
+        beta = polish(part, solve_dense(K, part.targets, box, lambda *_: True))
         after = residuals - K @ (beta - before)
         if (beta - before) @ (residuals + after) > 0:
             return beta, after, 1
