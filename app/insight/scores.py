@@ -15,8 +15,8 @@ _TILE_VALUES = 1 << 21
 
 def tiles(model: Model, rows: int, values_per_row: int = 1) -> Iterator[slice]:
     """Bands of rows whose scores and scaled values take a few megabytes."""
-    scaled = model.width if model.scaler.shift.any() else 1
-    height = max(1, _TILE_VALUES // max(values_per_row, model.classes**2, scaled))
+    shifted = int(np.count_nonzero(model.scaler.shift))  # scaling fills these columns in
+    height = max(1, _TILE_VALUES // max(1, values_per_row, model.classes**2, shifted))
     return (slice(top, top + height) for top in range(0, rows, height))
 
 
@@ -40,12 +40,12 @@ def margins(model: Model, X: Rows) -> Floats:
 
     Regression has one column, of predictions, and novelty one of scores.
     """
-    if not model.classes:
-        return model.predict(X).scores[:, None]
     negative, positive = pairs(model.classes)
-    least = np.empty((X.shape[0], model.classes))
+    least = np.empty((X.shape[0], max(1, model.classes)))
     for tile in tiles(model, X.shape[0]):
         scores = model.pair_scores(X[tile])
+        if not model.classes:
+            least[tile] = scores * model.target_scale + model.target_shift
         for k in range(model.classes):
             own = np.hstack([scores[:, positive == k], -scores[:, negative == k]])
             least[tile, k] = own.min(axis=1)

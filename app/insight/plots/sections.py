@@ -1,5 +1,7 @@
 """The model over two of its columns, or along one."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.patches import Patch
 from scipy import ndimage
@@ -22,6 +24,7 @@ from app.insight.plots.subject import Subject
 from app.insight.plots.text import class_names, number, plain, target_name
 from app.insight.scores import finite, margins, tiles
 from solver.arrays import Flags, Floats, Ints
+from solver.scaling import Scaler
 
 Grid = tuple[Floats, Floats]
 
@@ -36,10 +39,11 @@ def regions(canvas: Canvas, subject: Subject, sample: Sample) -> None:
     side = int(np.clip((WORK / work) ** 0.5, 40, 200))
     grid = np.meshgrid(across.steps(side), up.steps(side))
     x, y = (each.ravel() for each in grid)
-    parts = []
+    # Scaling here serves both calls, and `predict` would scale very wide rows one at a time.
+    parts, bare = [], replace(model, scaler=Scaler.identity())
     for tile in tiles(model, len(x), plane.entries):
-        rows = plane.rows(x[tile], y[tile])
-        parts.append((margins(model, rows), model.predict(rows).values))
+        rows = model.scaler.apply(plane.rows(x[tile], y[tile]))
+        parts.append((margins(bare, rows), bare.predict(rows).values))
     scores, predicted = (np.concatenate(each) for each in zip(*parts, strict=True))
     shape, seams = grid[0].shape, across.seams(x) | up.seams(y)
     scores = np.where(seams[:, None], np.nan, finite(scores)).reshape(*shape, -1)
