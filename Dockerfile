@@ -5,9 +5,11 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY migrations migrations
 COPY solver solver
-RUN python -m venv /opt/widemargin \
-    && /opt/widemargin/bin/pip wheel --quiet --no-deps --wheel-dir dist . \
-    && /opt/widemargin/bin/pip install --quiet --constraint constraints.txt dist/*.whl
+RUN pip install --quiet --constraint constraints.txt uv \
+    && python -m venv /opt/widemargin \
+    && uv build --quiet --wheel \
+    && uv pip install --quiet --python /opt/widemargin --compile-bytecode \
+        --constraint constraints.txt dist/*.whl
 # The compiled loops fit the CPU that builds the image. Another kind compiles them at its start.
 RUN /opt/widemargin/bin/python -I -c \
     "import matplotlib.font_manager, solver.train; solver.train.warm_up()"

@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable
+
+# The service and its tests start many Python processes, each of which would compile every import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench
 
@@ -18,13 +22,14 @@ lint: .venv/installed-test
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/pip:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) .
 	touch $@
 
-.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) '.[$*]'
 	touch $@ .venv/installed
