@@ -111,6 +111,14 @@ class Recipe(BaseModel):
             n_features=self.sparse.n_features if self.sparse else None,
         )
 
+    @cached_property
+    def takes_matrix(self) -> bool:
+        """Whether a row of numbers, one for each column used, has a single reading."""
+        return self.sparse is not None or (
+            all(column.type == "number" for column in self.inputs)
+            and len(self.expected.layouts(self.width)) == 1
+        )
+
     def apply(self, table: Table, rows: Indices | None = None) -> tuple[Rows, list[Notice]]:
         """The features of the table's rows: a C-contiguous float64 array, or a csr_array."""
         ignored: list[Notice] = []
@@ -132,7 +140,7 @@ class Recipe(BaseModel):
 
     @cached_property
     def _shortcuts(self) -> Shortcuts:
-        return Shortcuts(self.inputs, self.sparse, self.expected)
+        return Shortcuts(self.inputs, self.sparse, self.expected, self.takes_matrix)
 
 
 def _cut_to(width: int, table: Table) -> tuple[Table, list[Notice]]:

@@ -27,7 +27,11 @@ _LONGEST_INTEGER = 2.0**63
 
 class Shortcuts:
     def __init__(
-        self, inputs: Sequence[Input], sparse: SparseFeatures | None, expected: Expected
+        self,
+        inputs: Sequence[Input],
+        sparse: SparseFeatures | None,
+        expected: Expected,
+        takes_matrix: bool,
     ) -> None:
         starts = [0, *accumulate(column.width for column in inputs)]
         self._steps = list(zip(inputs, starts, strict=False))
@@ -36,10 +40,7 @@ class Shortcuts:
         self._expected = expected
         self._known = frozenset(expected.names)
         self._off = bool(expected.missing)  # a mark such as -999 looks like any other number
-        self._all_numbers = sparse is not None or (
-            all(column.type == "number" for column in inputs)
-            and len(expected.layouts(len(inputs))) == 1
-        )
+        self._takes_matrix = takes_matrix
         self._pack = struct.Struct(f"{self._width}d").pack
 
     def convert(self, X: list[Any]) -> Rows | None:
@@ -48,7 +49,7 @@ class Shortcuts:
         try:
             if type(X[0]) is dict:
                 return self._sparse_objects(X) if self._sparse else self._objects(X)
-            if self._all_numbers and len(X[0]) == self._width > 0:
+            if self._takes_matrix and len(X[0]) == self._width > 0:
                 return self._number_arrays(X)
             layouts = self._expected.layouts(len(X[0]), in_json=True)
             if self._sparse or len(layouts) != 1 or set(map(type, X)) != {list}:

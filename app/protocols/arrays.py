@@ -55,20 +55,12 @@ def _band(values: list[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def takes_matrix(recipe: Recipe) -> bool:
-    """Whether a row of numbers, one for each column used, has a single reading."""
-    return recipe.sparse is not None or (
-        all(column.type == "number" for column in recipe.inputs)
-        and len(recipe.expected.layouts(recipe.width)) == 1
-    )
-
-
 def _is_ready(matrix: Array, recipe: Recipe) -> bool:
     """Whether these numbers are the features as they stand, with nothing to fill or refuse."""
     return (
         matrix.dtype.kind in "fiu"
         and matrix.shape[1] == recipe.width
-        and takes_matrix(recipe)
+        and recipe.takes_matrix
         and not recipe.missing  # a mark such as -999 looks like any other number
         and bool(np.isfinite(matrix).all())
     )

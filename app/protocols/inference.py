@@ -10,7 +10,7 @@ from app.errors import InvalidInput
 from app.logs import request_id
 from app.models.cache import Loaded
 from app.prediction.service import Answer, Predictor, Prepared
-from app.protocols.arrays import Arranger, Array, takes_matrix
+from app.protocols.arrays import Arranger, Array
 from app.protocols.bodies import Body
 from app.protocols.schemas import (
     Datatype,
@@ -33,7 +33,7 @@ Signature = tuple[Datatype, list[int]]  # the shape leaves out the rows
 def describe(model: Loaded, versions: list[int]) -> ModelMetadata:
     recipe = model.artifact.recipe
     inputs: dict[str, Signature] = {"X": ("FP64", [recipe.n_columns])}
-    if not takes_matrix(recipe):
+    if not recipe.takes_matrix:
         inputs = {c.name: ("FP64" if c.type == "number" else "BYTES", []) for c in recipe.inputs}
 
     def listed(tensors: dict[str, Signature]) -> list[TensorMetadata]:

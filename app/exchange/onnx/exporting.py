@@ -6,7 +6,7 @@ from importlib.metadata import version
 from onnx import helper
 
 from app.exchange.onnx.decisions import outputs
-from app.exchange.onnx.features import features, takes_matrix
+from app.exchange.onnx.features import features, is_all_numbers
 from app.exchange.onnx.graph import Graph
 from app.exchange.onnx.scores import pair_scores
 from app.exchange.schemas import NumberType
@@ -19,7 +19,7 @@ _IR_VERSION = 8
 
 def to_onnx(artifact: Artifact, name: str, number_type: NumberType) -> bytes:
     recipe, model, facts = artifact.recipe, artifact.model, artifact.facts
-    taken = set() if takes_matrix(recipe) else {column.name for column in recipe.inputs}
+    taken = set() if is_all_numbers(recipe) else {column.name for column in recipe.inputs}
     graph = Graph.avoiding(taken)
     scores = pair_scores(graph, features(graph, recipe, model.scaler, number_type), model)
     for output, described in outputs(graph, scores, model, facts.classes or []).items():

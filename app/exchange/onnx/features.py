@@ -17,7 +17,7 @@ from solver.scaling import Scaler
 MATRIX = "X"
 
 
-def takes_matrix(recipe: Recipe) -> bool:
+def is_all_numbers(recipe: Recipe) -> bool:
     return all(column.type == "number" for column in recipe.inputs)
 
 
@@ -26,7 +26,7 @@ def features(graph: Graph, recipe: Recipe, scaler: Scaler, number_type: NumberTy
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(number_type))
     # A mark arrives rounded to the input's type.
     marks = np.array(numbers_for_gaps(recipe), number_type).tolist()
-    if takes_matrix(recipe):
+    if is_all_numbers(recipe):
         given = graph.input(MATRIX, kind, [ROWS, recipe.width], "NaN is a gap.")
         fills = np.array([column.fill for column in recipe.inputs] or 0, float)
         X = _filled(graph, given, fills, marks)
