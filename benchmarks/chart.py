@@ -25,4 +25,4 @@ def draw(times: dict[str, dict[str, float]]) -> None:
     axes.spines[["top", "right", "bottom"]].set_visible(False)
     axes.set_title("Time to train an RBF model on two cores, each against the slowest", loc="left")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(Path(__file__).parents[1] / "docs" / "speed.png", dpi=130)
+    figure.savefig(Path(__file__).parents[1] / "docs" / "images" / "speed.png", dpi=130)
