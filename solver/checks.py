@@ -116,7 +116,7 @@ def _check_size(data: Data, profile: Profile, settings: Settings, resources: Res
     values = stored_entries(data.X) if sparse.issparse(data.X) else rows * columns
     needed = _PER_VALUE * values + _PER_COLUMN * columns
     needed += rows * (_PER_ROW + _PER_SUPPORT * pairs_per_row)
-    needed += 8 * min(variables, LARGEST_WORKING_SET) ** 2
+    needed += 16 * min(variables, LARGEST_WORKING_SET) ** 2  # two working sets in float64
     budget = f"{resources.memory / 2**20:,.0f} MiB that a job may use (WIDEMARGIN_JOB_MEMORY)"
 
     linear = settings.kernel.name == "linear"

@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 from solver import multiclass
 from solver.assembly import assemble
 from solver.boundary import FittedBoundary, fit_boundary
+from solver.compiled.kernel import copy_known
 from solver.results import Fit, Monitor, Progress, WarmStart
 from solver.settings import Data, Kernel, Resources, Settings
 from solver.threads import ALONE, Team
@@ -86,6 +87,9 @@ def _fit_boundaries(
 def warm_up() -> None:
     """Run every compiled loop that training uses."""
     warm_up_kernels(np.float32, np.float64)
+    for dtype in (np.float32, np.float64):
+        empty, none = np.empty((0, 0), dtype), np.arange(0)
+        copy_known(empty, none, none, none, empty)
     X = np.random.default_rng(0).normal(size=(4200, 2))
     data = Data(X, (X[:, 0] > 0).astype(np.int64))
     train(data, Settings(kernel=Kernel("linear")))

@@ -6,6 +6,8 @@ curve: together they would need more registers than there are.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from solver.arrays import Floats, Ints, Reals
 from solver.compiled import simd
 from solver.compiled.jit import compiled, inlined
@@ -23,6 +25,7 @@ EXP2 = -1
 TANH = -2
 
 _TWO_LOG2_E = 2.8853900817779268
+_L1_FEATURES = (24 << 10) // simd.PANEL_BYTES
 
 
 class Formula(NamedTuple):
@@ -75,20 +78,27 @@ def _argument(formula: Formula, points: Points, row: int, panels: Panels, panel:
 
 @inlined
 def _dense_arguments(points: Points, rows: Ints, panels: Panels, panel: int, out: Reals) -> None:
-    """Two rows against half a panel at a time, so that each load serves two multiply-adds."""
-    values, lanes, width = panels.values[panel], simd.panel_lanes(out), out.shape[1]
-    for half in range(0, lanes, simd.half_lanes(out)):
-        column = panel * lanes + half
-        offsets = simd.load_half(panels.offsets, column)
-        for place in range(0, len(rows) - 1, 2):
-            a, b = rows[place], rows[place + 1]
-            x_a, x_b = points.values[points.starts[a] :], points.values[points.starts[b] :]
-            sums_a, sums_b = offsets + points.offsets[a], offsets + points.offsets[b]
-            for feature in range(len(values)):
-                z = simd.load_half(values, feature * lanes + half)
-                sums_a, sums_b = sums_a + z * x_a[feature], sums_b + z * x_b[feature]
-            simd.store(out, place * width + column, sums_a)
-            simd.store(out, (place + 1) * width + column, sums_b)
+    """Two rows against half a panel at a time, so that each load serves two multiply-adds. All
+    rows pass over some features of the panel while those are in the L1 cache."""
+    lanes, width = simd.panel_lanes(out), out.shape[1]
+    for first in range(0, panels.values.shape[1], _L1_FEATURES):
+        values, skip = panels.values[panel, first : first + _L1_FEATURES], np.uint64(first)
+        for half in range(0, lanes, simd.half_lanes(out)):
+            column = panel * lanes + half
+            for place in range(0, len(rows) - 1, 2):
+                a, b, at = rows[place], rows[place + 1], place * width + column
+                if first:
+                    sums_a, sums_b = simd.load_half(out, at), simd.load_half(out, at + width)
+                else:
+                    offsets = simd.load_half(panels.offsets, column)
+                    sums_a, sums_b = offsets + points.offsets[a], offsets + points.offsets[b]
+                x_a = points.values[points.starts[a] + skip :]
+                x_b = points.values[points.starts[b] + skip :]
+                for feature in range(len(values)):
+                    z = simd.load_half(values, feature * lanes + half)
+                    sums_a, sums_b = sums_a + z * x_a[feature], sums_b + z * x_b[feature]
+                simd.store(out, at, sums_a)
+                simd.store(out, at + width, sums_b)
 
 
 @inlined
@@ -142,6 +152,19 @@ def panel_sums(
                     kernel = _curve(simd.load_half(tile, place * width + column), formula.curve)
                     sums = sums + kernel * simd.load_half(coefficients, left + column)
                 out[top + place] += simd.total(sums)
+
+
+@compiled
+def copy_known(previous: Reals, places: Ints, rows: Ints, new: Ints, out: Reals) -> None:
+    """Fill these `rows` of the symmetric `out` from `previous`, where each row has its place, and
+    from the `new` rows, which have none and are filled already."""
+    for i in rows:
+        known, row = previous[places[i]], out[i]
+        for j in range(len(places)):
+            row[j] = known[np.uint64(max(places[j], 0))]
+        for j in new:
+            row[j] = out[j, i]
+        row[len(places) :] = 0
 
 
 @compiled

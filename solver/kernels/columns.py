@@ -34,19 +34,6 @@ def aligned(shape: tuple[int, ...], dtype: Any, allocate: Any = np.zeros) -> Rea
     return np.ndarray(shape, dtype, raw, skip)
 
 
-class Scratch:
-    """An allocator that hands out the same memory again, which saves faulting its pages in."""
-
-    def __init__(self) -> None:
-        self._bytes = np.empty(0, np.uint8)
-
-    def __call__(self, size: int, dtype: Any) -> Reals:
-        if size > len(self._bytes):
-            self._bytes = np.empty(0, dtype)  # free the old before taking the new
-            self._bytes = np.empty(size + size // 2, dtype)
-        return self._bytes
-
-
 class Columns(ABC):
     """Kernel values between any points and these, at the precision of these."""
 

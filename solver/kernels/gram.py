@@ -8,14 +8,31 @@ import numpy as np
 
 from solver.arrays import Floats, Ints, Reals, Rows, dense
 from solver.compiled.block import KernelBlock
-from solver.compiled.kernel import DIFFERENCE, Formula, Panels
+from solver.compiled.kernel import DIFFERENCE, Formula, Panels, copy_known
 from solver.compiled.points import Points, combine, densify, project
 from solver.errors import InvalidProblem
-from solver.kernels.columns import PanelColumns, Scratch, aligned, pack, padded
+from solver.kernels.columns import PanelColumns, aligned, pack, padded
 from solver.kernels.space import Space
 from solver.threads import ALONE, Team
 
 _PACKED_VALUES = 1 << 21  # how much of the columns is packed at a time
+
+
+class BlockMemory:
+    """What one working set leaves to the next: its matrix, or the room for one."""
+
+    def __init__(self) -> None:
+        self.rows: Ints = np.empty(0, np.int64)
+        self.matrix: Reals = np.empty((0, 0))
+        self._rooms = [np.empty(0, np.uint8)] * 2
+
+    def allocate(self, size: int, dtype: Any) -> Reals:
+        """The same memory again, which saves faulting its pages in, but not that of `matrix`."""
+        turn = int(np.may_share_memory(self.matrix, self._rooms[0]))
+        if size > len(self._rooms[turn]):
+            self._rooms[turn] = np.empty(0, dtype)  # free the old before taking the new
+            self._rooms[turn] = np.empty(2 * size, dtype)
+        return self._rooms[turn]
 
 
 class Gram(ABC):
@@ -51,13 +68,16 @@ class Gram(ABC):
         """K[rows, rows] in float64."""
         return np.ascontiguousarray(self._square(rows, float)[:, : len(rows)])
 
-    def block(self, rows: Ints, needed: int, dtype: Any, scratch: Scratch) -> KernelBlock:
+    def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
         """K[rows, rows] for the block solver, which is sure to use the first `needed` rows."""
-        none = np.empty(0, dtype)
+        return self._whole_block(rows, self._square(rows, dtype))
+
+    def _whole_block(self, rows: Ints, matrix: Reals) -> KernelBlock:
+        none = np.empty(0, matrix.dtype)
         points = Points(np.empty(0, np.uint64), np.empty(0, np.uint32), none, none)
         unused = Formula(0, 0.0, 0), points, rows, Panels(none.reshape(0, 0, 0), none)
         ready = np.ones(len(rows), bool)
-        return KernelBlock(self._square(rows, dtype), self._diagonal(rows, dtype), ready, *unused)
+        return KernelBlock(matrix, self._diagonal(rows, matrix.dtype), ready, *unused)
 
     def _diagonal(self, rows: Ints, dtype: Any) -> Reals:
         diagonal = aligned((padded(len(rows), dtype),), dtype)
@@ -114,16 +134,37 @@ class KernelGram(Gram):
         points, rows = self._at(dtype), self.rows[rows]
         return pack(self.space, points, rows).matrix(points, rows, self.team)
 
-    def block(self, rows: Ints, needed: int, dtype: Any, scratch: Scratch) -> KernelBlock:
+    def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
         if not self.computes_on_demand:
-            return super().block(rows, needed, dtype, scratch)
+            memory.rows, memory.matrix = rows, self._square_after(rows, dtype, memory)
+            return self._whole_block(rows, memory.matrix)
         points, own = self._at(dtype), self.rows[rows]
         packed = PanelColumns(self.space, points, own)
-        matrix = aligned((len(rows), len(packed.offsets)), dtype, scratch)
+        matrix = aligned((len(rows), len(packed.offsets)), dtype, memory.allocate)
         if needed:
             packed.matrix(points, own[:needed], self.team, matrix)
         diagonal, ready = self._diagonal(rows, dtype), np.arange(len(rows)) < needed
         return KernelBlock(matrix, diagonal, ready, self.space.formula, points, own, packed.panels)
+
+    def _square_after(self, rows: Ints, dtype: Any, last: BlockMemory) -> Reals:
+        """Wide rows make a value dear, and most of a working set was in the last one."""
+        place = np.full(len(self.rows), -1)
+        if last.matrix.dtype == dtype:
+            place[last.rows] = np.arange(len(last.rows))
+        places = place[rows]
+        new, old = np.flatnonzero(places < 0), np.flatnonzero(places >= 0)
+        out = aligned((len(rows), padded(len(rows), dtype)), dtype, last.allocate)
+        points, own = self._at(dtype), self.rows[rows]
+        packed = pack(self.space, points, own)
+        if len(new) > len(old):
+            return packed.matrix(points, own, self.team, out)
+        out[new] = packed.matrix(points, own[new], self.team)
+        self.team.split(
+            lambda part: copy_known(last.matrix, places, old[part], new, out),
+            len(old),
+            30 * len(rows),
+        )
+        return out
 
 
 class LinearGram(KernelGram):

@@ -64,7 +64,7 @@ class _Decomposition:
             state.check()
             return
         if state.at.beta.any():
-            state.rescore(state.everything)
+            state.rescore()
         else:
             self._solve_samples()
         self._descend(_EARLY * self.unit)
@@ -72,7 +72,7 @@ class _Decomposition:
         if len(state.free()) < 0.4 * np.count_nonzero(state.at.beta):
             state.check()
         else:
-            state.rescore(state.everything)
+            state.activate(state.everything)
 
     def _solve_samples(self) -> None:
         """Solve ever larger samples roughly. Each shows the next one's rows near the margin."""
@@ -84,7 +84,7 @@ class _Decomposition:
         ):
             admitted[order[: int(rows / _GROWTH**stage)]] = True
             level = levels(self.problem.pulls(state.at, state.active))
-            state.rescore(np.flatnonzero(self.problem.spread(admitted)))
+            state.activate(np.flatnonzero(self.problem.spread(admitted)))
             if self.rounds.steps:
                 pulls = np.column_stack([level, -level])
                 state.active = shrink(state.at, state.active, pulls, _NEAR * self.unit)
@@ -112,7 +112,7 @@ class _Decomposition:
                 return
             if state.dtype == np.float32 and state.noise() > 2 * worst:
                 state.dtype, steps = np.float64, 0
-                state.rescore(state.active)
+                state.rescore()
                 continue
             drowned = state.dtype == np.float64 and state.noise() >= worst
             if drowned or self.rounds.is_stuck or self.rounds.steps > _MAX_STEPS:

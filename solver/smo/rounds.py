@@ -5,7 +5,8 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.checks import LARGEST_WORKING_SET
 from solver.compiled.block import Variables, solve_block
-from solver.kernels.columns import Scratch, aligned
+from solver.kernels.columns import aligned
+from solver.kernels.gram import BlockMemory
 from solver.problem import Problem, levels, violation
 from solver.qp.dual import seconds_for_dense, solve_dense
 from solver.qp.polish import polish
@@ -26,7 +27,7 @@ class Rounds:
     def __init__(self, state: State) -> None:
         self._state = state
         self.steps = 0
-        self._scratch = Scratch()
+        self._memory = BlockMemory()
         self._stepping_seconds = 0.0  # by a model of the cost, so that runs repeat exactly
         self._lowest, self._gained, self._idle = np.inf, 0.0, 0
 
@@ -81,9 +82,7 @@ class Rounds:
         self, chosen: Ints, free: int, residuals: Floats, target: float
     ) -> tuple[Floats, Floats, int]:
         state, at = self._state, self._state.at
-        block = state.gram.block(
-            chosen >> state.problem.row_shift, free, state.dtype, self._scratch
-        )
+        block = state.gram.block(chosen >> state.problem.row_shift, free, state.dtype, self._memory)
         width = len(block.diagonal)
         running = aligned((width,), state.dtype)
         running[: len(chosen)] = residuals

@@ -47,12 +47,17 @@ class State:
                 others, rows[moved], change[moved], self.dtype
             )
 
-    def rescore(self, variables: Ints) -> None:
-        """Make these variables the active ones, with fresh scores at the working precision."""
-        self.active, self.is_checked = variables, False
-        rows, coefficients = self._active_rows(), self.problem.coefficients(self.at.beta)
-        support = np.flatnonzero(coefficients != 0)
-        self.at.scores[rows] = self.gram.times(rows, support, coefficients[support], self.dtype)
+    def rescore(self) -> None:
+        """Give the active variables fresh scores at the working precision."""
+        self._score(self._active_rows())
+
+    def activate(self, variables: Ints) -> None:
+        """Make these variables the active ones, and score those that were not."""
+        is_stale = np.ones(len(self.at.scores), bool)
+        is_stale[self._active_rows()] = False
+        self.active = variables
+        rows = self._active_rows()
+        self._score(rows[is_stale[rows]])
 
     def check(self) -> None:
         """Make every variable active, with float64 scores. Only what moved since is computed."""
@@ -69,6 +74,11 @@ class State:
         self._checked_coefficients = coefficients
         self.at.scores[:] = self._checked_scores
         self.active, self.is_checked = self.everything, True
+
+    def _score(self, rows: Ints) -> None:
+        coefficients, self.is_checked = self.problem.coefficients(self.at.beta), False
+        support = np.flatnonzero(coefficients != 0)
+        self.at.scores[rows] = self.gram.times(rows, support, coefficients[support], self.dtype)
 
     def _active_rows(self) -> Ints:
         if not self.problem.row_shift:

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from solver import Data, Kernel, Settings
-from solver.kernels.gram import KernelGram
+from solver.kernels.gram import BlockMemory, KernelGram
 from solver.kernels.space import Space
 from solver.mercer import check_kernel, check_matrix
 from solver.train import train
@@ -36,6 +36,20 @@ def test_every_layout_computes_the_kernel(kernel, features, density, layout, as_
     for dtype, error in ((np.float64, 1e-12), (np.float32, 1e-4)):
         sums = gram.times(gram.rows, some, coefficients, dtype)
         np.testing.assert_allclose(sums, expected[:, some] @ coefficients, atol=error)
+
+
+@pytest.mark.parametrize(("features", "density"), [(200, 1.0), (9000, 0.002)])
+def test_a_working_set_that_reuses_the_last_one_is_its_own_matrix(features, density):
+    X, random, memory = rows(features, density), np.random.default_rng(0), BlockMemory()
+    kernel = Kernel("rbf", 0.7)
+    gram, expected = KernelGram(Space(kernel, X), X), kernel_matrix(kernel, X, X)
+    assert not gram.computes_on_demand
+    for size, dtype in [(140, "f4"), (200, "f4"), (90, "f4"), (130, "f4"), (90, "f8"), (300, "f8")]:
+        chosen = random.integers(0, 150, size)  # a regression may have a row twice
+        matrix = gram.block(chosen, 0, np.dtype(dtype).type, memory).matrix
+        error = 100 * np.finfo(dtype).eps
+        np.testing.assert_allclose(matrix[:, :size], expected[np.ix_(chosen, chosen)], atol=error)
+        assert np.isfinite(matrix).all()
 
 
 def test_rbf_is_exact_for_close_points_in_far_apart_clusters():
