@@ -27,7 +27,7 @@ def _load(url: str, body: str, folder: Path, connections: int = 8) -> tuple[floa
     script = folder / "post.lua"
     header = 'wrk.headers["Content-Type"] = "application/json"'
     script.write_text(f'wrk.method = "POST"\n{header}\nwrk.body = [==[{body}]==]\n')
-    command = ["wrk", "-t1", f"-c{connections}", "-d4s", "--latency", "-s", script, url]
+    command = ["wrk", "-t1", f"-c{connections}", "-d2s", "--latency", "-s", script, url]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in report:
         raise RuntimeError(report)
@@ -88,11 +88,11 @@ def serving() -> dict[str, Table]:
                 ]
                 if answers[0]["predictions"] != answers[1]["predictions"]:
                     raise RuntimeError("the servers' predictions differ")
-                theirs = max(
-                    _load(f"{plain}/{way}", bodies[count], folder)[0]
-                    for way in ("inline", "threaded")
-                )
-                ours = _load(url, bodies[count], folder)[0]
+                # In turns, because a shared machine's speed drifts.
+                urls = (url, f"{plain}/inline", f"{plain}/threaded")
+                turns = [[_load(u, bodies[count], folder)[0] for u in urls] for _ in range(5)]
+                ours, *peers = np.median(turns, axis=0)
+                theirs = max(peers)
                 row = {
                     "Rows": str(count),
                     "Plain route": f"{theirs:,.0f}/s",

@@ -93,7 +93,8 @@ class Model:
 
     def predict(self, X: Rows, team: Team = ALONE) -> Prediction:
         """`X` is unscaled. A row that overflows the kernel gets a score that is not finite."""
-        widest = max(self.classes**2, self.width if len(self.scaler.scale) else 1)
+        fills = len(self.scaler.scale) or not sparse.issparse(X)
+        widest = max(self.classes**2, 4 * self.width if fills else 1)
         height = max(1, 8 * _TILE_VALUES // widest)
         if X.shape[0] <= height:
             return self._decide(self.pair_scores(X, team))

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from solver.arrays import Rows
+from solver.arrays import Rows, stored_entries
 from solver.model import Model
 from solver.scaling import Scaler
 from solver.settings import MAX_DEGREE, Kernel, KernelName, Task
 
 Arrays = dict[str, NDArray[Any]]
+
+_LARGE = 1 << 16
 
 
 def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
@@ -30,7 +32,7 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
     }
     arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
     for name in ("vectors", "coefficients", "biases", "weights", "sigmoids", "tie_order"):
-        value = getattr(model, name)
+        value = _compact(model.vectors) if name == "vectors" else getattr(model, name)
         if sparse.issparse(value):
             arrays |= {
                 f"{name}.{part}": getattr(value, part) for part in ("data", "indices", "indptr")
@@ -38,6 +40,12 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         elif value is not None:
             arrays[name] = value
     return facts, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def _compact(X: Rows) -> Rows:
+    """A large matrix that is mostly zeros, as images are, is stored without them."""
+    pays = not sparse.issparse(X) and X.size > max(_LARGE, 3 * stored_entries(X))
+    return sparse.csr_array(X) if pays else X
 
 
 def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:

@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import get_args
 
 import sqlalchemy as sa
@@ -49,7 +50,7 @@ class Guard:
 
     async def admit(self, method: str, path: str, headers: Mapping[str, str]) -> None:
         if self.is_open:
-            _refuse_strangers(headers)
+            _refuse_strangers(headers.get("host", ""), headers.get("origin"))
         elif needed := scope_needed(method, path):
             held = await self._scope_of(headers.get("authorization", ""))
             if _SCOPES.index(held) < _SCOPES.index(needed):
@@ -70,9 +71,9 @@ class Guard:
         )
 
 
-def _refuse_strangers(headers: Mapping[str, str]) -> None:
+@lru_cache(maxsize=16)
+def _refuse_strangers(host: str, origin: str | None) -> None:
     """Without keys, a web page must not reach the service through its visitor's browser."""
-    host, origin = headers.get("host", ""), headers.get("origin")
     cure = "Without API keys only this machine is served. Create one with `widemargin keys create`."
     if not is_loopback(re.sub(r":[0-9]*$", "", host)):
         raise Forbidden("foreign-host", f"The Host {host[:100]!r} is not loopback. {cure}")

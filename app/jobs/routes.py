@@ -69,7 +69,7 @@ class _Watcher:
         began = time.monotonic()
         yield job
         while not job.finished_at and (waited := time.monotonic() - began) < seconds:
-            await asyncio.sleep(min(0.01 + waited / 50, 0.25))
+            await asyncio.sleep(min(0.01 + waited / 15, 0.25))
             yield (job := await run_in_threadpool(self.read, job.id))
 
     async def wait(self, job: Job, seconds: float) -> Job:

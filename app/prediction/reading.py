@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import orjson
 from app.errors import Refusal
 from app.models.cache import Loaded
 from app.prediction.service import Predictor, Prepared
-from app.tables import ReadOptions, parse_json, read_file
+from app.tables import ReadOptions, read_file
 
 _OPENING = re.compile(rb'\s*\{\s*"X"\s*:\s*\[')
 _CLOSING = re.compile(rb"\]\s*\}\s*\Z")
@@ -25,13 +26,12 @@ def effective_size(body: bytes) -> int:
 
 def read_body(predictor: Predictor, model: Loaded, body: bytes, options: ReadOptions) -> Prepared:
     opening = _OPENING.match(body) if options.format in (None, "json") else None
-    if opening and len(body) > 2 * _PIECE_BYTES:
-        if (rows := _in_pieces(predictor, model, body, opening.end())) is not None:
-            return rows
-    elif opening:
-        document = parse_json(body, predictor.limits)
-        if len(document) == 1:
-            return predictor.from_rows(model, document["X"])
+    with suppress(orjson.JSONDecodeError, Refusal):  # the reader of whole files names the fault
+        if opening and len(body) > 2 * _PIECE_BYTES:
+            if (rows := _in_pieces(predictor, model, body, opening.end())) is not None:
+                return rows
+        elif opening and len(document := orjson.loads(body)) == 1:
+            return predictor.from_rows(model, document["X"], _is_plain(body))
     with tempfile.NamedTemporaryFile(prefix="widemargin-") as file:
         file.write(body)
         file.flush()
@@ -41,6 +41,11 @@ def read_body(predictor: Predictor, model: Loaded, body: bytes, options: ReadOpt
 def read_upload(predictor: Predictor, model: Loaded, path: Path, options: ReadOptions) -> Prepared:
     table = read_file(path, options, predictor.limits, model.artifact.recipe.expected)
     return predictor.from_table(model, table)
+
+
+def _is_plain(text: bytes) -> bool:
+    """Without these letters there is no `true` or `false`, and the parser refuses NaN."""
+    return b"t" not in text and b"f" not in text
 
 
 def _in_pieces(predictor: Predictor, model: Loaded, body: bytes, start: int) -> Prepared | None:
@@ -54,11 +59,8 @@ def _in_pieces(predictor: Predictor, model: Loaded, body: bytes, start: int) -> 
     while closing and start < closing.start():
         cut = _BETWEEN_ROWS.search(body, start + _PIECE_BYTES)
         end = cut.start(1) if cut else closing.start()
-        try:
-            X = orjson.loads(b"[%b]" % body[start:end])
-            rows, warnings = predictor.from_rows(model, X)
-        except (orjson.JSONDecodeError, Refusal):
-            return None
+        piece = b"[%b]" % body[start:end]
+        rows, warnings = predictor.from_rows(model, orjson.loads(piece), _is_plain(piece))
         if warnings or not isinstance(rows, np.ndarray):
             return None
         parts.append(rows)

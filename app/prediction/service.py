@@ -74,8 +74,8 @@ class Predictor:
         team = self._team if work >= _BULK_WORK else ALONE
         return await self.schedule(lambda: render(predict(model, rows, team)), work)
 
-    def from_rows(self, model: Loaded, X: list[Any]) -> Prepared:
-        return model.artifact.recipe.apply_json(X, self.limits)
+    def from_rows(self, model: Loaded, X: list[Any], plain: bool = False) -> Prepared:
+        return model.artifact.recipe.apply_json(X, self.limits, plain)
 
     def from_table(self, model: Loaded, table: Table) -> Prepared:
         rows, warnings = model.artifact.recipe.apply(table)
@@ -90,7 +90,7 @@ def predict(model: Loaded, rows: Prepared, team: Team) -> Answer:
     with np.errstate(all="ignore"):
         prediction = model.artifact.model.predict(rows[0], team)
     finite = np.isfinite(prediction.scores)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # `all` takes five times as long on one row
         row = int(np.argwhere(~finite)[0, 0])
         detail = f"Row {row}: its values are so large that the score overflows. Check their units."
         raise InvalidInput("value-too-large", detail)

@@ -93,8 +93,9 @@ def to_matrix(
 def _stack(values: list[Floats], n_rows: int) -> Floats:
     """Columns side by side, a band of rows at a time so that the transposing stays in cache."""
     matrix = np.empty((n_rows, len(values)))
-    for start in range(0, n_rows if values else 0, 4096):
-        band = slice(start, start + 4096)
+    height = max(256, (1 << 17) // max(1, len(values)))
+    for start in range(0, n_rows if values else 0, height):
+        band = slice(start, start + height)
         matrix[band] = np.array([column[band] for column in values]).T
     return matrix
 

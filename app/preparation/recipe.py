@@ -127,9 +127,14 @@ class Recipe(BaseModel):
         matrix, notices = to_matrix(table, rows, self.inputs, self.sparse, self.expected)
         return matrix, ignored + notices
 
-    def apply_json(self, X: list[Any], limits: Limits) -> tuple[Rows, list[Notice]]:
-        """`apply` for JSON rows. Those that call for no warning or refusal skip the table."""
-        matrix = self._shortcuts.convert(X) if 0 < len(X) <= limits.rows else None
+    def apply_json(
+        self, X: list[Any], limits: Limits, plain: bool = False
+    ) -> tuple[Rows, list[Notice]]:
+        """`apply` for JSON rows. Those that call for no warning or refusal skip the table.
+
+        `plain` promises that they hold no boolean, NaN or infinity, which saves a look at each.
+        """
+        matrix = self._shortcuts.convert(X, plain) if 0 < len(X) <= limits.rows else None
         if matrix is not None:
             return matrix, []
         return self.apply(from_json(X, None, limits, self.expected))

@@ -7,7 +7,6 @@ rules for odd input live in one place.
 import struct
 from collections.abc import Sequence
 from itertools import accumulate, chain, starmap
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ from app.tables.json_rows import is_scalar
 from app.tables.names import position_of
 
 _NUMBERS = frozenset((int, float))
-_FEW_VALUES = 256
 _LONGEST_INTEGER = 2.0**63
 
 
@@ -43,14 +41,14 @@ class Shortcuts:
         self._takes_matrix = takes_matrix
         self._pack = struct.Struct(f"{self._width}d").pack
 
-    def convert(self, X: list[Any]) -> Rows | None:
+    def convert(self, X: list[Any], plain: bool) -> Rows | None:
         if self._off:
             return None
         try:
             if type(X[0]) is dict:
                 return self._sparse_objects(X) if self._sparse else self._objects(X)
             if self._takes_matrix and len(X[0]) == self._width > 0:
-                return self._number_arrays(X)
+                return self._number_arrays(X, plain)
             layouts = self._expected.layouts(len(X[0]), in_json=True)
             if self._sparse or len(layouts) != 1 or set(map(type, X)) != {list}:
                 return None
@@ -58,14 +56,12 @@ class Shortcuts:
         except (struct.error, TypeError, ValueError, KeyError, OverflowError):
             return None
 
-    def _number_arrays(self, X: list[Any]) -> Rows | None:
+    def _number_arrays(self, X: list[Any], plain: bool) -> Rows | None:
         # Packing checks each row's length, and refuses strings and null as NumPy would not.
         packed = bytearray().join(starmap(self._pack, X))
         matrix = np.ndarray((len(X), self._width), np.float64, packed)
-        if matrix.size <= _FEW_VALUES:
-            values = X[0] if len(X) == 1 else list(chain.from_iterable(X))
-            plain = _NUMBERS.issuperset(map(type, values)) and isfinite(sum(values))
-            return matrix if plain else None
+        if plain:
+            return matrix
         if not np.isfinite(matrix).all():
             return None
         # It does let booleans through, which can hide only in a row that has a 0 or a 1.

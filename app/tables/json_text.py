@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import numpy as np
 import orjson
 
 from app.errors import InvalidInput
@@ -19,7 +18,7 @@ def parse_json(body: bytes, limits: Limits, *, line: int = 1) -> Any:
         raise _explain(error, limits, line) from None
     # Each level needs a bracket. The walk ends once too few are left to pass the limit, which
     # for a list of rows is before it looks at a single number.
-    unseen, depth, level = _count_openings(body), 0, [value]
+    unseen, depth, level = body.count(b"[") + body.count(b"{"), 0, [value]
     while depth + unseen > limits.json_depth:
         if depth:
             level = [v for box in level for v in (box.values() if type(box) is dict else box)]
@@ -30,13 +29,6 @@ def parse_json(body: bytes, limits: Limits, *, line: int = 1) -> Any:
         if depth > limits.json_depth:
             raise _too_deep(limits)
     return value
-
-
-def _count_openings(body: bytes) -> int:
-    if len(body) < 4096:
-        return body.count(b"[") + body.count(b"{")
-    # [ and { differ in one bit.
-    return int(np.count_nonzero(np.frombuffer(body, dtype=np.uint8) | 0x20 == ord("{")))
 
 
 def _too_deep(limits: Limits) -> InvalidInput:

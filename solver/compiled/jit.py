@@ -16,13 +16,18 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 # Without its runtime numba counts no references, which would be atomic operations in inner loops.
 # The price is that a compiled function cannot allocate: callers pass in the arrays to fill.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, nogil: bool = True) -> F:
     """A function that Python calls."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
+
+
+def brief(function: F) -> F:
+    """One that keeps the GIL, because getting it back in a busy server would take longer."""
+    return compiled(function, nogil=False)
 
 
 def inlined(function: F) -> F:

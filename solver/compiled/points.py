@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints, Reals
-from solver.compiled.jit import compiled, inlined
+from solver.compiled.jit import brief, compiled, inlined
 
 
 class Points(NamedTuple):
@@ -27,7 +27,7 @@ def entries(points: Points, row: Any) -> range:
     return range(points.starts[row], points.starts[row + 1])
 
 
-@compiled
+@brief
 def compress(X: Floats, centre: Floats, keep_zeros: bool, points: Points) -> int:
     """Write X - centre into `points`, which has one spare entry. Returns the entries used."""
     used = 0
@@ -42,7 +42,7 @@ def compress(X: Floats, centre: Floats, keep_zeros: bool, points: Points) -> int
     return used
 
 
-@compiled
+@brief
 def measure(points: Points, squared: bool, factor: float) -> None:
     """Add factor times each row's squared Euclidean or Manhattan length to its offset."""
     for row in range(len(points.offsets)):

@@ -6,6 +6,7 @@ from solver import Data, Kernel, Settings
 from solver.kernels.gram import BlockMemory, KernelGram
 from solver.kernels.space import Space
 from solver.mercer import check_kernel, check_matrix
+from solver.storage import from_parts, to_parts
 from solver.train import train
 from tests.solver.reference import KERNELS, blobs, fit, kernel_matrix
 
@@ -79,6 +80,15 @@ def test_features_past_the_width_count_as_zero_in_training(kernel, features):
     K = kernel_matrix(kernel, X, np.pad(model.vectors.toarray(), ((0, 0), (0, 2))))
     expected = K @ model.coefficients.toarray()[0] + model.biases[0]
     np.testing.assert_allclose(model.predict(sparse.csr_array(X)).scores, expected, atol=1e-9)
+
+
+def test_a_model_of_mostly_zeros_is_stored_without_them_and_scores_the_same():
+    X = rows(700, 0.2)
+    model = fit(X, np.arange(150) % 3, kernel=Kernel("rbf", 1.0)).model
+    facts, arrays = to_parts(model)
+    assert sum(array.nbytes for array in arrays.values()) < model.vectors.nbytes / 2
+    stored = from_parts(facts, arrays)
+    np.testing.assert_allclose(stored.pair_scores(X), model.pair_scores(X), atol=1e-12)
 
 
 def test_precomputed_kernel_gives_the_model_of_its_kernel():
