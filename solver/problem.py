@@ -35,6 +35,8 @@ class Constraints:
         return (self.lower < beta) & (beta < self.upper)
 
     def sums(self, beta: Floats) -> Floats:
+        if len(self.totals) == 1:
+            return np.array([beta.sum()])
         return np.bincount(self.group, beta, len(self.totals)).astype(float, copy=False)
 
     def around(self, variables: Ints, beta: Floats) -> "Constraints":

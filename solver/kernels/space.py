@@ -68,7 +68,10 @@ class Space:
         """The columns that this space has, and the others, where its own rows are all zero."""
         if self.used is not None:
             X = sparse.csr_array(X)
-            place = np.searchsorted(self.used, X.indices)
+            if X.nnz > X.shape[1]:  # then a search for each column is the shorter way
+                place = np.searchsorted(self.used, np.arange(X.shape[1]))[X.indices]
+            else:
+                place = np.searchsorted(self.used, X.indices)
             known = np.append(self.used, -1)[place] == X.indices
             starts = np.append(0, np.cumsum(known))[X.indptr]
             shape = (X.shape[0], len(self.used))
