@@ -44,8 +44,10 @@ def _complete(document: dict[str, Any]) -> None:
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for model in (Problem, Rows):
         components["schemas"].setdefault(model.__name__, model.model_json_schema())
+    sections: dict[str, None] = {}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
+            sections |= dict.fromkeys(operation["tags"])
             operation["summary"], _, rest = operation.pop("description").partition("\n\n")
             if scope := scope_needed(method.upper(), path):
                 operation["security"] = [{"key": []}, {}]
@@ -54,3 +56,5 @@ def _complete(document: dict[str, Any]) -> None:
             for parameter in operation.get("parameters", []):
                 if "example" in parameter["schema"]:  # the console fills its fields from here
                     parameter["example"] = parameter["schema"].pop("example")
+    # The examples build on each other, so those that delete come last.
+    document["tags"] = [{"name": name} for name in sorted(sections, key="Removal".__eq__)]

@@ -25,6 +25,12 @@ routes = router("/v1", "Jobs")
 
 _LONGEST_WAIT = 3600.0
 _KEEP_ALIVE = 15.0
+_JOB_AS_TEXT = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/Job"},
+}
+_EVENT = {"type": "object", "properties": {"data": _JOB_AS_TEXT}}
 
 JobId = Annotated[
     str,
@@ -133,8 +139,7 @@ async def get_job(job_id: JobId, watcher: Watcher, wait: Wait) -> Job:
 @routes.get(
     "/jobs/{id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}}
-    | problems(404),
+    responses={200: {"content": {"text/event-stream": {"itemSchema": _EVENT}}}} | problems(404),
 )
 def follow_job(job_id: JobId, watcher: Watcher) -> StreamingResponse:
     """Follow a job as server-sent events

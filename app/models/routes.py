@@ -26,10 +26,10 @@ removals.responses |= problems(404)
 
 _EXAMPLE = {"example": "three-points"}
 Cache = Annotated[ModelCache, part("models")]
-Reference = Annotated[
-    str,
-    Path(description="`name` (the newest), `name@3` or `name@alias`.", json_schema_extra=_EXAMPLE),
-]
+_FORMS = "`name` (the newest), `name@3` or `name@alias`."
+Reference = Annotated[str, Path(description=_FORMS, json_schema_extra=_EXAMPLE)]
+# With the example of a model that no other example needs, and no alias protects.
+Spare = Annotated[str, Path(description=_FORMS, json_schema_extra={"example": "from-libsvm"})]
 ModelName = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra=_EXAMPLE)]
 AliasName = Annotated[
     str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra={"example": "champion"})
@@ -114,7 +114,7 @@ def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: C
 
 
 @removals.delete("/{ref}", status_code=204, responses=problems(409))
-def delete_model(ref: Reference, database: Database, cache: Cache) -> None:
+def delete_model(ref: Spare, database: Database, cache: Cache) -> None:
     """Delete one version, unless an alias points at it"""
     with database.begin() as connection:
         service.delete(connection, ref)
