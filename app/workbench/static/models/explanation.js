@@ -28,7 +28,8 @@ function bars(title, parts, score, [below, above]) {
       "--size": `${(50 * Math.abs(value)) / largest}%`,
       "--colour": (value < 0 ? below : above).colour,
     });
-    const cells = [h("td", { class: "track" }, bar), h("td", { class: "numeric" }, signed(value))];
+    const share = signed(Math.abs(value) < 1e-5 * largest ? 0 : value);
+    const cells = [h("td", { class: "track" }, bar), h("td", { class: "numeric" }, share)];
     return [h("tr", { class: minor && "minor" }, h("th", { scope: "row" }, name), cells), detail];
   }
   const ends = [h("span", {}, `← ${below.name}`), h("span", {}, `${above.name} →`)];

@@ -8,9 +8,6 @@ import { card, slot } from "../ui/parts.js";
 import { scroller } from "../ui/tables.js";
 import { pairName } from "./classes.js";
 
-// Two columns of more than this say little about the whole.
-const MOST_SLICED = 10;
-
 /** The kinds of plot that suit the model, with the one to start from first. */
 function kinds({ model, inputs }) {
   const regression = model.task === "regression";
@@ -19,8 +16,9 @@ function kinds({ model, inputs }) {
   const summaries = [["margins", regression ? "Residuals" : "Margins"]];
   if (regression) summaries.unshift(["predicted", "Predictions"]);
   if (model.params.kernel === "precomputed") return summaries;
-  const sliced = inputs.length <= (regression ? 2 : MOST_SLICED) || !model.certificate;
-  return sliced ? [...sections, ...summaries] : [...summaries, ...sections];
+  // A slice says little about the whole, but an imported model may have nothing else to show.
+  const drawnWhole = inputs.length <= 2;
+  return drawnWhole || !model.certificate ? [...sections, ...summaries] : [...summaries, ...sections];
 }
 
 export function plotCard(subject, signal) {
