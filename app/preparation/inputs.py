@@ -63,7 +63,7 @@ class Converter:
         self._from_text = from_text  # so that "007" may be a number, as it may not in JSON
         self._numeric_marks = [x for x in map(_as_float, marks) if x == x]
         self._filled: dict[str, int] = {}
-        self._unseen: list[Notice] = []
+        self._notices: list[Notice] = []
 
     def convert(self, wanted: Input, cells: Cells) -> Floats:
         """The numbers, days, or places among the categories, with UNSEEN for a new one."""
@@ -81,7 +81,7 @@ class Converter:
         return np.where(gaps, fill if wanted.type == "category" else wanted.fill or 0.0, values)
 
     def notices(self) -> list[Notice]:
-        return gap_notices(self._filled) + self._unseen
+        return gap_notices(self._filled) + self._notices
 
     def _numbers(self, wanted: Input, cells: Cells) -> Floats:
         if cells.type == wanted.type and not cells.problem:
@@ -108,7 +108,8 @@ class Converter:
 
     def _places(self, wanted: Input, cells: Cells) -> Floats:
         codes, levels = cells.coded()
-        places = [wanted.vocabulary.find(level) for level in levels]
+        places, respelled = wanted.vocabulary.match(levels, wanted.name)
+        self._notices += respelled
         if AMBIGUOUS in places:
             raise self._refusal(wanted, cells, places.index(AMBIGUOUS))
         per_level = np.array(places, dtype=np.float64)
@@ -121,7 +122,7 @@ class Converter:
                 f"Column {show(wanted.name)} never had {listing(unseen)} in training. In {count} "
                 f"it counts as none of the categories.{wanted.vocabulary.likely_cause(unseen[0])}"
             )
-            self._unseen.append(Notice(code="unseen-category", detail=detail))
+            self._notices.append(Notice(code="unseen-category", detail=detail))
         return values
 
     def _refusal(self, wanted: Input, cells: Cells, code: int) -> InvalidInput:

@@ -1,11 +1,12 @@
 """Find a value among known categories or labels, however a file or JSON has typed it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from app.errors import Notice
 from app.tables import Value
-from app.tables.names import fold
+from app.tables.names import fold, show
 
 # No leading zeros: 007 is a name, and not the number 7.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -29,6 +30,13 @@ def _loosely(value: Value) -> Value:
     return fold(text) if fold(text) in ("true", "false") else text
 
 
+def _places_of(keys: Iterable[Value]) -> dict[Value, int]:
+    places: dict[Value, int] = {}
+    for k, key in enumerate(keys):
+        places[key] = AMBIGUOUS if key in places else k
+    return places
+
+
 class Vocabulary:
     def __init__(self, values: Sequence[Value]) -> None:
         self._values = values
@@ -36,16 +44,33 @@ class Vocabulary:
 
     @cached_property
     def _loose(self) -> dict[Value, int]:
-        loose: dict[Value, int] = {}
-        for k, value in enumerate(self._values):
-            key = _loosely(value)
-            loose[key] = AMBIGUOUS if key in loose else k
-        return loose
+        return _places_of(map(_loosely, self._values))
+
+    @cached_property
+    def _folded(self) -> dict[Value, int]:
+        return _places_of(
+            fold(value) if isinstance(value, str) else value for value in self._values
+        )
 
     def find(self, value: Value) -> int:
         """The value's place. 1, 1.0 and "1" find each other where only one of them is known."""
         place = self._exact.get((isinstance(value, bool), value))
         return self._loose.get(_loosely(value), UNSEEN) if place is None else place
+
+    def match(self, values: Sequence[Value], column: str) -> tuple[list[int], list[Notice]]:
+        """Each value's place, also where it differs from just one known in case or spacing."""
+        places, respelled = [self.find(value) for value in values], []
+        for k, value in enumerate(values):
+            if places[k] == UNSEEN and isinstance(value, str):
+                places[k] = max(UNSEEN, self._folded.get(fold(value), UNSEEN))
+                respelled += [k] * (places[k] >= 0)
+        if not respelled:
+            return places, []
+        read = ", ".join(
+            f"{show(values[k])} as {show(self._values[places[k]])}" for k in respelled[:5]
+        )
+        detail = f"Column {show(column)} is not spelled as in training. Read {read}."
+        return places, [Notice(code="respelled", detail=detail)]
 
     def likely_cause(self, value: Value) -> str:
         """A sentence on why a value was not found, where a known one is much like it."""

@@ -98,7 +98,8 @@ def read_targets(
         return rows, numbers_of(table, name, "a regression target")[rows], notices
     codes, levels = cells.coded()
     known = Vocabulary(classes)
-    places = [known.find(level) for level in levels]
+    places, respelled = known.match(levels, name)
+    notices += respelled
     labels = [v if k < 0 else classes[k] for v, k in zip(levels, places, strict=True)]
     if unseen := [v for v, k in zip(levels, places, strict=True) if k < 0]:
         count = int(np.count_nonzero(np.array(places)[codes[rows]] < 0))

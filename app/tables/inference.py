@@ -149,11 +149,11 @@ def _cause(name: str, word: Value, kind: str, ctx: Context) -> str:
 def _report_lookalikes(name: str, levels: list[Value], ctx: Context) -> None:
     groups: dict[str, list[Value]] = {}
     for level in levels:
-        groups.setdefault(fold(str(level)), []).append(level)
+        groups.setdefault(fold(str(level)).removesuffix("."), []).append(level)
     alike = [listing(group) for group in groups.values() if len(group) > 1]
     if alike:
         ctx.warn(
             "similar-values",
-            f"Column {show(name)} has values that differ only in case, spacing or type, and count "
-            f"as different: {'; '.join(alike[:5])}. Spell them alike if they mean the same.",
+            f"Column {show(name)} has values that differ only in case, spacing, type or a full "
+            f"stop, and count as different: {'; '.join(alike[:5])}. Spell them alike if they mean the same.",
         )

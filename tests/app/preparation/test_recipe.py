@@ -170,3 +170,12 @@ def test_the_shortcut_for_json_agrees_with_the_table(recipe, X):
     numbers = train(from_json([[1, 2], [3, 4]], [0, 1], LIMITS))
     for model in (recipe, numbers, Recipe.numeric(2)):
         assert outcome(model.apply_json, X, LIMITS) == outcome(through_a_table, model)
+
+
+def test_a_value_in_another_case_or_spacing_is_the_one_known_value_like_it(read):
+    recipe = train(read("city,y\nZürich,Yes\nNew York,no\nrome,Yes\nROME,no\n"))
+    later = read("city,y\nZu\u0308rich,YES\nnewyork,No\nRome,no\n")
+    features = [[0, 0, 1, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
+    assert plain(recipe.apply(later)) == (features, ["respelled", "unseen-category"])
+    _, labels, notices = read_targets(later, recipe, ["Yes", "no"])
+    assert (labels, [notice.code for notice in notices]) == (["Yes", "no", "no"], ["respelled"])

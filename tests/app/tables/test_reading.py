@@ -89,6 +89,7 @@ def test_values_are_read_as_meant(read, text, options, column, values):
         ("a,b\n1,01/02/2024\n2,03/04/2024\n", "ambiguous-date"),
         ("a,b\n1,24/01/15\n2,24/02/16\n", "two-digit-year"),
         ("a,b\n1,Yes\n2,yes\n", "similar-values"),
+        ("a,b\n1,>50K\n2,>50K.\n", "similar-values"),
         ("a,b\n1,$5\n2,$6\n", "stray-values"),
         ("a,b\n1,2\n3,1\n1,2\n2,2\n7,7\n", "totals-row"),
         ("a,b\nx,u\ny,v\n", "header-guessed"),
