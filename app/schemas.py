@@ -71,4 +71,6 @@ def _complaint(fault: Mapping[str, Any]) -> str:
         return "use up to 100 letters, digits, dots, dashes and underscores"
     given = fault.get("input")
     shown = f"{json.dumps(given)[:60]} " if isinstance(given, Label) else ""
+    if fault["type"] in ("model_type", "model_attributes_type"):
+        return f"{shown}should be a JSON object, as /docs shows"
     return shown + str(fault["msg"]).removeprefix("Input ")

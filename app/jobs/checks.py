@@ -87,7 +87,7 @@ def _check_folds(request: JobRequest, folds: Folds, selection: Selection) -> lis
     if folds.folds > len(selection.rows):
         raise refusal(
             f"validation.folds: {len(selection.rows)} rows cannot make {folds.folds} folds. "
-            "Ask for fewer folds, or add rows."
+            'Add rows, or ask for fewer folds, as in `"validation": {"folds": 2}`.'
         )
     if selection.classes is None or selection.y is None:
         return []

@@ -20,7 +20,10 @@ def evaluate(predictor: Predictor, model: Loaded, table: Table, max_classes: int
         answer = predictor.bulk(model, recipe.apply(table))
         inside = Metrics(inside_share=(answer.prediction.values > 0).mean())
         return Evaluation(
-            model=model.reference, n_rows=table.n_rows, metrics=inside, warnings=answer.warnings
+            model=model.reference,
+            n_rows=table.n_rows,
+            metrics=inside,
+            warnings=table.warnings + answer.warnings,
         )
 
     classes = [-1, 1] if novelty else facts.classes
@@ -48,5 +51,5 @@ def evaluate(predictor: Predictor, model: Loaded, table: Table, max_classes: int
         model=model.reference,
         n_rows=len(rows),
         metrics=Metrics(**found),
-        warnings=warnings + answer.warnings,
+        warnings=table.warnings + warnings + answer.warnings,
     )

@@ -25,7 +25,7 @@ def effective_size(body: bytes) -> int:
 
 
 def read_body(predictor: Predictor, model: Loaded, body: bytes, options: ReadOptions) -> Prepared:
-    opening = _OPENING.match(body) if options.format in (None, "json") else None
+    opening = _OPENING.match(body) if options.model_fields_set <= {"include"} else None
     with suppress(orjson.JSONDecodeError, Refusal):  # the reader of whole files names the fault
         if opening and len(body) > 2 * _PIECE_BYTES:
             if (rows := _in_pieces(predictor, model, body, opening.end())) is not None:

@@ -132,6 +132,11 @@ class Converter:
             fault = "could be more than one category. Spell it as in training, as text"
         elif wanted.type == "number":
             fault = "is not a number. Send a bare number, or null or an empty cell for a gap"
+        elif is_date(value) and wanted.date_order:
+            fault = (
+                f"does not have the model's order, `{wanted.date_order}`. Write dates like "
+                "2024-01-31, or give the order of these in `date_order`"
+            )
         elif is_date(value):
             fault = "leaves in doubt which is the day. Write dates like 2024-01-31"
         else:

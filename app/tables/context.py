@@ -10,7 +10,7 @@ from app.tables.cells import Cells, ColumnType
 from app.tables.dates import DateOrder
 from app.tables.expected import Expected
 from app.tables.limits import Limits
-from app.tables.names import LABELS, listing, match_names, show
+from app.tables.names import LABELS, counted, listing, match_names, show
 from app.tables.options import DecimalMark, ReadOptions, Recognised
 from app.tables.spelling import MISSING_MARKS, MISSING_NUMBER_MARKS
 from app.tables.table import Table
@@ -59,6 +59,13 @@ class Context:
 
     def warn(self, code: str, detail: str) -> None:
         self.notices.setdefault(code, []).append(detail)
+
+    def warn_of_title(self, lines: int, title: str) -> None:
+        self.warn(
+            "title-skipped",
+            f"Skipped {counted(lines, 'line')} above the table, starting with {show(title)}. "
+            "`skip_rows` sets how many.",
+        )
 
     def saw_marks(self, column: str, marks: Sequence[str]) -> None:
         if any(marks):

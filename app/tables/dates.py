@@ -20,7 +20,8 @@ _MONTHS = {
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)", re.ASCII)
 _SPELLED = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
-    r"(?:\2|,) ?(\d{1,4})(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?)?",
+    r"(?:\2|,) ?(\d{1,4})(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:([-+]\d\d):?([0-5]\d)?)?)?",
     re.ASCII,
 )
 
@@ -63,7 +64,7 @@ def order_shown(texts: Iterable[object]) -> DateOrder | None:
 
 
 def _read(match: re.Match[str], order: DateOrder) -> float | None:
-    first, separator, second, third, hour, minute, seconds, half = match.groups()
+    first, separator, second, third, hour, minute, seconds, half = match.groups()[:8]
     if len(first) == 4 and first.isdigit():
         year, month, day = first, second, third
     elif first.isalpha() or (second.isdigit() and order == "mdy" and separator != "."):
@@ -81,4 +82,6 @@ def _read(match: re.Match[str], order: DateOrder) -> float | None:
         moment = datetime(century + int(year), number, int(day), hours, int(minute or 0), 0, 0, UTC)
     except ValueError:
         return None
-    return (moment - _EPOCH + timedelta(seconds=float(seconds or 0))) / _DAY
+    zone = match[9] or "+0"
+    ahead = timedelta(hours=int(zone), minutes=int(zone[0] + (match[10] or "0")))
+    return (moment - _EPOCH - ahead + timedelta(seconds=float(seconds or 0))) / _DAY

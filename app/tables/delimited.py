@@ -32,6 +32,7 @@ from app.tables.unpacking import BLOCK, count_lines, next_block, refuse_excess_r
 
 _DELIMITERS = "\t;,| "  # in a tie the earlier wins: commas are often inside values, spaces more so
 _MOST_NOTES = 10
+_TWO_INTEGERS = re.compile(r"(?:-?[0-9]++,[0-9]++\s*+)++")
 
 
 def read_delimited(text: TextIO, ctx: Context) -> Table:
@@ -41,7 +42,8 @@ def read_delimited(text: TextIO, ctx: Context) -> Table:
     head = next_block(text, 1 << 18)
     delimiter = ctx.found["delimiter"] = ctx.options.delimiter or _guess_delimiter(head, ctx)
     _go_to(text, skip + 1)
-    layout = find_layout(_sample(text, delimiter, skip + 1, ctx), ctx)
+    records = _sample(text, delimiter, skip + 1, ctx)
+    layout = find_layout(records, ctx, lambda: _cells_with_commas(text, delimiter))
     if n_lines > ctx.limits.rows:
         text.seek(0)
         refuse_excess_rows(text, r"[ \t;,|]*\w", layout.first_line + _MOST_NOTES, ctx.limits)
@@ -56,8 +58,7 @@ def _go_to(text: TextIO, line: int) -> None:
             break
 
 
-def _records(lines: Iterable[str], delimiter: str, line: int) -> Iterator[tuple[Record, int]]:
-    """Each record, and the number of the line after it."""
+def _records(lines: Iterable[str], delimiter: str, line: int) -> Iterator[Record]:
     if delimiter == " ":
         lines = (each.replace("\t", " ").strip() + "\n" for each in lines)
     else:
@@ -66,9 +67,9 @@ def _records(lines: Iterable[str], delimiter: str, line: int) -> Iterator[tuple[
     start = line
     try:
         for cells in reader:
-            record = Record(start, [cell.strip() for cell in cells])
-            start = line + reader.line_num
-            yield record, start
+            record = Record(start, [cell.strip() for cell in cells], line + reader.line_num)
+            start = record.end
+            yield record
     except csv.Error as error:
         raise InvalidInput(
             "broken-line",
@@ -84,7 +85,7 @@ def _sample(lines: Iterable[str], delimiter: str, line: int, ctx: Context) -> li
             yield each
 
     records, n_cells = [], 0
-    for record, _ in islice(_records(checked(), delimiter, line), 1_000_000):
+    for record in islice(_records(checked(), delimiter, line), 1_000_000):
         if any(record.cells):
             records.append(record)
             n_cells += len(record.cells)
@@ -93,11 +94,26 @@ def _sample(lines: Iterable[str], delimiter: str, line: int, ctx: Context) -> li
     return records
 
 
+def _cells_with_commas(text: TextIO, delimiter: str) -> list[str]:
+    """The first of them from here on."""
+    while block := next_block(text):
+        if "," in block and re.search(r",[0-9]", block):
+            cells = block.replace("\n", delimiter).split(delimiter)
+            return [cell.strip('" \t') for cell in cells if "," in cell][:SAMPLE_CELLS]
+    return []
+
+
 def _guess_delimiter(head: str, ctx: Context) -> str:
     if declared := re.match(r"sep=([\t;,|])\n", head):
         return declared[1]
     if ctx.expected and ctx.expected.used == (head.partition("\n")[0].strip(),):
         return "\t"  # one column, whose values may hold commas and spaces
+    if ctx.expected and len(ctx.expected.used) == 1 and _TWO_INTEGERS.fullmatch(head):
+        ctx.warn(
+            "decimal-guessed",
+            f"{show(head.split()[0])} was read as two columns. If it is one number, set "
+            "`delimiter=semicolon`. If it is two, `delimiter=comma` says so.",
+        )
     scores = {",": 0.0}
     for delimiter in _DELIMITERS:
         # Quotes are taken out here, so that a broken one is reported with the right delimiter.
@@ -105,7 +121,7 @@ def _guess_delimiter(head: str, ctx: Context) -> str:
         split = (
             line.split(None if delimiter == " " else delimiter) for line in lines[:-1] or lines
         )
-        records = [Record(0, cells) for cells in split if "".join(cells).strip()]
+        records = [Record(0, cells, 0) for cells in split if "".join(cells).strip()]
         width, count = usual_width(records)
         if width < 2:
             continue
@@ -139,9 +155,11 @@ def _blocks(text: TextIO, delimiter: str, layout: Layout, ctx: Context) -> Itera
         rows = []
         # A quoted value may run on past the block.
         lines = chain(io.StringIO(block), iter(text.readline, ""))
-        for record, line in _records(lines, delimiter, line):  # noqa: B020
+        for record in _records(lines, delimiter, line):
+            line = record.end
             if not any(record.cells):
                 empty, n_empty = empty or [record.line], n_empty + 1
+                n_inside = n_empty if record.cells else n_inside  # blank lines may end a file
             elif len(record.cells) == width and not notes:
                 rows.append(record.cells)
                 n_inside = n_empty

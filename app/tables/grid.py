@@ -11,7 +11,7 @@ from app.tables.cells import EXACT_INTEGERS, Cells, Floats, plain_numbers
 from app.tables.context import Context
 from app.tables.layout import Layout
 from app.tables.names import listing, show
-from app.tables.spelling import LEADING_ZERO, parse_plain
+from app.tables.spelling import LEADING_ZERO, is_number, parse_plain
 from app.tables.table import Table
 from app.tables.text_columns import from_text
 
@@ -103,7 +103,9 @@ def _without_footer(blocks: Iterator[pl.DataFrame], ctx: Context) -> Iterator[pl
         if last.height < 3 or last.width < 2:
             break
         cells = [(cell or "").strip() for cell in last.row(-1)]
-        j, label = next(((j, cell) for j, cell in enumerate(cells) if cell), (0, ""))
+        filled = [(j, cell) for j, cell in enumerate(cells) if cell] or [(0, "")]
+        words = [(j, cell) for j, cell in filled if not is_number(cell)]
+        j, label = words[0] if len(words) == 1 and last.height > 10 else filled[0]
         footer = bool(_TOTAL.fullmatch(label))
         if ctx.expected is None and last.height > 10:  # among few rows these may well be data
             note = last.width > 2 and j == 0 and is_note(cells)

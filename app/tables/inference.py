@@ -30,7 +30,8 @@ def settle(hint: Hint, codes: Codes, levels: list[Value], numbers: Floats, ctx: 
             unquoted = parse_plain(pl.Series(map(str, levels), dtype=pl.String), ctx.decimal)
             numbers[~marked] = np.where(numeric[~marked], numbers[~marked], unquoted.to_numpy())
         return _numbers(hint.name, codes, levels, numbers[~marked], ctx)
-    if hint.type is None and 2 * counts[numeric].sum() >= counts.sum() > 0:
+    mostly = 2 * counts[numeric].sum() >= counts.sum() > 0 or numeric.sum() > 3 * (~numeric).sum()
+    if hint.type is None and mostly:
         words = [levels[code] for code in np.flatnonzero(~numeric)[:3]]
         ctx.warn(
             "mixed-values",
@@ -155,5 +156,6 @@ def _report_lookalikes(name: str, levels: list[Value], ctx: Context) -> None:
         ctx.warn(
             "similar-values",
             f"Column {show(name)} has values that differ only in case, spacing, type or a full "
-            f"stop, and count as different: {'; '.join(alike[:5])}. Spell them alike if they mean the same.",
+            f"stop, and count as different: {'; '.join(alike[:5])}. Spell them alike if they "
+            "mean the same.",
         )

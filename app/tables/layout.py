@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,11 +15,14 @@ from app.tables.spelling import decimal_shown, has_two_readings, is_decorated, i
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000
 
+LaterCells = Callable[[], list[str]]
+
 
 @dataclass(frozen=True)
 class Record:
     line: int  # where it starts, from 1
     cells: list[str]
+    end: int  # the line after it
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Layout:
     names: list[str]
     blank: list[bool]  # which columns the data gives no name
     header: bool
-    first_line: int  # of the data
+    first_line: int  # of the data, or of empty rows before it
 
 
 def usual_width(records: list[Record]) -> tuple[int, int]:
@@ -36,8 +40,11 @@ def usual_width(records: list[Record]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: (item[1], item[0] > 1), default=(0, 0))
 
 
-def find_layout(records: list[Record], ctx: Context) -> Layout:
-    """`records` are the first rows that are not empty, after those of the option `skip_rows`."""
+def find_layout(records: list[Record], ctx: Context, later: LaterCells = list) -> Layout:
+    """`records` are the first rows that are not empty, after those of the option `skip_rows`.
+
+    `later` finds cells further down that may have a decimal comma.
+    """
     if not records:
         raise no_rows()
     width = usual_width(records)[0]
@@ -45,11 +52,7 @@ def find_layout(records: list[Record], ctx: Context) -> Layout:
     titles = 0 if ctx.options.skip_rows is not None else _count_titles(records, width, ctx)
     skipped = records[titles].line - 1 if ctx.options.skip_rows is None else ctx.options.skip_rows
     if titles:
-        ctx.warn(
-            "title-skipped",
-            f"Skipped {counted(skipped, 'line')} above the table, starting with "
-            f"{show(next(filter(None, records[0].cells)))}. `skip_rows` sets how many.",
-        )
+        ctx.warn_of_title(skipped, next(filter(None, records[0].cells)))
     first, *body = records[titles:]
     header = ctx.options.header
     if header is None:
@@ -62,10 +65,13 @@ def find_layout(records: list[Record], ctx: Context) -> Layout:
             )
     ctx.found |= {"header": header, "skip_rows": skipped}
     if not header:
-        _choose_decimal([first, *body], ctx)
-        return Layout([unnamed(j) for j in range(width)], [True] * width, False, first.line)
+        _choose_decimal([first, *body], later, ctx)
+        start = first.line if titles else (ctx.options.skip_rows or 0) + 1
+        return Layout([unnamed(j) for j in range(width)], [True] * width, False, start)
+    start = first.end
     if body and not ctx.options.keep_rows and _is_second_header(body[0], body[1:], ctx):
         units, *body = body
+        start = units.end
         ctx.warn(
             "units-row-skipped",
             f"Line {units.line} ({listing(units.cells)}) looks like units or a second header row, "
@@ -73,9 +79,9 @@ def find_layout(records: list[Record], ctx: Context) -> Layout:
         )
     if not body:
         raise no_rows()
-    _choose_decimal(body, ctx)
+    _choose_decimal(body, later, ctx)
     given = _header_cells(first, body, width)
-    return Layout(_distinct_names(given, ctx), [not name for name in given], True, body[0].line)
+    return Layout(_distinct_names(given, ctx), [not name for name in given], True, start)
 
 
 def _is_quantity(text: str) -> bool:
@@ -117,11 +123,26 @@ def _over_quantities(record: Record, below: list[Record], ctx: Context) -> list[
 
 
 def _counts_up(cells: list[str]) -> bool:
-    """As years do in a header, or the column numbers that pandas writes."""
-    steps = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
-    if len(steps) < max(2, len(cells)) or any(b != a + 1 for a, b in pairwise(steps)):
+    """As years or wavelengths do in a header, or the column numbers that pandas writes."""
+    values = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
+    steps = {b - a for a, b in pairwise(values)}
+    if len(values) < len(cells) or len(steps) != 1 or (step := steps.pop()) < 1:
         return False
-    return 1900 <= steps[0] <= 2100 or (steps[0] == 0 and len(steps) > 2)
+    if len(values) == 2:
+        return step == 1 and 1900 <= values[0] <= 2100
+    return (values[0], step) == (0, 1) or values[0] >= 10 * step + 100
+
+
+def _names_categories(first: Record, body: list[Record]) -> bool:
+    """Whether its only words stand over columns of a few repeated values, and are none of them."""
+    below = [
+        (cell, {record.cells[j] for record in body if j < len(record.cells)})
+        for j, cell in enumerate(first.cells)
+        if cell and not _is_quantity(cell)
+    ]
+    return bool(below) and all(
+        cell not in seen and 5 * len(seen) <= len(body) for cell, seen in below
+    )
 
 
 def _is_header(first: Record, body: list[Record], ctx: Context) -> tuple[bool, bool]:
@@ -143,7 +164,10 @@ def _is_header(first: Record, body: list[Record], ctx: Context) -> tuple[bool, b
     if _counts_up(numbers) and not any(_counts_up(r.cells[-len(numbers) :]) for r in body[:5]):
         return True, False
     if numbers:
-        return len(words) >= len(numbers), not words
+        named = len(numbers) == len(_over_quantities(first, body, ctx)) and _names_categories(
+            first, body
+        )
+        return len(words) >= len(numbers), not (words or named)
     if any(map(_is_quantity, first.cells)):
         return False, not body
     return not _recurs(first, body), False
@@ -202,17 +226,21 @@ def _distinct_names(given: list[str], ctx: Context) -> list[str]:
     return list(names)
 
 
-def _choose_decimal(records: list[Record], ctx: Context) -> None:
+def _choose_decimal(records: list[Record], later: LaterCells, ctx: Context) -> None:
     delimiter = ctx.found.get("delimiter")
     cells = [cell for record in records for cell in record.cells]
     # A sheet's numbers reach us with a point, whatever the sheet displays.
     decimal = "." if delimiter is None else ctx.options.decimal or decimal_shown(cells)
+    if decimal is None and delimiter != ",":
+        cells += later()
+        decimal = decimal_shown(cells)
     if decimal is None:
         doubtful = next(filter(has_two_readings, cells), None)
         trained = ctx.expected.decimal if ctx.expected and delimiter != "," else None
         european = delimiter == ";" and doubtful is not None and "," in doubtful
         decimal = trained or ("," if european else ".")
-        if doubtful and not trained and delimiter == ";":
+        # A point is also what a training file gets that shows no mark at all.
+        if doubtful and trained != "," and delimiter == ";":
             ctx.warn(
                 "decimal-guessed",
                 f"{show(doubtful)} was read with '{decimal}' as its decimal mark. "

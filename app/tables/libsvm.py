@@ -16,6 +16,8 @@ from app.tables.text_columns import from_text
 from app.tables.unpacking import count_lines, next_block, refuse_excess_rows
 
 _STARTS_LIKE_A_ROW = re.compile(r"([^\s:;]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s+\S+:|\s*$)")
+_NO_TIME = re.compile(r"(?<!\S)(?!\d\d?:[0-5]\d(?!\S))\d+:[-+.\deE]+(?!\S)")
+_MOST_TITLES = 10
 
 
 def looks_like_libsvm(head: str, ctx: Context) -> bool:
@@ -24,8 +26,25 @@ def looks_like_libsvm(head: str, ctx: Context) -> bool:
     telling = [line for line in lines if re.search(r"[\s:,;]", line)]
     if not telling:  # labels alone: rows whose features are all 0
         return bool(ctx.options.n_features or (ctx.expected and (ctx.expected.n_features or 0) > 1))
-    rows = sum(bool(_STARTS_LIKE_A_ROW.match(line)) for line in telling)
-    return ":" in telling[0] and 2 * rows >= len(telling)
+    rows = [line for line in telling if _STARTS_LIKE_A_ROW.match(line)]
+    # Under a line with no features, these may be times of day under a header.
+    starts_well = ":" in telling[0] or any(map(_NO_TIME.search, rows))
+    return starts_well and 2 * len(rows) >= len(telling)
+
+
+def _count_titles(text: TextIO, ctx: Context) -> int:
+    """Lines of words above the first row."""
+    count, title = 0, ""
+    for number in range(1, _MOST_TITLES + 1):
+        line = text.readline(1 << 16).partition("#")[0].strip()
+        if line and (_STARTS_LIKE_A_ROW.match(line) or not re.match(r"[^\W\d][^\s:]*:?\s", line)):
+            break
+        count, title = number, title or line
+    text.seek(0)
+    if not title:
+        return 0
+    ctx.warn_of_title(count, title)
+    return count
 
 
 def read_libsvm(text: TextIO, ctx: Context) -> Table:
@@ -33,10 +52,11 @@ def read_libsvm(text: TextIO, ctx: Context) -> Table:
     base = ctx.options.index_base
     if base is None and expected is not None:
         base = expected.index_base
+    skip = _count_titles(text, ctx) if ctx.options.skip_rows is None else ctx.options.skip_rows
     if count_lines(text)[0] > ctx.limits.rows:
-        refuse_excess_rows(text, r"[ \t]*[^\s#]", ctx.options.skip_rows or 0, ctx.limits)
+        refuse_excess_rows(text, r"[ \t]*[^\s#]", skip, ctx.limits)
     line = 1
-    while line <= (ctx.options.skip_rows or 0) and text.readline():
+    while line <= skip and text.readline():
         line += 1
     labels, counts, indices, values = [], [], [], []
     n_rows = 0

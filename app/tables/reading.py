@@ -1,6 +1,7 @@
 """Recognise a file by its content, and hand it to its reader."""
 
 from pathlib import Path
+from typing import TextIO
 
 from app.errors import InvalidInput
 from app.tables.context import Context
@@ -14,6 +15,10 @@ from app.tables.parquet import read_parquet
 from app.tables.table import Table
 from app.tables.unpacking import ZIP, as_text, first_bytes, unpacked
 from app.tables.workbook import read_workbook
+
+_ONE_LINE = (
+    "The file seems to be one line: `curl -d` drops line breaks, and `--data-binary` does not."
+)
 
 
 def read_file(
@@ -49,13 +54,23 @@ def _read(path: Path, ctx: Context) -> Table:
             raise _unknown("not a table in a known format")
         if chosen in ("json", "jsonl") or (not chosen and looks_like_json(head)):
             return read_json(text, ctx)
-        if chosen == "libsvm" or (
-            not chosen and not ctx.options.delimiter and looks_like_libsvm(head, ctx)
-        ):
-            ctx.found["format"] = "libsvm"
-            return read_libsvm(text, ctx)
-        ctx.found["format"] = "csv"
-        return read_delimited(text, ctx)
+        try:
+            return _read_lines(text, head, ctx)
+        except InvalidInput as error:
+            if "\n" in head or len(head) < 200:
+                raise
+            raise InvalidInput(error.slug, f"{error.detail} {_ONE_LINE}") from None
+
+
+def _read_lines(text: TextIO, head: str, ctx: Context) -> Table:
+    chosen = ctx.options.format
+    if chosen == "libsvm" or (
+        not chosen and not ctx.options.delimiter and looks_like_libsvm(head, ctx)
+    ):
+        ctx.found["format"] = "libsvm"
+        return read_libsvm(text, ctx)
+    ctx.found["format"] = "csv"
+    return read_delimited(text, ctx)
 
 
 def _unknown(what: str) -> InvalidInput:

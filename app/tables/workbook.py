@@ -18,6 +18,8 @@ from app.tables.table import Table
 from app.tables.unpacking import chunks, refusing_damage
 
 _CELL_BYTES = 32  # what the reader allocates for each cell of a sheet's bounding box
+# A time of day arrives on the day before Excel's first. It is shown without zero seconds.
+_TIME_OF_DAY = r"^1899-12-31 (\d\d:\d\d)(?::00|(:\d\d))$"
 _REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+"""
 
 
@@ -25,15 +27,16 @@ def read_workbook(path: Path, ctx: Context) -> Table:
     with refusing_damage("an xlsx workbook"):
         _check_size(path, ctx.limits)
     frame = _with_points(_read_sheet(path, ctx), ctx)
+    frame = frame.select(pl.all().str.replace(_TIME_OF_DAY, "${1}${2}"))
     lines = (~empty_rows(frame)).arg_true() + 1
     lines = lines.filter(lines > (ctx.options.skip_rows or 0))
     records = [
-        Record(line, [(cell or "").strip() for cell in frame.row(line - 1)])
+        Record(line, [(cell or "").strip() for cell in frame.row(line - 1)], line + 1)
         for line in lines.head(SAMPLE_ROWS)
     ]
     layout = find_layout(records, ctx)
     lines = lines.filter(lines >= layout.first_line)
-    if skipped := lines[-1] - lines[0] + 1 - len(lines):
+    if skipped := lines[-1] - layout.first_line + 1 - len(lines):
         ctx.warn("empty-rows", f"Skipped {counted(skipped, 'empty row')}.")
     return build_table(lambda: iter([frame[lines - 1]]), layout, len(lines), ctx)
 

@@ -27,6 +27,12 @@ class _Route(APIRoute):
         handle = super().get_route_handler()
 
         async def parse_first(request: Request) -> Response:
+            if is_form(request):
+                raise InvalidInput(
+                    "invalid-json",
+                    "This route takes JSON, not a file. Upload a file to /v1/datasets and name it "
+                    'as {"dataset": id}; /explain takes rows as {"X": [...]}.',
+                )
             body, limits = await request.body(), request.app.state.limits
             others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
             request.scope["headers"] = [*others, (b"content-type", b"application/json")]

@@ -57,6 +57,25 @@ def test_a_large_body_gives_the_same_answers_and_row_numbers(api, three_points):
     )
 
 
+def test_read_options_apply_to_json_rows_too(api):
+    dated = b"d,y\n13/01/2024,a\n14/01/2024,a\n13/09/2024,b\n14/09/2024,b\n"
+    url = f"{api.train(api.upload(dated)['id'])}/predict"
+    for query, label in (("", "a"), ("date_order=mdy", "b")):
+        assert api.ok("POST", f"{url}?{query}", json={"X": [["09/01/2024"]]})["predictions"] == [
+            label
+        ]
+    assert "date_order" in problem(api.post(url, json={"X": [["09/25/2024"]]}), 422)
+
+
+def test_a_doubtful_decimal_mark_is_reported_by_predict_and_evaluate(api):
+    model = api.train(api.upload(b"mass,y\n900,1\n5700,2\n")["id"])
+    doubtful = b"mass;y\n5.700;2\n"
+    for content in (doubtful, b"8,5\n1,5\n"):
+        assert codes(api.ok("POST", f"{model}/predict", content=content)) == ["decimal-guessed"]
+    assert codes(api.evaluate(model, api.upload(doubtful)["id"])) == ["decimal-guessed"]
+    assert "/v1/datasets" in problem(api.post(f"{model}/evaluate", files={"file": doubtful}), 422)
+
+
 def test_a_libsvm_feature_past_the_width_is_reported(api):
     model = api.train(api.upload(b"1 1:3 2:3\n1 1:4 2:3\n-1 1:1 2:1\n")["id"])
     reply = api.ok("POST", f"{model}/predict", content=b"1 1:3 2:3 7:0.01\n")

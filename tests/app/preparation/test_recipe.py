@@ -63,7 +63,7 @@ def test_json_rows_are_matched_to_the_training_columns(recipe, row, features, co
         ([1, 2], "have 2 values, but the model takes 3"),
         (ROW | {"age": "25"}, "Row 0, column 'age': '25' is not a number"),
         (ROW | {"age": True}, "true is not a number"),
-        (ROW | {"day": "01/13/1970"}, "which is the day"),
+        (ROW | {"day": "01/13/1970"}, "the model.s order, `dmy`"),
         (ROW | {"day": 31}, "31 is not a date"),
     ],
 )

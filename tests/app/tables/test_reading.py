@@ -1,3 +1,4 @@
+import datetime
 import io
 
 import numpy as np
@@ -65,6 +66,13 @@ def test_the_profile_has_gaps_ranges_and_commonest_values(read):
         ("1,5 2\n3,5 4\n", {}, "x1", [1.5, 3.5]),
         ("1,2\n3,4\n", {"header": True}, "2", [4]),
         ("land,2019,2020\nPeru,5,9\nChad,7,3\n", {}, "2020", [9, 3]),
+        ("land,2010,2015,2020\nPeru,5,9,1\nChad,7,3,2\n", {}, "2015", [9, 3]),
+        ("400,410,420,y\n0.5,0.1,0.3,a\n0.2,0.9,0.4,b\n", {}, "y", ["a", "b"]),
+        ("a;b\n" + "1;2\n" * 250 + "1,5;2,375\n", {}, "b", [2.0] * 250 + [2.375]),
+        ("a,y\n" + "1,u\n" * 12 + "12,Total\n", {}, "a", [1] * 12),
+        ("Heart data\n\n1 1:1\n-1 1:2.5\n", {}, "y", [1, -1]),
+        ("Source: a survey\n1 1:1 2:4\n-1 1:2\n", {}, "y", [1, -1]),
+        ("y time\n1 10:30\n2 9:15\n", {}, "time", ["10:30", "9:15"]),
         ("9,9\na,b\n1,2\n", {"skip_rows": 1}, "b", [2]),
         ("a~b\n1~2\n", {"delimiter": "~"}, "b", [2]),
         ("a,b\nx,1\ny,2\nTotal,3\n", {"keep_rows": True}, "b", [1, 2, 3]),
@@ -93,6 +101,13 @@ def test_values_are_read_as_meant(read, text, options, column, values):
         ("a,b\n1,$5\n2,$6\n", "stray-values"),
         ("a,b\n1,2\n3,1\n1,2\n2,2\n7,7\n", "totals-row"),
         ("a,b\nx,u\ny,v\n", "header-guessed"),
+        ("400.5,402.1,label\n" + "0.1,0.2,a\n0.3,0.1,b\n" * 6, "header-guessed"),
+        ("a,b\n,\n1,2\n", "empty-rows"),
+        ("a,b\n1,2\n,\n", "empty-rows"),
+        (",\n1,2\n3,4\n", "empty-rows"),
+        ('a\n""\n9\n1\n', "empty-rows"),
+        (workbook({"one": [["a", "b"], [], [1, 2]]}), "empty-rows"),
+        ("a,b\n" + "1,<0.5\n" * 9 + "1,0.6\n1,0.7\n1,0.9\n1,2\n", "mixed-values"),
         ('{"a": "1.5"}\n{"a": "2"}', "digits-as-text"),
     ],
 )
@@ -110,6 +125,8 @@ def test_a_doubtful_reading_is_never_silent(read, text, code):
         ('"January 2, 1970"', None),
         ("1970/01/02 12:00 AM", None),
         ("1970-01-02T01:00:00+01:00", None),
+        ("1970-01-02 00:00:00 UTC", None),
+        ("01/01/1970 20:30:00 -03:30", "dmy"),
     ],
 )
 def test_dates_become_days(read, date, order):
@@ -143,6 +160,8 @@ def test_blocks_join_up_when_a_word_and_a_line_break_come_late(read, monkeypatch
         ("x,1\ny,1,2,3\nz,4,5,6\n", "Line 1 has 2 values"),
         ('a,b\n1,2\n3,"x\n4,5\n', "Line 3 cannot be split"),
         ("a,b\n1,2\n3,-inf\n", "Row 1, column 'b': the value is infinite"),
+        ("2 3\n1 1:1\n-1 1:2\n", "Line 1: '3' is not a feature"),
+        ("-1 1:0.5 2:0.25 " * 20, "curl -d"),
         ("a,b\n", "no rows"),
         ("", "no rows"),
         ('{"a": 1}\n\n{"a": NaN}\n', "Line 3, column 7"),
@@ -156,6 +175,15 @@ def test_blocks_join_up_when_a_word_and_a_line_break_come_late(read, monkeypatch
 def test_a_broken_file_is_refused_with_its_place(read, content, message):
     with pytest.raises(InvalidInput, match=message):
         read(content)
+
+
+def test_a_sheets_times_of_day_read_as_they_do_in_csv(read):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "hh:mm"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["t", datetime.time(15), datetime.time(9, 5, 30)])
+        sheet.write_column("B1", ["v", 1, 2])
+    assert read(file.getvalue()).values("t") == ["15:00", "09:05:30"]
 
 
 def test_a_sheet_is_chosen_by_its_number(read):
