@@ -43,7 +43,7 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
     if isinstance(whole.gram, LinearGram):
         weights = _all_columns(fitted, whole.gram.space.used, width)
 
-    calibrated = fitted[0].sigmoid is not None
+    sigmoids = [each.sigmoid[:2] for each in fitted if each.sigmoid]
     model = Model(
         task=settings.task,
         kernel=settings.kernel,
@@ -53,7 +53,7 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
         coefficients=coefficients,
         biases=np.array([each.bias for each in fitted]),
         weights=weights,
-        sigmoids=np.array([each.sigmoid for each in fitted]) if calibrated else None,
+        sigmoids=np.array(sigmoids) if sigmoids else None,
         target_shift=whole.target_shift,
         target_scale=whole.target_scale,
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from solver import optimality, separability
 from solver.arrays import Flags, Floats, Ints
-from solver.calibration import calibrate
+from solver.calibration import Sigmoid, calibrate
 from solver.errors import NotSeparable
 from solver.formulations import formulate
 from solver.kernels.gram import Gram, LinearGram
@@ -34,7 +34,7 @@ class FittedBoundary:
     margins: Floats
     slacks: Floats
     weights: Floats | None
-    sigmoid: tuple[float, float] | None
+    sigmoid: Sigmoid | None
 
 
 def fit_boundary(

@@ -1,30 +1,37 @@
 """Platt scaling: P(positive) = logistic(slope × score + intercept), with a slope above 0."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from solver.arrays import Flags, Floats
 from solver.folds import assign_folds
+from solver.results import Calibration
 
 _FOLDS = 5
 
 
+class Sigmoid(NamedTuple):
+    slope: float
+    intercept: float
+    basis: Calibration
+
+
 def calibrate(
     y: Floats, weights: Floats, own_scores: Floats, score_held_out: Callable[[Flags], Floats | None]
-) -> tuple[float, float]:
-    """(slope, intercept), fitted on scores that each row got from a model trained without it.
+) -> Sigmoid:
+    """Fitted on scores that each row got from a model trained without it.
 
-    A class of fewer rows than folds cannot be held out, and held-out scores that fall as the class
-    rises would reverse the boundary. The model's own scores then serve, softened by Platt's priors.
+    Where rows cannot be held out, the model's own scores serve, softened by Platt's priors. Scores
+    that fall as the class rises tell nothing, and leave the classes' shares.
     """
-    scores = _held_out_scores(y, score_held_out)
-    for candidate in (own_scores,) if scores is None else (scores, own_scores):
-        slope, intercept = _fit_sigmoid(candidate, y, weights)
-        if slope > 0:
-            return slope, intercept
-    return 1e-6, _fit_sigmoid(np.zeros(len(y)), y, weights)[1]
+    held_out = _held_out_scores(y, score_held_out)
+    slope, intercept = _fit_sigmoid(own_scores if held_out is None else held_out, y, weights)
+    if slope > 0:
+        return Sigmoid(slope, intercept, "own_scores" if held_out is None else "held_out")
+    return Sigmoid(1e-6, _fit_sigmoid(np.zeros(len(y)), y, weights)[1], "flat")
 
 
 def _held_out_scores(y: Floats, score: Callable[[Flags], Floats | None]) -> Floats | None:

@@ -15,6 +15,7 @@ LARGEST_WORKING_SET = 5120
 
 _LARGEST_VALUE = 1e100
 _WILD_SCALES = 100.0
+_CENTRING = ("standard", "minmax")
 
 # Bytes that training holds, for each stored value, row, column, and row of each boundary.
 _PER_VALUE, _PER_ROW, _PER_COLUMN, _PER_SUPPORT = 40, 400, 64, 48
@@ -24,7 +25,14 @@ def check(data: Data, settings: Settings, resources: Resources) -> list[tuple[st
     """Raise `InvalidProblem`, or return warnings as (code, detail)."""
     profile = Profile(data)
     refuse_invalid(data, profile, settings, resources)
-    if choose_scaling(profile, settings) != "none" or settings.kernel.name == "precomputed":
+    scaling = choose_scaling(profile, settings)
+    if (settings.task, settings.kernel.name) == ("novelty", "linear") and scaling in _CENTRING:
+        detail = (
+            f"A linear novelty model parts the rows from the origin, which `{scaling}` scaling "
+            "puts among them, so it will learn nothing. Use `rbf`, or the scaling `maxabs`."
+        )
+        return [("origin-among-rows", detail)]
+    if scaling != "none" or settings.kernel.name == "precomputed":
         return []
     low, high = profile.range
     spans = (high - low)[profile.numbers & (high > low)]
@@ -138,7 +146,7 @@ def _check_size(data: Data, profile: Profile, settings: Settings, resources: Res
     if needed + _PER_VALUE * (rows * columns - values) <= resources.memory:
         return
     scaling = choose_scaling(profile, settings)
-    if scaling in ("standard", "minmax"):
+    if scaling in _CENTRING:
         filled = rows * np.count_nonzero(profile.numbers & (profile.magnitude > 0))
         if needed + _PER_VALUE * filled > resources.memory:
             raise InvalidProblem(

@@ -13,7 +13,7 @@ from solver.settings import Data, Kernel, Settings
 
 MAX_ROWS = 2000
 
-# A matrix that was saved with six digits, or computed in float32, is this far from its true self.
+# A matrix that was computed in float32 is about this far from its true self.
 _SAVED_PRECISION = 1e-6
 _COMPUTED_PRECISION = 1e-14
 
@@ -27,7 +27,8 @@ class MercerCheck:
 
 
 def is_symmetric(K: Floats) -> bool:
-    return bool(np.abs(K / 2 - K.T / 2).max() <= 5 * _SAVED_PRECISION * np.abs(K).max())
+    K = _evened(K)
+    return bool((np.abs(K - K.T) <= 10 * _SAVED_PRECISION * np.maximum(np.abs(K), 1)).all())
 
 
 def even_sample(count: int) -> Ints:
@@ -38,7 +39,7 @@ def check_matrix(K: Floats, precision: float = _SAVED_PRECISION) -> MercerCheck:
     """The eigenvalue is that of the symmetric part."""
     least = float(linalg.eigvalsh(K / 2 + K.T / 2, subset_by_index=(0, 0))[0])
     symmetric = is_symmetric(K)
-    return MercerCheck(symmetric, symmetric and least >= -_allowance(K, precision), least, len(K))
+    return MercerCheck(symmetric, symmetric and _is_semidefinite(K, precision), least, len(K))
 
 
 def check_kernel(data: Data, settings: Settings) -> MercerCheck:
@@ -57,9 +58,7 @@ def is_valid(kernel: Kernel, gram: Gram) -> bool:
     if len(gram.rows) > MAX_ROWS and not given:
         return False
     K = gram.matrix(np.arange(len(gram.rows)))
-    allowance = _allowance(K, _SAVED_PRECISION if given else _COMPUTED_PRECISION * len(K))
-    K[np.diag_indices_from(K)] += allowance or 1.0
-    return bool(linalg.lapack.dpotrf(K.T, overwrite_a=True, clean=False)[1] == 0)
+    return _is_semidefinite(K, _SAVED_PRECISION if given else _COMPUTED_PRECISION * len(K))
 
 
 def _always_valid(kernel: Kernel) -> bool:
@@ -67,6 +66,18 @@ def _always_valid(kernel: Kernel) -> bool:
     return valid_power or kernel.name in ("linear", "rbf", "laplacian")
 
 
-def _allowance(K: Floats, precision: float) -> float:
-    """How far independent errors of that relative size move an eigenvalue."""
-    return float(precision * np.sqrt(len(K)) * max(K.max(), -K.min()))
+def _is_semidefinite(K: Floats, precision: float) -> bool:
+    """Allowing for how far independent errors of that relative size move an eigenvalue."""
+    K = _evened(K)
+    K[np.diag_indices_from(K)] += precision * np.sqrt(len(K))
+    return bool(linalg.lapack.dpotrf(K.T, overwrite_a=True, clean=False)[1] == 0)
+
+
+def _evened(K: Floats) -> Floats:
+    """With ones on its diagonal, so that a large row cannot hide a fault among small ones."""
+    largest = max(K.max(), -K.min()) or 1.0
+    lengths = np.sqrt(np.abs(K.diagonal()) / largest + 1e-12)
+    evened = K / largest
+    evened /= lengths
+    evened /= lengths[:, None]
+    return np.asarray(evened)

@@ -46,12 +46,14 @@ def read(
         squared_norm = 0.0
 
     unit = problem.margin(at)
-    if problem.finds_margin and not (unit > 0 and squared_norm != 0):
+    pull = violation(problem.pulls(at))
+    blur = pull if solution.ending == "stalled" else 0.0
+    if problem.finds_margin and not (unit > blur and squared_norm != 0):
         if solution.ending != "time_limit":
             raise InvalidProblem(
                 "nu-too-small",
-                f"At nu = {settings.nu:g} the classes overlap so much that no margin is left. "
-                "Raise `nu` above the share of rows that will be misclassified, or use `C`.",
+                f"At nu = {settings.nu:g} the classes overlap so much that no margin could be "
+                "found. Raise `nu` above the share of rows that will be misclassified, or use `C`.",
             )
         unit = 1.0
 
@@ -77,7 +79,7 @@ def read(
         primal = float(squared_norm / 2 + box.totals @ biases + loss) / unit**2
     dual /= unit**2
 
-    worst = violation(problem.pulls(at)) / unit
+    worst = pull / unit
     drift = np.abs(box.sums(at.beta) - box.totals).max()
     feasible = drift <= 1e-9 * np.abs(at.beta).sum() and bool(
         ((box.lower <= at.beta) & (at.beta <= box.upper)).all()

@@ -11,6 +11,9 @@ from solver.settings import Settings
 Status: TypeAlias = Literal["optimal", "stationary", "stalled", "time_limit"]
 STATUSES_BEST_FIRST: tuple[Status, ...] = ("optimal", "stationary", "stalled", "time_limit")
 
+# What a boundary's probabilities were fitted on. "flat" ones hardly depend on the score.
+Calibration: TypeAlias = Literal["held_out", "own_scores", "flat"]
+
 Position: TypeAlias = Literal[
     "on_margin",
     "inside_margin",
@@ -117,6 +120,7 @@ class Fit:
     support: Support
     iterations: int
     seconds: float
+    calibrations: frozenset[Calibration]
 
     @property
     def certificate(self) -> Certificate:

@@ -13,6 +13,8 @@ from solver.settings import Settings
 from solver.smo import newton
 from solver.smo.decomposition import decompose
 
+_RESCUED = 2000  # variables for which `qp` is quick enough to take over where `smo` stalls
+
 
 def solve(
     problem: Problem, guess: Floats, settings: Settings, watch: Watch, *, convex: bool, exact: bool
@@ -34,6 +36,10 @@ def solve(
     ):
         beta = newton.newton_start(problem, gram, beta, settings.tol, watch)
     solution = decompose(problem, beta, settings.tol, watch)
+    if solution.ending == "stalled" and convex and variables <= _RESCUED:
+        beta = polish(problem, _interior_point(problem, watch, convex))
+        second = decompose(problem, beta, settings.tol, watch)
+        return second if second.ending == "converged" else solution
     if exact and convex and solution.ending != "time_limit":
         return decompose(problem, polish(problem, solution.at.beta), settings.tol, watch)
     return solution

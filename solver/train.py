@@ -42,7 +42,8 @@ def train(
         model, rows, support = assemble(whole, fitted)
     boundaries = [each.boundary for each in fitted]
     seconds = time.perf_counter() - began
-    return Fit(model, whole.settings, rows, boundaries, support, tally.steps, seconds)
+    calibrations = frozenset(each.sigmoid.basis for each in fitted if each.sigmoid)
+    return Fit(model, whole.settings, rows, boundaries, support, tally.steps, seconds, calibrations)
 
 
 class _Tally:

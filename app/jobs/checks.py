@@ -89,6 +89,11 @@ def _check_folds(request: JobRequest, folds: Folds, selection: Selection) -> lis
             f"validation.folds: {len(selection.rows)} rows cannot make {folds.folds} folds. "
             'Add rows, or ask for fewer folds, as in `"validation": {"folds": 2}`.'
         )
+    if folds.metric == "r2" and 2 * folds.folds > len(selection.rows):
+        raise refusal(
+            f"validation: r2 needs two rows in each of the {folds.folds} folds. Ask for fewer "
+            'folds, or for another metric: `"validation": {"metric": "rmse"}`.'
+        )
     if selection.classes is None or selection.y is None:
         return []
     counts = np.bincount(selection.y)

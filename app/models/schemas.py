@@ -103,7 +103,7 @@ class Boundary(BaseModel):
         description="Linear kernel, up to 10,000 features. weights · x + bias is the score, in "
         "your units."
     )
-    margin_width: float | None = Field(description="2 / ‖w‖.")
+    margin_width: float | None = Field(description="2 / ‖w‖; null for regression and novelty.")
     min_functional_margin: float | None
     min_geometric_margin: float | None
     epsilon: float | None = Field(description="Half the width of a regression's tube.")

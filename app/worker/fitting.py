@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 import solver
-from app.errors import InvalidInput, Notice, Refusal
+from app.errors import InvalidInput, Notice, Refusal, notices
 from app.jobs.inputs import Inputs, prepare, settings_for
 from app.models import cache
 from app.models import service as models
@@ -22,7 +22,7 @@ from app.tables.names import listing
 from app.worker.messages import Fitted, Order
 from solver.train import train
 
-_STATUS_WARNINGS = {
+_WARNINGS = {
     "stationary": (
         "kernel-not-psd",
         "The kernel is not known to be positive semidefinite on these rows, so the model is a "
@@ -35,7 +35,18 @@ _STATUS_WARNINGS = {
     ),
     "stalled": (
         "stalled",
-        "Rounding kept the solver from `tol`. Scale the columns, lower `C`, or raise `tol`.",
+        "Rounding kept the solver from `tol`. Scale the columns, use a lower `C` or a higher "
+        "`nu`, or raise `tol`.",
+    ),
+    "own_scores": (
+        "probabilities-not-held-out",
+        "Some probabilities were fitted on training scores, and may be too confident. Holding rows "
+        "out needs five of each class, and time for five more fits within `time_limit`.",
+    ),
+    "flat": (
+        "flat-probabilities",
+        "For some pair of classes, held-out scores were no better than chance, so its "
+        "probabilities are just the classes' shares. Try `search`, or other columns.",
     ),
 }
 
@@ -50,7 +61,8 @@ def in_users_terms(inputs: Inputs) -> Iterator[None]:
         rows = inputs.rows[error.rows].tolist()
         detail = (
             "With this kernel, no boundary that float64 can hold separates rows "
-            f'{listing(rows, most=12)}. Check their labels, or use `"margin": "soft"`.'
+            f"{listing(rows, most=12)}. Check their labels, set `scaling` if the columns differ "
+            'widely in size, or use `"margin": "soft"`.'
         )
         raise InvalidInput("not-separable", detail, rows=rows) from error
 
@@ -81,8 +93,8 @@ def fit(
     settings = settings_for(order.request, params, selection, inputs)
     with in_users_terms(inputs):
         result = train(inputs.data, settings, resources, monitor, start)
-    if warning := _STATUS_WARNINGS.get(result.certificate.status):
-        warnings.append(Notice(code=warning[0], detail=warning[1]))
+    outcomes = [result.certificate.status, *sorted(result.calibrations)]
+    warnings += notices([_WARNINGS[each] for each in outcomes if each in _WARNINGS])
 
     recipe, used, rows = inputs.recipe, result.settings, inputs.rows[result.rows]
     listed = recipe.n_columns <= MOST_LISTED_FEATURES

@@ -18,6 +18,7 @@ _NEAR = 0.3  # how far outside a sample's margin a row still counts as a likely 
 _EARLY = 0.1  # the violation at which the rows that were set aside get their first check
 _SPARE = 0.02  # how far outside the margin a row stays active
 
+_LEAST_MARGIN = 1e-7  # of a nu form, against one row's pull: it is like a C of ten million
 _FLOAT32_CHECKS = 4
 _MAX_STEPS = 2_000_000_000
 
@@ -38,6 +39,8 @@ class _Decomposition:
         self.state = State(problem, beta)
         self.rounds = Rounds(self.state)
         self.unit = float(problem.targets.std()) or 1.0
+        pull = float(np.abs(problem.gram.diagonal).mean() * np.abs(beta).max())
+        self._least_margin = _LEAST_MARGIN * pull
 
     def run(self) -> Solution:
         state, failed_checks = self.state, 0
@@ -115,6 +118,7 @@ class _Decomposition:
                 state.rescore()
                 continue
             drowned = state.dtype == np.float64 and state.noise() >= worst
+            drowned |= self.problem.finds_margin and max(worst, margin) < self._least_margin
             if drowned or self.rounds.is_stuck or self.rounds.steps > _MAX_STEPS:
                 raise _Stop("stalled")
             if self.rounds.steps or len(state.active) > _SMALL:

@@ -176,3 +176,11 @@ def test_mercers_check_takes_a_matrix_or_a_kernel_on_a_dataset(api):
         "positive_semidefinite"
     ]
     assert "Row 1" in problem(api.post("/v1/kernels/check", json={"matrix": [[1, 2], [2]]}), 422)
+
+
+def test_linear_novelty_around_the_origin_and_tiny_calibrations_are_warned_of(api):
+    rows = {"X": THREE_POINTS["X"]}
+    assert codes(api.run(rows, task="novelty", params={"kernel": "linear"})) == [
+        "origin-among-rows"
+    ]
+    assert codes(api.run(params={"probability": True})) == ["probabilities-not-held-out"]

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from solver.folds import assign_folds
-from tests.service import codes, slow_job, until
+from tests.service import codes, problem, slow_job, until
 from tests.solver.reference import blobs
 
 X, y = blobs(0, rows=120, classes=3)
@@ -109,3 +109,9 @@ def test_precomputed_kernels_are_validated_and_predicted(api):
         api.predict(given, K.tolist())["predictions"]
         == api.predict(linear, rows["X"])["predictions"]
     )
+
+
+def test_r2_is_refused_on_folds_of_one_row(api):
+    line = {"X": [[x] for x in range(6)], "y": list(range(6))}
+    job = {"dataset": line, "task": "regression", "validation": {"folds": 6}}
+    assert "rmse" in problem(api.post("/v1/jobs", json=job), 422)

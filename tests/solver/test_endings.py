@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_breast_cancer, load_svmlight_file
 
 from solver import Data, InvalidProblem, Kernel, NotSeparable, Resources, Settings, check
 from solver.train import train
@@ -147,6 +147,17 @@ def test_what_cannot_work_is_refused_before_solving(data, settings, code):
     with pytest.raises(InvalidProblem) as refusal:
         check(data, settings, Resources(memory=64 << 20))
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize("form", [{"nu": 0.05}, {"kernel": LINEAR, "C": math.inf}], ids=str)
+def test_unscaled_columns_with_a_very_thin_margin_are_still_certified(form):
+    assert fit(*load_breast_cancer(return_X_y=True), **form).certificate.status == "optimal"
+
+
+def test_a_nu_far_below_the_noise_is_explained_without_a_time_limit():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    with pytest.raises(InvalidProblem, match="Raise `nu`"):
+        fit(X, np.arange(300) % 2, nu=0.05)
 
 
 @pytest.mark.parametrize("solver", ["qp", "smo"])

@@ -120,3 +120,10 @@ def test_mercers_check_tells_valid_kernels_from_others():
     assert check_matrix((X @ X.T).astype(np.float32).astype(float)).positive_semidefinite
     assert check_matrix(np.array([[1.0, 2], [2, 1]])).min_eigenvalue == pytest.approx(-1)
     assert not check_matrix(np.array([[1.0, 0.5], [0, 1]])).symmetric
+
+
+def test_a_large_row_hides_no_fault_among_small_ones():
+    assert not check_matrix(np.array([[1e6, 0, 0], [0, 1, 2], [0, 2, 1]])).positive_semidefinite
+    assert not check_matrix(np.array([[1e6, 0, 0], [0, 1, 4], [0, 0, 1]])).symmetric
+    assert check_matrix(np.diag([1e6, 0, 1])).positive_semidefinite
+    assert check_matrix(np.zeros((2, 2))).positive_semidefinite

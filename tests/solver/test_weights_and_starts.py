@@ -83,6 +83,21 @@ def test_probabilities_are_calibrated_and_decide_the_label(classes):
     assert confidence.mean() == pytest.approx((prediction.values == y[1000:]).mean(), abs=0.04)
 
 
+def test_probabilities_of_noise_that_was_learnt_by_heart_stay_near_a_half():
+    X = np.random.default_rng(0).normal(size=(700, 150))
+    result = fit(X[:200], np.arange(200) % 2, kernel=Kernel("linear"), probability=True)
+    assert result.calibrations == {"flat"}
+    np.testing.assert_allclose(result.model.predict(X[200:]).probabilities, 0.5, atol=0.01)
+
+
+def test_a_calibration_that_is_stopped_says_so():
+    data, reports = Data(*blobs(0, 600)), []
+    train(data, Settings(), monitor=lambda now: reports.append(now) or True)
+    left = iter(reports)
+    result = train(data, Settings(probability=True), monitor=lambda _: bool(next(left, None)))
+    assert (result.certificate.status, result.calibrations) == ("optimal", {"own_scores"})
+
+
 @pytest.mark.parametrize("rows", [2, 3, 6, 12])
 def test_probabilities_of_tiny_data_keep_the_classes_in_order(rows):
     X, y = blobs(0, rows, apart=10)
