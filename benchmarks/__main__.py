@@ -1,7 +1,6 @@
 """Runs the benchmarks, and writes each table between its marks in docs/benchmarks.md."""
 
 import argparse
-import re
 import shutil
 from pathlib import Path
 
@@ -31,6 +30,12 @@ def markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def write(mark: str, text: str) -> None:
+    page, opening = PAGE.read_text(), f"<!-- {mark} -->\n"
+    start = page.index(opening) + len(opening)
+    PAGE.write_text(page[:start] + text + page[page.index("<!-- end -->", start) :])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
@@ -43,8 +48,7 @@ def main() -> None:
         for mark, table in PARTS[name]().items():
             text = markdown(table)
             print(text, flush=True)
-            between = re.compile(f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)")
-            PAGE.write_text(between.sub(lambda _, text=text: text, PAGE.read_text()))
+            write(mark, text)
 
 
 main()

@@ -32,9 +32,8 @@ def _load(url: str, body: str, folder: Path, connections: int = 8) -> tuple[floa
     if "Non-2xx" in report:
         raise RuntimeError(report)
     value, unit = re.findall(r"99%\s+([\d.]+)(\w+)", report)[0]
-    return float(re.findall(r"Requests/sec:\s+([\d.]+)", report)[0]), float(value) * _MILLISECONDS[
-        unit
-    ]
+    rate = re.findall(r"Requests/sec:\s+([\d.]+)", report)[0]
+    return float(rate), float(value) * _MILLISECONDS[unit]
 
 
 @contextlib.contextmanager

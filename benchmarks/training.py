@@ -16,7 +16,7 @@ from app.db.engine import connect
 from app.models.cache import ModelCache
 from benchmarks import chart
 from benchmarks.harness import Table, Trained, job_for, megabytes, seconds, service, timed, train
-from benchmarks.workloads import HELD_OUT, KERNEL, LINEAR, Workload, repeated_cod_rna
+from benchmarks.workloads import KERNEL, LINEAR, MIDDLING, Workload, repeated_cod_rna
 from solver.kernels.gram import KernelGram
 from solver.kernels.space import Space
 from solver.settings import Kernel
@@ -135,7 +135,7 @@ def kernel() -> dict[str, Table]:
 
 def middling() -> dict[str, Table]:
     with service() as deployment:
-        results = [_compare(deployment, workload) for workload in HELD_OUT]
+        results = [_compare(deployment, workload) for workload in MIDDLING]
     return {"middling": _with_mean([r.row() for r in results], [r.speed_up for r in results])}
 
 

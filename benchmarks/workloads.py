@@ -50,6 +50,11 @@ def mnist() -> Arrays:
     return table[:, 1:] / 255, table[:, 0]
 
 
+def odd_or_even() -> Arrays:
+    X, digits = mnist()
+    return X, digits % 2
+
+
 def housing() -> Arrays:
     table = standardised(np.loadtxt(DATA / "tables" / "cal_housing.data.gz", delimiter=","))
     return np.ascontiguousarray(table[:, :-1]), table[:, -1].copy()
@@ -98,8 +103,7 @@ LINEAR = (
     Workload("1,000,000 x 30", lambda: gaussian(1_000_000, 30)),
 )
 
-# Smaller problems, and large C. No constant in the solver was chosen on these.
-HELD_OUT = (
+MIDDLING = (
     Workload("svmguide1.t, 500 rows", lambda: _every(8, standardised_file("svmguide1.t")), 1, 0.25),
     Workload("svmguide1", lambda: standardised_file("svmguide1"), 2, 0.5),
     Workload("svmguide1, C = 10,000", lambda: standardised_file("svmguide1"), 1e4, 0.5),
@@ -107,6 +111,8 @@ HELD_OUT = (
     Workload("red wine, C = 1,000", wine, 1000, 0.1),
     Workload("abalone, SVR", lambda: dense_file("abalone.bz2"), 100, 1, regression=True),
     Workload("Gaussian, 5,000 x 400", lambda: gaussian(5000, 400), 10, 0.0025),
+    Workload("Gaussian, 3,000 x 1,500", lambda: gaussian(3000, 1500), 10, 0.0007),
+    Workload("mnist, odd or even", odd_or_even, 100, 0.01),
     Workload("reuters, RBF", lambda: sparse_file("reuters.trn.bz2"), 10, 1, file="reuters.trn.bz2"),
     Workload("checkerboard, C = 1,000", lambda: checkerboard(20_000), 1000, 2),
 )
