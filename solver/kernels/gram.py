@@ -11,6 +11,7 @@ from solver.compiled.block import KernelBlock
 from solver.compiled.kernel import DIFFERENCE, Formula, Panels, copy_known
 from solver.compiled.points import Points, combine, densify, project
 from solver.errors import InvalidProblem
+from solver.kernels import symmetric
 from solver.kernels.columns import PanelColumns, aligned, pack, padded
 from solver.kernels.space import Space
 from solver.threads import ALONE, Team
@@ -48,6 +49,7 @@ class Gram(ABC):
     team: Team = ALONE
     allows_float32 = False
     computes_on_demand = False  # whether a block's rows cost nothing until they are used
+    is_dear = False  # whether a value costs far more to compute than to fetch
     is_cheap = False  # whether `times` costs the same for any number of columns
 
     def restrict(self, rows: Ints, team: Team | None = None) -> Self:
@@ -59,6 +61,10 @@ class Gram(ABC):
     @abstractmethod
     def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
         """K[rows, columns] @ coefficients"""
+
+    def times_all(self, columns: Ints, coefficients: Floats) -> Floats:
+        """K[:, columns] @ coefficients in float64, for distinct columns."""
+        return self.times(np.arange(len(self.rows)), columns, coefficients)
 
     @abstractmethod
     def _square(self, rows: Ints, dtype: Any) -> Reals:
@@ -99,6 +105,7 @@ class KernelGram(Gram):
                 "`scaling`, or lower `gamma` or `degree`.",
             )
         self.computes_on_demand = space.suits_single_rows
+        self.is_dear = space.is_dear and not self.is_cheap
         if space.by_distance:
             self.rounding = 1 + float(np.abs(self.points.offsets).mean())
         else:
@@ -130,6 +137,16 @@ class KernelGram(Gram):
             )
         return out
 
+    def times_all(self, columns: Ints, coefficients: Floats) -> Floats:
+        if not self.is_dear or 2 * len(columns) < len(self.rows):
+            return super().times_all(columns, coefficients)
+        out = np.empty(len(self.rows))
+        order = np.append(columns, np.delete(np.arange(len(out)), columns))
+        out[order] = symmetric.times_leading(
+            self.space, self.points, self.rows[order], coefficients, self.team
+        )
+        return out
+
     def _square(self, rows: Ints, dtype: Any) -> Reals:
         points, rows = self._at(dtype), self.rows[rows]
         return pack(self.space, points, rows).matrix(points, rows, self.team)
@@ -148,6 +165,8 @@ class KernelGram(Gram):
 
     def _square_after(self, rows: Ints, dtype: Any, last: BlockMemory) -> Reals:
         """Wide rows make a value dear, and most of a working set was in the last one."""
+        if last.matrix.dtype == dtype and np.array_equal(rows, last.rows):
+            return last.matrix
         place = np.full(len(self.rows), -1)
         if last.matrix.dtype == dtype:
             place[last.rows] = np.arange(len(last.rows))
@@ -155,6 +174,8 @@ class KernelGram(Gram):
         new, old = np.flatnonzero(places < 0), np.flatnonzero(places >= 0)
         out = aligned((len(rows), padded(len(rows), dtype)), dtype, last.allocate)
         points, own = self._at(dtype), self.rows[rows]
+        if self.is_dear and len(new) > len(old):
+            return symmetric.fill_square(self.space, points, own, self.team, out)
         packed = pack(self.space, points, own)
         if len(new) > len(old):
             return packed.matrix(points, own, self.team, out)

@@ -53,8 +53,9 @@ class Space:
         elif self.formula.pairing == loops.PRODUCT and density > (0.5 if is_wide else 0.8):
             self.formula = self.formula._replace(pairing=loops.DENSE_PRODUCT)
         self._keep_zeros = self.formula.pairing in (loops.DIFFERENCE, loops.DENSE_PRODUCT)
+        self.is_dear = is_wide and self._keep_zeros
         # One row against many reads all of them, which pays only while they are small or sparse.
-        self.suits_single_rows = self.layout == "panels" and not (is_wide and self._keep_zeros)
+        self.suits_single_rows = self.layout == "panels" and not self.is_dear
         self.work_per_value = 16 + self.width * (1 if self._keep_zeros else density)
 
     def _cancels(self, sample: Rows, X: Rows) -> bool:

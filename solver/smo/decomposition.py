@@ -3,6 +3,7 @@
 import numpy as np
 
 from solver.arrays import Floats
+from solver.checks import LARGEST_WORKING_SET
 from solver.problem import Ending, Problem, Solution, Watch, levels, violation
 from solver.smo.rounds import Rounds
 from solver.smo.selection import shrink
@@ -11,6 +12,7 @@ from solver.smo.state import State
 _SMALL = 2048  # variables that are not worth a sample
 _FIRST_SAMPLE = 1000
 _GROWTH = 3.0
+_CROWDED = 0.7  # the share of support vectors in a sample beyond which few rows could be set aside
 
 # In units of the targets' deviation, which is about a margin.
 _ROUGH = 0.5  # the violation to which a sample is solved
@@ -89,10 +91,16 @@ class _Decomposition:
             level = levels(self.problem.pulls(state.at, state.active))
             state.activate(np.flatnonzero(self.problem.spread(admitted)))
             if self.rounds.steps:
-                pulls = np.column_stack([level, -level])
-                state.active = shrink(state.at, state.active, pulls, _NEAR * self.unit)
+                self._set_aside(np.column_stack([level, -level]), _NEAR * self.unit)
             if stage:
                 self._descend(_ROUGH * self.unit)
+                if state.gram.is_dear and len(state.everything) <= LARGEST_WORKING_SET:
+                    vectors = np.count_nonzero(state.at.beta)
+                    self.rounds.takes_all = bool(vectors > _CROWDED * admitted.sum())
+
+    def _set_aside(self, pulls: Floats, spare: float) -> None:
+        if not self.rounds.takes_all:
+            self.state.active = shrink(self.state.at, self.state.active, pulls, spare)
 
     def _is_optimal(self) -> bool:
         at, problem = self.state.at, self.problem
@@ -122,5 +130,5 @@ class _Decomposition:
             if drowned or self.rounds.is_stuck or self.rounds.steps > _MAX_STEPS:
                 raise _Stop("stalled")
             if self.rounds.steps or len(state.active) > _SMALL:
-                state.active = shrink(state.at, state.active, pulls, _SPARE * self.unit * margin)
+                self._set_aside(pulls, _SPARE * self.unit * margin)
             steps = self.rounds.run(pulls, goal)

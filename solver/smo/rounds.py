@@ -27,6 +27,7 @@ class Rounds:
     def __init__(self, state: State) -> None:
         self._state = state
         self.steps = 0
+        self.takes_all = False  # whether every round has all the variables, and so the same matrix
         self._memory = BlockMemory()
         self._stepping_seconds = 0.0  # by a model of the cost, so that runs repeat exactly
         self._lowest, self._gained, self._idle = np.inf, 0.0, 0
@@ -64,6 +65,8 @@ class Rounds:
         The free variables are coupled most tightly, so they go together if they can.
         """
         state, at, free = self._state, self._state.at, self._state.free()
+        if self.takes_all and not exact:
+            return state.active, 0
         limit = _EXACT if exact else _WHOLE if state.gram.computes_on_demand else _NEWCOMERS
         pool = state.active
         if len(pool) > min(limit, _WHOLE // 2):

@@ -70,7 +70,7 @@ class State:
             self._checked_scores[:], change = 0, coefficients
         moved = np.flatnonzero(change != 0)
         if len(moved):
-            self._checked_scores += self.gram.times(np.arange(len(change)), moved, change[moved])
+            self._checked_scores += self.gram.times_all(moved, change[moved])
         self._checked_coefficients = coefficients
         self.at.scores[:] = self._checked_scores
         self.active, self.is_checked = self.everything, True

@@ -68,6 +68,19 @@ def test_certificate_of_a_large_problem_stands_an_independent_audit(kernel, as_r
     assert (certificate.primal, certificate.dual) == pytest.approx((primal, dual), rel=1e-9)
 
 
+@pytest.mark.parametrize("tol", [1e-3, 1e-9])
+def test_certificate_of_a_wide_problem_of_mostly_support_vectors_stands_an_audit(tol):
+    X, y = blobs(3, rows=3100, features=140, apart=0.05)
+    result = fit(X, y, kernel=Kernel("rbf", 0.01), C=2.0, tol=tol)
+    primal, dual, worst = audit(result, X, y)
+
+    certificate = result.certificate
+    assert certificate.status == "optimal"
+    assert 0.8 * len(y) < len(result.rows) < len(y)
+    assert worst <= tol
+    assert (certificate.primal, certificate.dual) == pytest.approx((primal, dual), rel=1e-9)
+
+
 def real_data(task):
     name = "abalone.bz2" if task == "regression" else "heart_scale"
     X, y = load_svmlight_file(shared(f"data/libsvm/{name}"))

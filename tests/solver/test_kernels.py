@@ -45,12 +45,24 @@ def test_a_working_set_that_reuses_the_last_one_is_its_own_matrix(features, dens
     kernel = Kernel("rbf", 0.7)
     gram, expected = KernelGram(Space(kernel, X), X), kernel_matrix(kernel, X, X)
     assert not gram.computes_on_demand
-    for size, dtype in [(140, "f4"), (200, "f4"), (90, "f4"), (130, "f4"), (90, "f8"), (300, "f8")]:
+    for size, dtype in [(140, "f4"), (200, "f4"), (90, "f4"), (130, "f4"), (90, "f8"), (700, "f8")]:
         chosen = random.integers(0, 150, size)  # a regression may have a row twice
         matrix = gram.block(chosen, 0, np.dtype(dtype).type, memory).matrix
         error = 100 * np.finfo(dtype).eps
         np.testing.assert_allclose(matrix[:, :size], expected[np.ix_(chosen, chosen)], atol=error)
         assert np.isfinite(matrix).all()
+
+
+@pytest.mark.parametrize(("count", "used"), [(900, 900), (900, 513), (9000, 8500)])
+def test_a_product_that_uses_symmetry_is_the_plain_product(count, used):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(count + 50, 130))
+    gram = KernelGram(Space(Kernel("rbf", 0.005), X), X).restrict(np.arange(50, count + 50))
+    columns, coefficients = random.permutation(count)[:used], random.normal(size=used)
+
+    assert gram.is_dear
+    expected = gram.times(np.arange(count), columns, coefficients)
+    np.testing.assert_allclose(gram.times_all(columns, coefficients), expected, atol=1e-10)
 
 
 def test_rbf_is_exact_for_close_points_in_far_apart_clusters():
