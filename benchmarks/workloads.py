@@ -112,6 +112,7 @@ MIDDLING = (
     Workload("abalone, SVR", lambda: dense_file("abalone.bz2"), 100, 1, regression=True),
     Workload("Gaussian, 5,000 x 400", lambda: gaussian(5000, 400), 10, 0.0025),
     Workload("Gaussian, 3,000 x 1,500", lambda: gaussian(3000, 1500), 10, 0.0007),
+    Workload("Gaussian, 12,000 x 250", lambda: gaussian(12_000, 250), 5, 0.004),
     Workload("mnist, odd or even", odd_or_even, 100, 0.01),
     Workload("reuters, RBF", lambda: sparse_file("reuters.trn.bz2"), 10, 1, file="reuters.trn.bz2"),
     Workload("checkerboard, C = 1,000", lambda: checkerboard(20_000), 1000, 2),
