@@ -27,8 +27,11 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a service in a fresh profile. Every visit must stay at home, and log no error."""
+def visit(browser, deployment):
+    """Opens a service in a fresh profile. Every visit must stay at home, and log no error.
+
+    It asks for `deployment` so that pages close first: one that outlives its server logs errors.
+    """
     visitors = []
 
     def open_service(service, route="/"):

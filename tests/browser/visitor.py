@@ -23,8 +23,10 @@ class Visitor:
 
     def check_conduct(self):
         own = (f"{self.origin}/", f"blob:{self.origin}/", "data:")
-        assert [each.url for each in self.requests if not each.url.startswith(own)] == []
-        assert {_status_in(error) or error for error in self.errors} == self.expected_statuses
+        foreign = [each.url for each in self.requests if not each.url.startswith(own)]
+        assert not foreign, foreign
+        logged = {_status_in(error) or error for error in self.errors}
+        assert logged == self.expected_statuses, self.errors
 
     def go(self, route):
         self.page.goto(self.origin + route)
