@@ -92,7 +92,7 @@ class Problem:
         """f on every row, in float64."""
         coefficients = self.coefficients(beta)
         support = np.flatnonzero(coefficients)
-        return self.gram.times(np.arange(len(coefficients)), support, coefficients[support])
+        return self.gram.times_all(support, coefficients[support])
 
     def pulls(self, at: Iterate, variables: Ints | None = None) -> Floats:
         """(group, 2): the largest residual that can rise, and minus the least that can fall."""

@@ -1,4 +1,4 @@
-"""The kernel matrix of the training rows, as the solvers see it. It is never stored whole."""
+"""The kernel matrix of the training rows, as the solvers see it: a block at a time."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -165,21 +165,20 @@ class KernelGram(Gram):
 
     def _square_after(self, rows: Ints, dtype: Any, last: BlockMemory) -> Reals:
         """Wide rows make a value dear, and most of a working set was in the last one."""
-        if last.matrix.dtype == dtype and np.array_equal(rows, last.rows):
-            return last.matrix
         place = np.full(len(self.rows), -1)
         if last.matrix.dtype == dtype:
+            if np.array_equal(rows, last.rows):
+                return last.matrix
             place[last.rows] = np.arange(len(last.rows))
         places = place[rows]
         new, old = np.flatnonzero(places < 0), np.flatnonzero(places >= 0)
         out = aligned((len(rows), padded(len(rows), dtype)), dtype, last.allocate)
         points, own = self._at(dtype), self.rows[rows]
-        if self.is_dear and len(new) > len(old):
-            return symmetric.fill_square(self.space, points, own, self.team, out)
-        packed = pack(self.space, points, own)
         if len(new) > len(old):
-            return packed.matrix(points, own, self.team, out)
-        out[new] = packed.matrix(points, own[new], self.team)
+            if self.is_dear:
+                return symmetric.fill_square(self.space, points, own, self.team, out)
+            return pack(self.space, points, own).matrix(points, own, self.team, out)
+        out[new] = pack(self.space, points, own).matrix(points, own[new], self.team)
         self.team.split(
             lambda part: copy_known(last.matrix, places, old[part], new, out),
             len(old),
