@@ -74,7 +74,8 @@ def fit_boundary(
     if settings.probability and pair is not None:
         by_class = settings.class_weights if isinstance(settings.class_weights, tuple) else None
         counts = weights / (np.array(by_class)[whole.y[rows].astype(int)] if by_class else 1)
-        sigmoid = calibrate(y, counts, y * reading.margins, score_held_out)
+        groups = None if whole.data.groups is None else whole.data.groups[rows]
+        sigmoid = calibrate(y, counts, groups, y * reading.margins, score_held_out)
 
     w, bias = None, reading.bias
     if isinstance(gram, LinearGram):

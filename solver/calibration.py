@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from solver.arrays import Flags, Floats
-from solver.folds import assign_folds
+from solver.arrays import Flags, Floats, Ints
+from solver.folds import assign_folds, assign_groups
 from solver.results import Calibration
 
 _FOLDS = 5
@@ -20,27 +20,37 @@ class Sigmoid(NamedTuple):
 
 
 def calibrate(
-    y: Floats, weights: Floats, own_scores: Floats, score_held_out: Callable[[Flags], Floats | None]
+    y: Floats,
+    weights: Floats,
+    groups: Ints | None,
+    own_scores: Floats,
+    score_held_out: Callable[[Flags], Floats | None],
 ) -> Sigmoid:
     """Fitted on scores that each row got from a model trained without it.
 
     Where rows cannot be held out, the model's own scores serve, softened by Platt's priors. Scores
     that fall as the class rises tell nothing, and leave the classes' shares.
     """
-    held_out = _held_out_scores(y, score_held_out)
+    held_out = _held_out_scores(y, groups, score_held_out)
     slope, intercept = _fit_sigmoid(own_scores if held_out is None else held_out, y, weights)
     if slope > 0:
         return Sigmoid(slope, intercept, "own_scores" if held_out is None else "held_out")
     return Sigmoid(1e-6, _fit_sigmoid(np.zeros(len(y)), y, weights)[1], "flat")
 
 
-def _held_out_scores(y: Floats, score: Callable[[Flags], Floats | None]) -> Floats | None:
+def _held_out_scores(
+    y: Floats, groups: Ints | None, score: Callable[[Flags], Floats | None]
+) -> Floats | None:
     if min((y > 0).sum(), (y < 0).sum()) < _FOLDS:
         return None
-    fold = assign_folds(len(y), y, _FOLDS, seed=0)
+    fold = (
+        assign_folds(len(y), y, _FOLDS, 0)
+        if groups is None
+        else assign_groups(groups, y, _FOLDS, 0)
+    )
     scores = np.empty(len(y))
-    for index in range(_FOLDS):
-        part = score(fold == index)
+    for index in np.unique(fold):
+        part = score(fold == index) if np.unique(y[fold != index]).size == 2 else None
         if part is None:
             return None
         scores[fold == index] = part

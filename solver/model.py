@@ -44,6 +44,8 @@ class Model:
     tie_order     Classes in the order in which they win a tied vote, as in LIBSVM. With None, the
                   summed scores decide.
     target_*      A regression predicts score × target_scale + target_shift.
+    threshold     With one boundary, the score above which the answer is its positive side, whatever
+                  the probabilities say.
     """
 
     task: Task
@@ -58,10 +60,20 @@ class Model:
     tie_order: Ints | None = None
     target_shift: float = 0.0
     target_scale: float = 1.0
+    threshold: float | None = None
 
     @property
     def width(self) -> int:
         return int(self.vectors.shape[1])
+
+    @cached_property
+    def cut(self) -> float:
+        """The score above which one boundary answers with its positive side."""
+        if self.threshold is not None:
+            return self.threshold
+        if self.task == "novelty":  # a point on the boundary, to rounding, is inside
+            return float(np.nextafter(-1e-12 * abs(self.biases[0]), -np.inf))
+        return 0.0
 
     @cached_property
     def vector_classes(self) -> Ints:
@@ -155,16 +167,18 @@ class Model:
         if self.task == "regression":
             values = scores * self.target_scale + self.target_shift
             return Prediction(values, values)
-        if self.task == "novelty":  # a point on the boundary, to rounding, is inside
-            return Prediction(np.where(scores >= -1e-12 * abs(self.biases[0]), 1, -1), scores)
+        if self.task == "novelty":
+            return Prediction(np.where(scores > self.cut, 1, -1), scores)
+        probabilities = None
         if self.classes > 2:
             scores = multiclass.class_scores(pair_scores, self.classes)
         if self.sigmoids is not None:
             chance = expit(np.nan_to_num(pair_scores) * self.sigmoids[:, 0] + self.sigmoids[:, 1])
             probabilities = multiclass.couple(chance, self.classes)
-            return Prediction(probabilities.argmax(axis=1), scores, probabilities)
+            if self.threshold is None:
+                return Prediction(probabilities.argmax(axis=1), scores, probabilities)
         if self.classes == 2:
-            return Prediction((scores > 0).astype(np.int64), scores)
+            return Prediction((scores > self.cut).astype(np.int64), scores, probabilities)
         if self.tie_order is None:
             return Prediction(scores.argmax(axis=1), scores)
         votes = multiclass.votes(pair_scores, self.classes)[:, self.tie_order]

@@ -111,6 +111,7 @@ class Fit:
 
     `settings` are those really used, with nothing left automatic. `rows` holds the row of `Data.X`
     behind each of `model.vectors`, ascending. `seconds` is the wall time of `train`.
+    `start_found` is the share of a warm start's vectors that are among the rows.
     """
 
     model: Model
@@ -121,6 +122,7 @@ class Fit:
     iterations: int
     seconds: float
     calibrations: frozenset[Calibration]
+    start_found: float | None = None
 
     @property
     def certificate(self) -> Certificate:

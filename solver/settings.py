@@ -64,6 +64,7 @@ class Data:
     weights     (n,), all above zero: leave a row of weight 0 out. None means 1 each.
     indicators  (d,), true for the 0/1 columns of a category, which are never scaled.
     own_columns (n,), the column of a precomputed kernel that belongs to each row. None is 0..n-1.
+    groups      (n,), equal for rows that the calibration of probabilities must hold out together.
     """
 
     X: Rows
@@ -71,6 +72,7 @@ class Data:
     weights: Floats | None = None
     indicators: Flags | None = None
     own_columns: Ints | None = None
+    groups: Ints | None = None
 
     @property
     def row_weights(self) -> Floats:

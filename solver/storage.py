@@ -29,6 +29,7 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "width": model.width,
         "target_shift": model.target_shift,
         "target_scale": model.target_scale,
+        "threshold": model.threshold,
     }
     arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
     for name in ("vectors", "coefficients", "biases", "weights", "sigmoids", "tie_order"):
@@ -71,6 +72,7 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         tie_order=arrays.get("tie_order"),
         target_shift=float(facts["target_shift"]),
         target_scale=float(facts["target_scale"]),
+        threshold=None if facts.get("threshold") is None else float(facts["threshold"]),
     )
     _check(model, width)
     return model
@@ -111,6 +113,9 @@ def _check(model: Model, width: int) -> None:
     require(model.sigmoids is None or model.sigmoids.shape == (count, 2), "the probabilities")
     require(model.sigmoids is None or classes > 0, "the probabilities")
     require(model.target_scale > 0, "the target's scaling")
+    if model.threshold is not None:
+        cuts = count == 1 and model.task != "regression"
+        require(cuts and math.isfinite(model.threshold), "the threshold")
     if kernel.name == "precomputed":
         require(sparse.issparse(model.vectors), "the kernel's columns")
         require(bool((np.diff(model.vectors.indptr) == 1).all()), "the kernel's columns")

@@ -43,7 +43,10 @@ def train(
     boundaries = [each.boundary for each in fitted]
     seconds = time.perf_counter() - began
     calibrations = frozenset(each.sigmoid.basis for each in fitted if each.sigmoid)
-    return Fit(model, whole.settings, rows, boundaries, support, tally.steps, seconds, calibrations)
+    found = guesses.found if guesses else None
+    return Fit(
+        model, whole.settings, rows, boundaries, support, tally.steps, seconds, calibrations, found
+    )
 
 
 class _Tally:

@@ -22,6 +22,7 @@ class Guesses:
         self._old_class = {int(new): old for old, new in enumerate(renumbered)}
         rows = start.rows if start.rows is not None else _match(start, data, renumbered)
         self._places = np.where(rows >= 0, copies.place[rows], -1)
+        self.found = float((rows >= 0).mean()) if len(rows) else None
 
     def guess(self, pair: tuple[int, int] | None, places: Ints, problem: Problem) -> Floats:
         """For the problem over the distinct rows `places`. It need not be feasible."""

@@ -51,6 +51,12 @@ def api(service):
     return service.client
 
 
+@pytest.fixture(scope="session")
+def local(_running):
+    """The shared service on SQLite alone, for what does not turn on the database."""
+    return _running(lambda: None).client
+
+
 @pytest.fixture
 def deployment(tmp_path, new_database):
     """An empty database of the test's own, on which nothing runs yet."""

@@ -102,7 +102,7 @@ def delete(connection: sa.Connection, reference: str) -> None:
 
 def purge(connection: sa.Connection) -> None:
     """Drop deleted datasets that no job waits for, and inline ones whose jobs are forgotten."""
-    users = sa.exists().where(jobs.c.dataset_id == datasets.c.id)
+    users = sa.exists().where(datasets.c.id.in_([jobs.c.dataset_id, jobs.c.holdout_id]))
     deleted = (datasets.c.state == "deleted") & ~users.where(jobs.c.finished_at.is_(None))
     forgotten = (datasets.c.state == "inline") & ~users
     blobs.delete(connection, sa.select(datasets.c.id).where(deleted | forgotten))

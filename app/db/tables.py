@@ -46,7 +46,7 @@ _Json = sa.JSON(none_as_null=True)
 blobs = sa.Table(
     "blobs",
     metadata,
-    _id(),  # that of the dataset or model that it holds
+    _id(),  # that of the dataset, model or job's part that it holds
     _required("size", sa.BigInteger),
     _required("crc32", sa.BigInteger),
 )
@@ -105,6 +105,7 @@ jobs = sa.Table(
     _required("request", _Json),
     _required("plan", _Json),
     _required("dataset_id", sa.String(64), index=True),
+    sa.Column("holdout_id", sa.String(64), index=True),
     _required("temporary", sa.Boolean),
     _required("progress", _Json),
     _required("warnings", _Json),
@@ -136,6 +137,15 @@ trials = sa.Table(
     _child_of("jobs", "job_id", primary_key=True),
     _required("number", sa.Integer, primary_key=True, autoincrement=False),
     _required("description", _Json),
+)
+
+job_parts = sa.Table(
+    "job_parts",
+    metadata,
+    _child_of("blobs", "id", primary_key=True),
+    _required("job_id", sa.String(64)),
+    _required("name", sa.String(100)),
+    sa.UniqueConstraint("job_id", "name", name="one_part_a_name"),
 )
 
 workers = sa.Table("workers", metadata, _id(), _required("seen_at", sa.Double))

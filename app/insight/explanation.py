@@ -37,8 +37,8 @@ def explain(predictor: Predictor, loaded: Loaded, request: ExplainRequest) -> di
     """The fields of `Explanations`, as plain values: there may be a million of them."""
     _refuse_too_many(len(request.X), request.top)
     artifact, model = loaded.artifact, loaded.artifact.model
-    X, warnings = predictor.from_rows(loaded, request.X)
-    answer = predictor.bulk(loaded, (X, warnings))
+    X, _ = rows = predictor.from_rows(loaded, request.X)
+    answer = predictor.bulk(loaded, rows)
     boundaries = _contested(model, answer.prediction)
     terms = list(_largest_terms(model, X, boundaries, request.top))
     listed = np.concatenate([each.vectors for each in terms])
@@ -71,7 +71,7 @@ def explain(predictor: Predictor, loaded: Loaded, request: ExplainRequest) -> di
                 "columns": columns and columns.shares(row, each.boundary),
             }
         )
-    notices = [notice.model_dump() for notice in warnings + _overruled(items)]
+    notices = [notice.model_dump() for notice in answer.warnings + _overruled(items)]
     return {"model": loaded.reference, "items": items, "total": len(items), "warnings": notices}
 
 
@@ -190,6 +190,6 @@ def _overruled(items: list[dict[str, Any]]) -> list[Notice]:
     ]
     detail = (
         f"In {'row' if len(rows) == 1 else 'rows'} {listing(rows)} the score favours the "
-        "runner-up. The prediction comes from the probabilities, or from all the boundaries' votes."
+        "runner-up. The prediction comes from the threshold, the probabilities or the votes."
     )
     return [Notice(code="score-overruled", detail=detail)] if rows else []

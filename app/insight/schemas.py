@@ -10,7 +10,16 @@ MOST_ROWS = 1000
 MOST_CONTRIBUTIONS = 10_000
 MOST_VALUES = 1_000_000
 
-Kind = Literal["regions", "curve", "margins", "predicted"]
+Kind = Literal[
+    "regions",
+    "curve",
+    "margins",
+    "predicted",
+    "precision_recall",
+    "roc",
+    "calibration",
+    "residuals",
+]
 
 
 class ExplainRequest(Rows):
@@ -73,7 +82,8 @@ class PlotQuery(BaseModel):
         default=None,
         description="`regions`: over two columns. `curve`: along one. `margins`: a histogram of "
         "functional margins (or residuals) with the loss. `predicted`: a regression against its "
-        "targets. If not given, it follows from `x`, `y` and the model's columns.",
+        "targets. `precision_recall`, `roc`, `calibration` and `residuals` show a validated "
+        "model's held-out rows. If not given, it follows from `x`, `y` and the columns.",
     )
     x: str | None = Field(default=None, description="The column across; else the first.")
     y: str | None = Field(default=None, description="The column upwards; else the next.")

@@ -8,43 +8,63 @@ from app.config import Config
 from app.errors import InvalidInput, Notice, notices
 from app.jobs import search
 from app.jobs.inputs import Inputs, choose, prepare, settings_for
-from app.jobs.schemas import Folds, JobRequest
+from app.jobs.schemas import JobRequest
+from app.jobs.splits import Splits, split
+from app.jobs.validation_checks import check_holdout, check_request, check_splits
 from app.limits import resources
+from app.models.params import Params
 from app.preparation import Selection
+from app.preparation.suspects import looks_continuous, suspect_columns
+from app.quality.metrics import BY_CLASS
+from app.quality.outcomes import NO_FOLD
 from app.tables import Table
 from solver.checks import nu_limit
 from solver.scaling import Profile, fit_inputs
 
-_REGRESSION_METRICS = ("rmse", "mae", "r2")
 _SMALL_VALUES = 500_000
+_RARE = 0.15  # a class's share of the rows
 
 
 class Plan(BaseModel):
-    """What submission worked out, for the workers. `small` data runs all its folds in one task."""
+    """What submission worked out, for the workers.
+
+    A candidate's folds are one task if the data is `small`, or its score is `pooled` over them.
+    """
 
     axes: list[search.Axis] = []
     small: bool = True
+    pooled: bool = False
     warm_start: str | None = None
     max_candidates: int
     max_classes: int
 
 
-def check(table: Table, request: JobRequest, config: Config) -> tuple[Plan, list[Notice]]:
+def check(
+    table: Table, holdout: Table | None, request: JobRequest, config: Config
+) -> tuple[Plan, list[Notice]]:
     params = request.params
     params.refuse_conflicts(request.task)
     if params.kernel == "precomputed" and request.scaling not in ("auto", "none"):
         detail = "scaling: a precomputed kernel cannot be scaled. Remove `scaling`."
         raise InvalidInput("conflicting-params", detail)
     selection = choose(table, request, config.max_classes)
-    inputs = prepare(table, selection, params)
-    warnings = [*table.warnings, *selection.warnings, *inputs.warnings]
+    check_request(request, selection)
+    splits = split(table, selection, request)
+    warnings = [
+        *table.warnings,
+        *selection.warnings,
+        *check_splits(request, table, selection, splits),
+    ]
+    inputs = prepare(table, selection, params, splits.trained(NO_FOLD))
+    warnings += inputs.warnings + _suspects(table, request, selection)
+    if holdout is not None:
+        warnings += check_holdout(request, holdout, selection, inputs)
     plan = Plan(
         small=inputs.data.X.size <= _SMALL_VALUES and len(inputs.rows) <= 20_000,
+        pooled=_needs_all_folds(request, selection, splits),
         max_candidates=config.max_candidates,
         max_classes=config.max_classes,
     )
-    if request.folds:
-        warnings += _check_folds(request, request.folds, selection)
     if request.search == "auto":
         settings = settings_for(request, params, selection, inputs)
         kernel = fit_inputs(Profile(inputs.data), settings)[1].kernel
@@ -57,6 +77,16 @@ def check(table: Table, request: JobRequest, config: Config) -> tuple[Plan, list
         detail = f"{', '.join(unused)}: ignored, as no part of this kernel and task."
         warnings.append(Notice(code="unused-params", detail=detail))
     return plan, list(dict.fromkeys(warnings))
+
+
+def _suspects(table: Table, request: JobRequest, selection: Selection) -> list[Notice]:
+    found = []
+    if selection.classes and selection.y is not None:
+        found += looks_continuous(str(selection.target), selection.classes, selection.y)
+    if table.sparse is None and request.params.kernel != "precomputed":
+        time = request.validation.time if request.validation else None
+        found += suspect_columns(table, selection.columns or [], selection.rows, time)
+    return found
 
 
 def _check_candidates(
@@ -72,39 +102,50 @@ def _check_candidates(
             raise InvalidInput("conflicting-params", f"{detail} Set `precomputed` in `params`.")
     settings = [settings_for(request, params, selection, inputs) for params in variants]
     easiest = min(settings, key=lambda each: each.nu or 0)
-    return notices(solver.check(inputs.data, easiest, resources(config)))
+    return notices(solver.check(inputs.data, easiest, resources(config))) + _poor_defaults(
+        request, variants, selection
+    )
 
 
-def _check_folds(request: JobRequest, folds: Folds, selection: Selection) -> list[Notice]:
-    def refusal(detail: str) -> InvalidInput:
-        return InvalidInput("invalid-validation", detail)
+def _poor_defaults(
+    request: JobRequest, variants: list[Params], selection: Selection
+) -> list[Notice]:
+    found = {}
+    if request.threshold and selection.classes and selection.y is not None:
+        totals = np.bincount(selection.y, selection.weights)
+        if totals.min() < _RARE * totals.sum() and not any(each.class_weight for each in variants):
+            found["unweighted-classes"] = (
+                "One class is rare, and without class weights an SVM ranks its rows poorly. A "
+                'threshold usually does better with `"class_weight": "balanced"` in `params`.'
+            )
+    if request.threshold is None and any(
+        each.probability and each.class_weight for each in variants
+    ):
+        found["weights-undone"] = (
+            "With `probability`, the model predicts the likelier class, which undoes most of what "
+            "`class_weight` does. With two classes, choose the decision with `threshold`, such as "
+            '{"recall": 0.8}. Else leave `probability` out.'
+        )
+    if request.task == "novelty" and not (request.threshold or any(each.nu for each in variants)):
+        found["default-nu"] = (
+            "`nu` is left at 0.5, so the model flags about half of all normal rows. Set "
+            "`params.nu` to the share of them that may be flagged, such as 0.05."
+        )
+    if len(variants) > 1 and request.scoring and request.scoring.holdout is None:
+        found["optimistic-score"] = (
+            "The score of a search is the best of many on the same folds, so it is optimistic. "
+            'For a fair one, add `"validation": {"holdout": 0.2}`.'
+        )
+    return notices(list(found.items()))
 
-    if request.task == "novelty":
-        raise refusal("Novelty detection has no labels to score. Remove `validation` and `search`.")
-    if (folds.metric in _REGRESSION_METRICS) != (request.task == "regression"):
-        usual = ", ".join(_REGRESSION_METRICS) if request.task == "regression" else "accuracy"
-        raise refusal(f"validation.metric: {folds.metric} is not for {request.task}. Use {usual}.")
-    if folds.folds > len(selection.rows):
-        raise refusal(
-            f"validation.folds: {len(selection.rows)} rows cannot make {folds.folds} folds. "
-            'Add rows, or ask for fewer folds, as in `"validation": {"folds": 2}`.'
-        )
-    if folds.metric == "r2" and 2 * folds.folds > len(selection.rows):
-        raise refusal(
-            f"validation: r2 needs two rows in each of the {folds.folds} folds. Ask for fewer "
-            'folds, or for another metric: `"validation": {"metric": "rmse"}`.'
-        )
-    if selection.classes is None or selection.y is None:
-        return []
-    counts = np.bincount(selection.y)
-    needed = folds.folds if folds.metric == "roc_auc" else 2
-    if np.sort(counts)[-2] < needed:
-        raise refusal(
-            f"validation: with {folds.metric}, two classes must each have at least {needed} rows. "
-            "Add rows, or train without `validation` and `search`."
-        )
-    if counts.min() >= folds.folds:
-        return []
-    rare = selection.classes[int(counts.argmin())]
-    detail = f"Class {rare!r} has {counts.min()} rows, so some of the {folds.folds} folds lack it."
-    return [Notice(code="rare-class", detail=detail)]
+
+def _needs_all_folds(request: JobRequest, selection: Selection, splits: Splits) -> bool:
+    """A threshold is chosen over them all, and one that lacks a class has no score of its own."""
+    if request.folds is None or selection.y is None:
+        return False
+    if request.threshold and request.threshold.is_chosen:
+        return True
+    scored = (selection.y[splits.scored(fold)] for fold in range(request.folds.folds))
+    return request.metric in BY_CLASS and any(
+        np.unique(y).size < selection.n_classes for y in scored
+    )

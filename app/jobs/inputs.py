@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.errors import InvalidInput, Notice
-from app.jobs.schemas import JobRequest
+from app.jobs.schemas import JobRequest, Scoring
 from app.models.params import Params
 from app.preparation import Recipe, Selection, fit_recipe, select
 from app.preparation.labels import class_number
+from app.preparation.selection import refuse_unknown
+from app.preparation.targets import ANOMALOUS, NORMAL, Anomalies, Targets, read_targets
 from app.schemas import Label
 from app.tables import Table
 from solver import Data, Settings
-from solver.arrays import Ints
+from solver.arrays import Ints, Rows
 
 
 @dataclass(frozen=True)
@@ -27,28 +29,47 @@ class Inputs:
 
 
 def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
+    asked, anomalies = request.validation or Scoring(), None
+    refuse_unknown(table, {"validation.group": [asked.group], "validation.time": [asked.time]})
+    apart = [
+        name for name in (asked.group, asked.time) if name and name not in (request.columns or ())
+    ]
+    if request.task == "novelty":
+        anomalies = Anomalies.named(request.positive, request.normal)
+    else:
+        Anomalies.refuse_normal(request.normal)
     selection = select(
         table,
         task=request.task,
         target=request.target,
         columns=request.columns,
-        drop=request.drop,
+        drop=[*(request.drop or ()), *apart],
         weight=request.weight,
         precomputed=request.params.kernel == "precomputed",
         max_classes=max_classes,
+        anomalies=anomalies,
     )
     by_class = _class_weights(request.params, selection.classes or [])
-    return _without_classes(selection, np.array(by_class) == 0) if 0 in by_class else selection
+    if 0 in by_class:
+        selection = _without_classes(selection, np.array(by_class) == 0)
+    if request.task == "novelty":
+        return replace(selection, positive=ANOMALOUS)
+    if request.positive is not None:
+        return replace(
+            selection, positive=class_number(selection.labels, request.positive, "positive")
+        )
+    return replace(selection, positive=1 if selection.n_classes == 2 else None)
 
 
 def prepare(
-    table: Table, selection: Selection, params: Params, subset: Ints | None = None
+    table: Table, selection: Selection, params: Params, part: Ints, groups: Ints | None = None
 ) -> Inputs:
-    """Everything is fitted on `subset` of the selection's rows alone."""
-    recipe, warnings = fit_recipe(table, selection, subset)
-    part = slice(None) if subset is None else subset
-    rows, present = selection.rows[part], None
+    """Everything is fitted on that `part` of the selection's rows alone."""
     y = None if selection.y is None else selection.y[part]
+    if selection.anomalies:
+        part, y = part[y == NORMAL], None
+    recipe, warnings = fit_recipe(table, selection, part)
+    rows, present = selection.rows[part], None
     if selection.classes is not None and y is not None:
         present = np.flatnonzero(np.bincount(y))
         y = np.searchsorted(present, y)
@@ -58,8 +79,15 @@ def prepare(
         None if selection.weights is None else selection.weights[part],
         recipe.indicators,
         rows if params.kernel == "precomputed" else None,
+        None if groups is None else groups[part],
     )
     return Inputs(recipe, data, rows, present, warnings)
+
+
+def holdout_of(table: Table, selection: Selection, recipe: Recipe) -> tuple[Rows, Targets]:
+    targets = read_targets(table, recipe, selection.anomalies or selection.classes)
+    X, warnings = recipe.apply(table, targets.rows)
+    return X, replace(targets, warnings=warnings + targets.warnings)
 
 
 def settings_for(

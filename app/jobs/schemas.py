@@ -6,9 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.datasets.schemas import THREE_POINTS, DatasetSource
 from app.errors import Notice
 from app.models.params import Coef0, Degree, Epsilon, Gamma, KernelParams, Nu, Params, Positive
-from app.models.schemas import Metric
 from app.problems import Problem
-from app.schemas import Name, Paging, Strict
+from app.quality.schemas import Metric, ThresholdRequest
+from app.schemas import Label, Name, Paging, Strict
 from solver.settings import KernelName, Scaling, Task
 
 T = TypeVar("T")
@@ -20,13 +20,29 @@ _EXAMPLE: dict[str, Any] = {
     "dataset": THREE_POINTS,
     "model": "three-points",
     "params": {"kernel": "linear", "margin": "hard"},
+    "validation": {"holdout": {"X": [[4, 4], [0, 1]], "y": [1, -1]}},
 }
 
 
-class Folds(Strict):
+class Scoring(Strict):
     folds: int = Field(default=5, ge=2, le=100)
-    metric: Metric | None = Field(default=None, description="`accuracy` or `r2` if not given.")
+    metric: Metric | None = Field(
+        default=None,
+        description="If not given: `accuracy`, `r2`, `balanced_accuracy` for novelty, or what "
+        "suits the `threshold`.",
+    )
     seed: int = Field(default=0, ge=0, lt=2**63)
+    group: str | None = Field(
+        default=None, description="A column. Rows that share its value stay in one fold."
+    )
+    time: str | None = Field(
+        default=None, description="A column. Each fold is scored by a model of earlier rows only."
+    )
+    holdout: Annotated[float, Field(gt=0, lt=1)] | DatasetSource | None = Field(
+        default=None,
+        description="A share of the rows, or a dataset. Training, search and threshold never see "
+        "it, and it gives the reported figures.",
+    )
 
 
 class Grid(Strict):
@@ -70,9 +86,18 @@ class JobRequest(Columns):
         default=None, description="For regression: `standard`, unless `scaling` is `none`."
     )
     params: Params = Params()
-    validation: Folds | None = Field(default=None, description="Cross-validate, too.")
+    positive: Label | None = Field(
+        default=None,
+        description="The class that precision, recall and a threshold are about; of two, the later "
+        "if not given. For novelty, the anomalous label.",
+    )
+    normal: Label | None = Field(
+        default=None, description="For novelty: the normal label, if all others are anomalous."
+    )
+    threshold: ThresholdRequest | None = Field(default=None, description="For two classes.")
+    validation: Scoring | None = Field(default=None, description="Score it on held-out rows.")
     search: Literal["auto"] | Grid | None = Field(
-        default=None, description="Cross-validate many candidates, and refit the best on all rows."
+        default=None, description="Cross-validate many candidates, and refit the best."
     )
     warm_start: str | None = Field(default=None, description="A model to start from.")
     time_limit: float = Field(
@@ -83,13 +108,35 @@ class JobRequest(Columns):
     )
 
     @property
-    def folds(self) -> Folds | None:
-        """The cross-validation to run, if any, with its metric."""
-        if self.validation is None and self.search is None:
+    def chooses(self) -> bool:
+        """Whether held-out scores decide something about the model."""
+        return self.search is not None or bool(self.threshold and self.threshold.is_chosen)
+
+    @property
+    def scoring(self) -> Scoring | None:
+        """The validation, asked for or needed, with its metric."""
+        if self.validation is None and not self.chooses:
             return None
-        folds = self.validation or Folds()
-        usual = "r2" if self.task == "regression" else "accuracy"
-        return folds.model_copy(update={"metric": folds.metric or usual})
+        return (self.validation or Scoring()).model_copy(update={"metric": self.metric})
+
+    @property
+    def folds(self) -> Scoring | None:
+        """The same if it has folds, which a holdout alone does not need."""
+        asked = self.scoring
+        alone = asked and asked.holdout is not None and "folds" not in asked.model_fields_set
+        return None if alone and not self.chooses else asked
+
+    @property
+    def metric(self) -> Metric:
+        if self.validation and self.validation.metric:
+            return self.validation.metric
+        if self.task == "regression":
+            return "r2"
+        if (goal := self.threshold) is None:
+            return "balanced_accuracy" if self.task == "novelty" else "accuracy"
+        if goal.recall or goal.precision:  # all of a search's candidates tie on the one asked for
+            return "recall" if bool(goal.recall) == (self.search is None) else "precision"
+        return "cost" if goal.cost else goal.best or "balanced_accuracy"
 
     def as_given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True, by_alias=True)
@@ -103,7 +150,9 @@ class Progress(BaseModel):
     boundaries: int | None = None
     trials_done: int | None = None
     trials: int | None = Field(default=None, description="Grows as an automatic search refines.")
+    metric: Metric | None = Field(default=None, description="What the trials are scored by.")
     best_score: float | None = None
+    best_trial: int | None = Field(default=None, description="The number of the best so far.")
 
 
 class Job(BaseModel):

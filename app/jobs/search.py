@@ -8,10 +8,10 @@ from pydantic import BaseModel
 
 from app.errors import InvalidInput
 from app.jobs.schemas import JobRequest, Trial
+from app.quality.metrics import LOWER_IS_BETTER
 
 Candidate = dict[str, Any]
 
-_LOWER_IS_BETTER = ("rmse", "mae")
 _REFINEMENTS = 3
 
 
@@ -47,6 +47,13 @@ def automatic_axes(request: JobRequest, gamma: float | None, nu_limit: float) ->
                 name="nu", centre=top, step=2, powers=[-3, -2, -1, 0], lowest=top / 64, highest=top
             )
         )
+    elif request.task == "novelty":
+        if params.nu is None:
+            axes.append(
+                Axis(
+                    name="nu", centre=0.06, step=3, powers=[-2, -1, 0, 1], lowest=1e-3, highest=0.5
+                )
+            )
     elif params.margin == "soft" and not (params.C or params.lambda_):
         axes.append(
             Axis(name="C", centre=1, step=6, powers=[-1, 0, 1, 2], lowest=1e-4, highest=4096)
@@ -54,7 +61,7 @@ def automatic_axes(request: JobRequest, gamma: float | None, nu_limit: float) ->
     if not axes:
         raise InvalidInput(
             "nothing-to-search",
-            'search: "auto" tunes `C` and `gamma`, but `params` leaves neither of them open. '
+            'search: "auto" tunes `C` (or `nu`) and `gamma`, but `params` leaves neither open. '
             "Remove them from `params`, or use `validation` to score those values.",
         )
     return axes
@@ -106,7 +113,7 @@ def next_round(
 
 def best(request: JobRequest, trials: list[Trial]) -> Trial | None:
     """Of equally good candidates the earliest wins: in an automatic search, the smoothest."""
-    sign = 1 if request.folds and request.folds.metric in _LOWER_IS_BETTER else -1
+    sign = 1 if request.metric in LOWER_IS_BETTER else -1
     finished = [trial for trial in trials if trial.status == "succeeded"]
     return min(finished, key=lambda t: (round(sign * (t.mean or 0), 12), t.number), default=None)
 

@@ -59,25 +59,42 @@ def _create(
     with database.connect() as connection:
         _refuse_if_full(connection, config)
         start = _warm_start(connection, request)
-    dataset_id, table = datasets.resolve(database, request.dataset, reading_limits(config))
-    plan, warnings = check(table, request, config)
+    sources = {"dataset": request.dataset}
+    if request.validation and not isinstance(request.validation.holdout, float | None):
+        sources["holdout"] = request.validation.holdout
+    found = {
+        role: datasets.resolve(database, source, reading_limits(config))
+        for role, source in sources.items()
+    }
+    holdout = found["holdout"][1] if "holdout" in found else None
+    plan, warnings = check(found["dataset"][1], holdout, request, config)
     plan.warm_start, job_id = start, new_id("job")
 
     with ExitStack() as stack:
-        inline = None if dataset_id else stack.enter_context(datasets.packed(table))
+        ids = {role: stored for role, (stored, _) in found.items() if stored}
+        inline = {
+            role: stack.enter_context(datasets.packed(found[role][1]))
+            for role in found.keys() - ids
+        }
         connection = stack.enter_context(database.begin())
-        if inline:
-            dataset_id = datasets.insert(connection, inline, None, "inline").id
-        assert dataset_id is not None
+        ids |= {
+            role: datasets.insert(connection, packed, None, "inline").id
+            for role, packed in inline.items()
+        }
         count_up(connection, "jobs.submitted")  # its lock makes the queue's limit exact
-        datasets.hold(connection, dataset_id)
+        for dataset_id in ids.values():
+            datasets.hold(connection, dataset_id)
+        stored = request.model_copy(update={"dataset": ids["dataset"]})
+        if stored.validation and holdout:
+            stored.validation = stored.validation.model_copy(update={"holdout": ids["holdout"]})
         _refuse_if_full(connection, config)
         row = {
             "id": job_id,
             "status": "queued",
-            "request": request.model_copy(update={"dataset": dataset_id}).as_given(),
+            "request": stored.as_given(),
             "plan": plan.model_dump(),
-            "dataset_id": dataset_id,
+            "dataset_id": ids["dataset"],
+            "holdout_id": ids.get("holdout"),
             "temporary": request.temporary,
             "progress": Progress().model_dump(),
             "warnings": [notice.model_dump() for notice in warnings],

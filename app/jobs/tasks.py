@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from app.db.engine import count_up, new_id
 from app.db.tables import jobs, now, tasks, trials
 from app.errors import Notice
-from app.jobs import search
+from app.jobs import parts, search
 from app.jobs.checks import Plan
 from app.jobs.queue import Queue
 from app.jobs.schemas import JobRequest, Progress, Trial
@@ -70,6 +70,7 @@ class OpenJob:
     def end(self, status: str, error: Problem | None = None, model: str | None = None) -> None:
         """Whoever still works on one of its tasks finds it gone, and stops."""
         self.connection.execute(tasks.delete().where(tasks.c.job_id == self.row.id))
+        parts.delete(self.connection, self.row.id)
         for trial in self.trials():
             if trial.status == "queued":
                 self.save(trial.model_copy(update={"status": "cancelled"}))
@@ -87,10 +88,18 @@ class OpenJob:
         own = trials.update().where(trials.c.job_id == self.row.id, trials.c.number == trial.number)
         self.connection.execute(own.values(description=trial.model_dump()))
 
-    def record(self, number: int, scores: dict[int, float], seconds: float, **ending: Any) -> None:
-        """Add some folds' scores to a trial, or end it with a `status` and an `error`."""
+    def record(
+        self,
+        number: int,
+        scores: dict[int, float],
+        saved: bytes,
+        seconds: float,
+        **ending: Any,
+    ) -> None:
+        """Add some folds' scores and predictions to a trial. Only the best trial's are kept."""
         (trial,) = self.trials([number])
-        if trial.status != "queued":
+        repeated = any(trial.scores[fold] is not None for fold in scores)
+        if trial.status != "queued" or repeated:
             return
         known = [scores.get(fold, score) for fold, score in enumerate(trial.scores)]
         trial = trial.model_copy(
@@ -98,18 +107,29 @@ class OpenJob:
         )
         if trial.status == "queued" and None not in known:
             values = np.array(known)
-            trial.status, trial.mean, trial.std = (
-                "succeeded",
-                float(values.mean()),
-                float(values.std()),
-            )
+            trial.status, trial.std = "succeeded", float(values.std())
+            trial.mean = ending.get("mean", float(values.mean()))
+        leader = self._leader()
         self.save(trial)
         if trial.status != "queued":
-            so_far = self.row.progress["best_score"]
-            rivals = [trial, trial.model_copy(update={"mean": so_far, "status": "succeeded"})]
-            winner = search.best(self.request, rivals[: 1 if so_far is None else 2])
+            rivals = [trial, leader] if leader else [trial]
+            leader = search.best(self.request, rivals)
+            for loser in (each for each in rivals if each is not leader):
+                parts.delete(self.connection, self.row.id, parts.of_trial(loser.number))
             done = self.row.progress["trials_done"] + 1
-            self.report(trials_done=done, best_score=winner and winner.mean)
+            self.report(
+                trials_done=done,
+                best_score=leader and leader.mean,
+                best_trial=leader and leader.number,
+            )
+        if trial.status == "queued" or trial is leader:
+            parts.write(
+                self.connection, self.row.id, f"{parts.of_trial(number)}{min(scores)}", saved
+            )
+
+    def _leader(self) -> Trial | None:
+        number = self.row.progress.get("best_trial")
+        return search.best(self.request, self.trials(None if number is None else [number]))
 
     def advance(self, queue: Queue) -> None:
         """Queue what comes next, if no task is left."""
@@ -145,9 +165,11 @@ class OpenJob:
             {"job_id": self.row.id, "number": t.number, "description": t.model_dump()} for t in new
         ]
         self.connection.execute(trials.insert(), rows)
-        self.report(trials=len(known) + len(new), trials_done=len(known))
+        self.report(trials=len(known) + len(new), trials_done=len(known), metric=request.metric)
         for path in search.paths(new, request):
-            for some in [folds] if self.plan.small else [[fold] for fold in folds]:
+            for some in (
+                [folds] if self.plan.small or self.plan.pooled else [[fold] for fold in folds]
+            ):
                 self._add_task(queue, Work(trials=path, folds=some))
 
     def _add_task(self, queue: Queue, work: Work) -> None:

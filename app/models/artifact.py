@@ -2,7 +2,8 @@
 
     magic (10 bytes) | format version (2, little-endian) | SHA-256 of the rest (32) | safetensors
 
-The tensors are the solver's arrays, the support vectors' rows as a stored table, and JSON.
+The tensors are the solver's arrays, the support vectors' rows as a stored table, the held-out
+predictions, and JSON. Version 2 only adds to version 1, so one reader serves both.
 """
 
 import hashlib
@@ -18,6 +19,10 @@ from safetensors.numpy import load, save
 from app.errors import InvalidInput
 from app.models.schemas import ModelFacts
 from app.preparation import Recipe
+from app.preparation.targets import ANOMALOUS
+from app.quality.metrics import Focus
+from app.quality.outcomes import Outcomes
+from app.schemas import Label
 from app.tables import Table, load_table, write_table
 from solver import Model
 from solver.arrays import Ints
@@ -25,7 +30,7 @@ from solver.results import POSITIONS, Boundary, Support
 from solver.storage import Arrays, from_parts, require, to_parts
 
 MAGIC = b"WIDEMARGIN"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _FAULTS = (SafetensorError, ValueError, TypeError, IndexError, OverflowError, AttributeError)
 
@@ -39,6 +44,14 @@ class Evidence:
     support: Support
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """`labels` names the outcomes' class numbers, those that only a holdout has included."""
+
+    outcomes: Outcomes
+    labels: list[Label]
+
+
 @dataclass(frozen=True, eq=False)
 class Artifact:
     """`vectors` holds the model's vectors as they were uploaded, in the same order."""
@@ -48,6 +61,17 @@ class Artifact:
     model: Model
     vectors: Table
     evidence: Evidence | None
+    held_out: HeldOut | None = None
+
+    @property
+    def focus(self) -> Focus:
+        facts = self.facts
+        costs = facts.threshold.request.cost if facts.threshold else None
+        if facts.task == "novelty":
+            return Focus(ANOMALOUS, costs)
+        if facts.classes and facts.positive is not None:
+            return Focus(facts.classes.index(facts.positive), costs)
+        return Focus(1 if self.model.classes == 2 else None)
 
 
 class _Manifest(BaseModel):
@@ -55,16 +79,18 @@ class _Manifest(BaseModel):
     recipe: Recipe
     model: dict[str, Any]
     boundaries: list[Boundary] | None
+    held_out_labels: list[Label] | None = None
 
 
 def to_bytes(artifact: Artifact) -> bytes:
     model, arrays = to_parts(artifact.model)
-    evidence = artifact.evidence
+    evidence, held_out = artifact.evidence, artifact.held_out
     manifest = _Manifest(
         facts=artifact.facts,
         recipe=artifact.recipe,
         model=model,
         boundaries=evidence.boundaries if evidence else None,
+        held_out_labels=held_out.labels if held_out else None,
     )
     table = io.BytesIO()
     write_table(artifact.vectors, table)
@@ -74,6 +100,8 @@ def to_bytes(artifact: Artifact) -> bytes:
     if evidence:
         tensors["rows"] = evidence.rows
         tensors |= {f"support.{name}": array for name, array in vars(evidence.support).items()}
+    if held_out:
+        tensors |= {f"held_out.{name}": array for name, array in held_out.outcomes.arrays().items()}
     body = save(tensors)
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
 
@@ -82,10 +110,10 @@ def from_bytes(content: bytes) -> Artifact:
     version, digest, body = int.from_bytes(content[10:12], "little"), content[12:44], content[44:]
     if not content.startswith(MAGIC) or hashlib.sha256(body).digest() != digest:
         raise damaged("its checksum does not match")
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InvalidInput(
             "newer-format",
-            f"The model file has format version {version}, and this release reads version "
+            f"The model file has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade widemargin.",
         )
     try:
@@ -105,8 +133,7 @@ def damaged(reason: str) -> InvalidInput:
 
 def _assemble(tensors: Arrays) -> Artifact:
     manifest = _Manifest.model_validate_json(tensors["manifest"].tobytes())
-    own = {name[6:]: array for name, array in tensors.items() if name.startswith("model.")}
-    model, facts = from_parts(manifest.model, own), manifest.facts
+    model, facts = from_parts(manifest.model, _under("model.", tensors)), manifest.facts
     vectors = load_table(tensors["vectors"].tobytes())
     require(manifest.recipe.width == model.width, "the columns")
     require(facts.task == model.task and len(facts.classes or ()) == model.classes, "the classes")
@@ -120,7 +147,22 @@ def _assemble(tensors: Arrays) -> Artifact:
         support = Support(*(tensors[f"support.{field.name}"] for field in fields(Support)))
         evidence = Evidence(tensors["rows"], manifest.boundaries, support)
         _check(evidence, model)
-    return Artifact(facts, manifest.recipe, model, vectors, evidence)
+    require(
+        facts.positive is None or facts.positive in (facts.classes or [facts.positive]),
+        "the positive class",
+    )
+    require((facts.threshold is None) == (model.threshold is None), "the threshold")
+    held_out = None
+    if (labels := manifest.held_out_labels) is not None:
+        classes = 2 if model.task == "novelty" else model.classes
+        held_out = HeldOut(Outcomes.from_arrays(classes, _under("held_out.", tensors)), labels)
+        most = max(held_out.outcomes.truth.max() + 1, classes) if classes else 0
+        require(most <= len(labels), "the held-out labels")
+    return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out)
+
+
+def _under(prefix: str, tensors: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): a for name, a in tensors.items() if name.startswith(prefix)}
 
 
 def _check(evidence: Evidence, model: Model) -> None:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from app.db import blobs
+from app.errors import Notice
 from app.models import service
 from app.models.artifact import Artifact, from_bytes
 
@@ -34,6 +35,18 @@ class Loaded:
     def labels(self) -> NDArray[Any]:
         """The classes, to be indexed by class number."""
         return np.array(self.artifact.facts.classes or [], object)
+
+    @cached_property
+    def warnings(self) -> list[Notice]:
+        """For every answer that it gives."""
+        certificate = self.artifact.facts.certificate
+        if certificate is None or certificate.status not in ("time_limit", "stalled"):
+            return []
+        detail = (
+            f"The training of {self.reference} ended as `{certificate.status}`, short of the "
+            "optimum, so its answers may be poor. The model's own `warnings` say how to finish it."
+        )
+        return [Notice(code="unfinished-model", detail=detail)]
 
 
 def load(database: sa.Engine, row: Any) -> Loaded:

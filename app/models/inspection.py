@@ -1,20 +1,23 @@
-"""Boundaries, weights and support vectors, in the user's own columns and labels."""
+"""Boundaries, weights, support vectors and held-out rows, in the user's own columns and labels."""
 
 from typing import Any
 
 import numpy as np
 
 from app.errors import InvalidInput
-from app.models.artifact import Artifact
+from app.models.artifact import Artifact, HeldOut
 from app.models.schemas import (
     MOST_LISTED_FEATURES,
     Boundary,
     Certificate,
+    HeldOutQuery,
+    HeldOutRow,
     SupportQuery,
     SupportVector,
     Weight,
 )
 from app.preparation.labels import class_number
+from app.quality.outcomes import NO_FOLD
 from app.schemas import Label, Page, Paging
 from solver.arrays import Ints
 from solver.multiclass import pairs
@@ -154,6 +157,37 @@ def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVect
             )
         )
     return Page(items=items, total=len(found))
+
+
+def held_out_of(artifact: Artifact) -> HeldOut:
+    if artifact.held_out is None:
+        raise InvalidInput(
+            "not-validated",
+            'This version keeps no held-out predictions. Train it again with `"validation": {}`.',
+        )
+    return artifact.held_out
+
+
+def held_out(artifact: Artifact, query: HeldOutQuery) -> Page[HeldOutRow]:
+    kept = held_out_of(artifact)
+    found, labels = kept.outcomes, kept.labels
+    keys: list[Any] = [found.rows]
+    if query.sort == "wrong":
+        keys += [-found.wrongness(), found.predicted == found.truth]
+    items = []
+    for at in np.lexsort(keys)[query.slice]:
+        truth, predicted, chances = found.truth[at], found.predicted[at], found.probabilities
+        items.append(
+            HeldOutRow(
+                row=found.rows[at],
+                label=labels[truth] if labels else float(truth),
+                prediction=labels[predicted] if labels else float(predicted),
+                score=found.scores[at, predicted] if found.classes > 2 else found.scores[at],
+                probability=None if chances is None else chances[at, predicted],
+                fold=None if found.folds[at] == NO_FOLD else found.folds[at],
+            )
+        )
+    return Page(items=items, total=len(found.rows))
 
 
 def _over(length: float | None, norm: float) -> float | None:

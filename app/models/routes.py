@@ -8,6 +8,8 @@ from app.models.schemas import (
     Alias,
     AliasTarget,
     Boundary,
+    HeldOutQuery,
+    HeldOutRow,
     ModelVersion,
     SupportQuery,
     SupportVector,
@@ -89,9 +91,19 @@ def list_support_vectors(
 ) -> Page[SupportVector]:
     """List the training rows that hold the boundaries up
 
-    `sort=slack` puts the likeliest mislabelled rows first.
+    `sort=slack` puts those furthest on the wrong side first. For likely wrong labels, /held-out is
+    the better guide, since a model bends towards the rows that it is trained on.
     """
     return inspection.support_vectors(model.artifact, query)
+
+
+@routes.get("/{ref}/held-out")
+def list_held_out(model: Stored, query: Annotated[HeldOutQuery, Query()]) -> Page[HeldOutRow]:
+    """List what validation predicted for each row that it held out
+
+    `sort=wrong` puts the likeliest wrong labels first.
+    """
+    return inspection.held_out(model.artifact, query)
 
 
 @routes.put("/{name}/aliases/{alias}")

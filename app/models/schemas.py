@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Notice
 from app.models.params import Params
+from app.quality.schemas import Threshold, Validation
 from app.schemas import Label, Paging, Strict
 from solver.results import Position, Status
 from solver.settings import Scaling, Task
@@ -13,9 +14,6 @@ MOST_LISTED_FEATURES = 10_000
 DENSITY_MARKS = 10
 
 SvmType = Literal["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
-Metric = Literal[
-    "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", "rmse", "mae", "r2"
-]
 
 
 class Certificate(BaseModel):
@@ -31,17 +29,6 @@ class Certificate(BaseModel):
     dual: float = Field(description="No model's primal can be lower.")
     relative_gap: float | None
     kkt_violation: float
-
-
-class Validation(BaseModel):
-    """Cross-validation of the model's parameters."""
-
-    metric: Metric
-    folds: int
-    seed: int
-    mean: float
-    std: float
-    scores: list[float] = Field(description="One for each fold.")
 
 
 class LibsvmOrigin(BaseModel):
@@ -71,6 +58,12 @@ class ModelFacts(BaseModel):
     drop: list[str] | None = None
     target: str | None = None
     weight: str | None = None
+    positive: Label | None = Field(
+        default=None,
+        description="The class that metrics are about; for novelty, the anomalous label.",
+    )
+    normal: Label | None = Field(default=None, description="For novelty, the normal label.")
+    threshold: Threshold | None = None
     params: Params
     scaling: Scaling
     target_scaling: Literal["none", "standard", "minmax"] | None = None
@@ -140,6 +133,26 @@ class SupportQuery(Paging):
     position: Position | None = None
     sort: Literal["row", "alpha", "slack"] = Field(
         default="row", description="Rows ascend; alphas and slacks come largest first."
+    )
+
+
+class HeldOutRow(BaseModel):
+    """A row as predicted by a model that was not trained on it."""
+
+    row: int = Field(description="In the dataset, or in the holdout if that is a dataset.")
+    label: Label = Field(description="For novelty, -1 if it is anomalous and 1 if normal.")
+    prediction: Label
+    score: float = Field(
+        description="As /predict gives it; with many classes, the predicted one's."
+    )
+    probability: float | None = Field(description="Of the prediction, if the model has them.")
+    fold: int | None = Field(description="Null in a holdout.")
+
+
+class HeldOutQuery(Paging):
+    sort: Literal["row", "wrong"] = Field(
+        default="row",
+        description="`wrong` puts the most confident mistakes, or the largest errors, first.",
     )
 
 

@@ -34,10 +34,14 @@ def add(
 
 
 def find(connection: sa.Connection, reference: str) -> Any:
-    """The row of `name`, `name@latest`, `name@3` or `name@alias`."""
+    """The row of `name`, `name@latest`, `name@3` or `name@alias`.
+
+    A temporary version is the latest only of a name that has no other kind.
+    """
     parts = _REFERENCE.fullmatch(reference)
     name, which = parts.groups("latest") if parts else ("", "latest")
-    query = models.select().where(models.c.name == name).order_by(models.c.version.desc())
+    query = models.select().where(models.c.name == name)
+    query = query.order_by(models.c.temporary, models.c.version.desc())
     if which.isdigit():
         query = query.where(models.c.version == min(int(which), 2**31 - 1))
     elif which != "latest":
@@ -66,11 +70,20 @@ def listing(
     if name is None:
         other = models.alias()
         newer = sa.exists().where(other.c.name == models.c.name, other.c.version > models.c.version)
-        query = query.where(~newer, ~models.c.temporary)
+        query = query.where(~newer.where(~other.c.temporary), ~models.c.temporary)
     else:
-        query = query.where(models.c.name == find(connection, name).name)
+        query = query.where(_beside(find(connection, name)))
     rows, total = page(connection, query, paging.slice)
     return Page(items=[describe(connection, row) for row in rows], total=total)
+
+
+def versions(connection: sa.Connection, name: str) -> list[int]:
+    query = sa.select(models.c.version).where(_beside(find(connection, name)))
+    return list(connection.scalars(query.order_by(models.c.version)))
+
+
+def _beside(latest: Any) -> sa.ColumnElement[bool]:
+    return sa.and_(models.c.name == latest.name, models.c.temporary == latest.temporary)
 
 
 def delete(connection: sa.Connection, reference: str) -> None:

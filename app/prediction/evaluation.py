@@ -4,52 +4,92 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, Notice
+from app.models.artifact import Artifact
 from app.models.cache import Loaded
-from app.prediction import metrics
-from app.prediction.schemas import Evaluation, Metrics
+from app.prediction.schemas import EvaluateRequest, Evaluation
 from app.prediction.service import Predictor
-from app.preparation import read_targets
+from app.preparation.labels import class_number
+from app.preparation.targets import NORMAL, NOVELTY_LABELS, Anomalies, Targets, read_targets
+from app.quality.metrics import Focus, Scorer
+from app.quality.outcomes import Outcomes
+from app.quality.schemas import Metrics
+from app.quality.seen import same_rows
 from app.tables import Table
+from app.tables.names import LABELS, listing, match_names
+from solver.arrays import Ints, Rows
+
+_SEEN = Notice(
+    code="training-rows",
+    detail="The model was trained on rows of this dataset, so these figures flatter it. Read its "
+    "`validation`, or evaluate on other rows.",
+)
 
 
-def evaluate(predictor: Predictor, model: Loaded, table: Table, max_classes: int) -> Evaluation:
-    facts, recipe = model.artifact.facts, model.artifact.recipe
-    novelty = facts.task == "novelty"
-    if novelty and (recipe.target or "y") not in table:
-        answer = predictor.bulk(model, recipe.apply(table))
-        inside = Metrics(inside_share=(answer.prediction.values > 0).mean())
-        return Evaluation(
-            model=model.reference,
-            n_rows=table.n_rows,
-            metrics=inside,
-            warnings=table.warnings + answer.warnings,
-        )
-
-    classes = [-1, 1] if novelty else facts.classes
-    rows, truth, warnings = read_targets(table, recipe, classes)
-    answer = predictor.bulk(model, recipe.apply(table, rows))
-    prediction, weights = answer.prediction, np.ones(len(rows))
-    if classes is None:
-        found = metrics.for_regression(truth, prediction.values, weights)
-    else:
-        numbers = {label: number for number, label in enumerate(dict.fromkeys([*classes, *truth]))}
-        if len(numbers) > len(classes) + max_classes:
+def evaluate(
+    predictor: Predictor, model: Loaded, table: Table, request: EvaluateRequest, max_classes: int
+) -> Evaluation:
+    artifact = model.artifact
+    targets, focus, warnings = _targets(artifact, table, request)
+    rows = np.arange(table.n_rows) if targets is None else targets.rows
+    X, filled = artifact.recipe.apply(table, rows)
+    answer, metrics, positive = predictor.bulk(model, (X, filled)), Metrics(), None
+    if targets is not None:
+        classes = len(artifact.facts.classes or []) or len(targets.labels)
+        if len(targets.labels) > classes + max_classes:
             detail = (
                 f"The target has more than {max_classes:,} labels that the model has never seen."
             )
             raise InvalidInput("too-many-classes", f"{detail} Is it the right dataset?")
-        if novelty:
-            prediction = replace(prediction, values=(prediction.values > 0).astype(np.int64))
-        found = metrics.for_classes(
-            np.array([numbers[label] for label in truth]), prediction, len(classes), weights
-        )
-        found["labels"] = list(numbers)
-        if novelty:
-            found["inside_share"] = prediction.values.mean()
+        outcomes = Outcomes.of(answer.prediction, classes, rows, targets.values)
+        metrics = Scorer(outcomes, focus).summary(targets.labels)
+        if classes and targets.values.min() >= classes:  # then no figure would be the model's doing
+            metrics = Metrics(labels=metrics.labels, confusion_matrix=metrics.confusion_matrix)
+        positive = None if focus.positive is None else targets.labels[focus.positive]
+    if artifact.facts.task == "novelty":
+        metrics.inside_share = float((answer.prediction.values > 0).mean())
     return Evaluation(
         model=model.reference,
         n_rows=len(rows),
-        metrics=Metrics(**found),
-        warnings=table.warnings + warnings + answer.warnings,
+        positive=positive,
+        metrics=metrics,
+        warnings=table.warnings + warnings + answer.warnings + _seen(artifact, X, rows),
     )
+
+
+def _targets(
+    artifact: Artifact, table: Table, request: EvaluateRequest
+) -> tuple[Targets | None, Focus, list[Notice]]:
+    facts, focus = artifact.facts, artifact.focus
+    if facts.task != "novelty":
+        Anomalies.refuse_normal(request.normal)
+        if request.positive is not None:
+            focus = Focus(class_number(facts.classes or [], request.positive, "positive"))
+        targets = read_targets(table, artifact.recipe, facts.classes, request.target)
+        return targets, focus, targets.warnings
+
+    asked = Anomalies.named(request.positive, request.normal)
+    anomalies = asked or Anomalies.named(facts.positive, facts.normal)
+    column = request.target or artifact.recipe.target or LABELS
+    if not (asked or request.target or table.labels_apart or match_names([column], [*table.cells])):
+        return None, focus, []
+    targets = read_targets(table, artifact.recipe, anomalies or NOVELTY_LABELS, request.target)
+    if anomalies:
+        return targets, focus, targets.warnings
+    if len(targets.labels) == len(NOVELTY_LABELS):  # the labels are the model's own answers
+        return targets, replace(focus, positive=NORMAL), targets.warnings
+    detail = (
+        f"The model answers 1 (normal) or -1, so {listing(targets.labels[2:])} cannot be scored. "
+        "Name the anomalous label in `positive`, or the normal one in `normal`."
+    )
+    return None, focus, [Notice(code="unseen-label", detail=detail)]
+
+
+def _seen(artifact: Artifact, X: Rows, rows: Ints) -> list[Notice]:
+    """Its support vectors are the training rows that a model remembers."""
+    if artifact.evidence is None or not artifact.vectors.n_rows:
+        return []
+    first = np.arange(min(artifact.vectors.n_rows, 64))
+    known = artifact.recipe.apply(artifact.vectors, first)[0]
+    numbers = artifact.evidence.rows[first]
+    return [_SEEN] if numbers[-1] <= rows[-1] and same_rows(X, rows, known, numbers) else []

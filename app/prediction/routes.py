@@ -84,4 +84,4 @@ def evaluate(
 ) -> Evaluation:
     """Measure a model on a dataset that has targets"""
     _, table = datasets.resolve(database, body.dataset, predictor.limits)
-    return evaluation.evaluate(predictor, model, table, config.max_classes)
+    return evaluation.evaluate(predictor, model, table, body, config.max_classes)

@@ -94,4 +94,4 @@ def predict(model: Loaded, rows: Prepared, team: Team) -> Answer:
         row = int(np.argwhere(~finite)[0, 0])
         detail = f"Row {row}: its values are so large that the score overflows. Check their units."
         raise InvalidInput("value-too-large", detail)
-    return Answer(model, prediction, rows[1])
+    return Answer(model, prediction, rows[1] + model.warnings)

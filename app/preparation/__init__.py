@@ -4,6 +4,5 @@ from app.preparation.fitting import fit_recipe
 from app.preparation.inputs import Input
 from app.preparation.recipe import Recipe
 from app.preparation.selection import Selection, Task, select
-from app.preparation.targets import read_targets
 
-__all__ = ["Input", "Recipe", "Selection", "Task", "fit_recipe", "read_targets", "select"]
+__all__ = ["Input", "Recipe", "Selection", "Task", "fit_recipe", "select"]

@@ -1,4 +1,4 @@
-"""Labels that arrive as text, such as the keys of a JSON object or a query's values."""
+"""Labels that a request names, perhaps as text: the keys of a JSON object, or a query's values."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from app.tables import Value
 from app.tables.names import listing, show
 
 
-def class_number(classes: Sequence[Value], text: str, field: str) -> int:
+def class_number(classes: Sequence[Value], text: Value, field: str) -> int:
     number = Vocabulary(classes).find(text)
     if number < 0:
         known = f"The classes are {listing(classes, most=20)}." if classes else "There are none."

@@ -59,10 +59,12 @@ def wrong_width(found: int, wanted: int, names: str) -> InvalidInput:
     )
 
 
-def locate_target(table: Table, expected: Expected) -> str:
-    if table.labels_apart:
+def locate_target(table: Table, expected: Expected, name: str | None = None) -> str:
+    if name is not None and name in table:
+        return name
+    if table.labels_apart and name is None:
         return LABELS
-    target = expected.target or LABELS
+    target = name or expected.target or LABELS
     if table.recognised.header:
         found = match_names([target], list(table.cells))
     elif table.sparse is None and expected.n_features is None:

@@ -1,6 +1,6 @@
 """Choose the rows, the target and the columns to train on, or say why they will not do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
@@ -10,9 +10,16 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInput, Notice
 from app.preparation.screening import check_kernel_matrix, screen_dense, screen_sparse
-from app.preparation.targets import class_numbers, numbers_of
+from app.preparation.targets import (
+    ANOMALOUS,
+    NORMAL,
+    NOVELTY_LABELS,
+    Anomalies,
+    class_numbers,
+    numbers_of,
+)
 from app.tables import Table, Value
-from app.tables.cells import Floats
+from app.tables.cells import Floats, Indices
 from app.tables.names import LABELS, counted, fold, listing, show
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
@@ -30,6 +37,17 @@ class Selection:
     columns: list[str] | None  # None stands for all of a LIBSVM table's features but `dropped`
     dropped: list[str]
     unweighted: Sequence[Value] = ()  # classes that a class weight of 0 has left out
+    anomalies: Anomalies | None = None  # if novelty detection has labels, which `y` then holds
+    positive: int | None = None
+
+    @property
+    def labels(self) -> list[Value]:
+        """What the numbers in `y` stand for."""
+        return NOVELTY_LABELS if self.anomalies else self.classes or []
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.labels)
 
 
 def select(
@@ -42,13 +60,12 @@ def select(
     weight: str | None = None,
     precomputed: bool = False,
     max_classes: int = 1000,
+    anomalies: Anomalies | None = None,
 ) -> Selection:
     named = {"target": [target], "weight": [weight], "columns": columns, "drop": drop}
-    for field, names in named.items():
-        for name in names or ():
-            if name is not None and name not in table:
-                raise _unknown_column(table, field, name)
-    if task != "novelty" and target is None:
+    refuse_unknown(table, named)
+    has_labels = task != "novelty" or anomalies is not None
+    if has_labels and target is None:
         target = table.default_target
         if target is None:
             raise InvalidInput(
@@ -62,7 +79,7 @@ def select(
 
     warnings: list[Notice] = []
     labelled = np.ones(table.n_rows, dtype=bool)
-    if task != "novelty" and target is not None:
+    if has_labels and target is not None:
         labelled = _labelled_rows(table, target, warnings)
     weights = None if weight is None else _weights(table, weight, labelled)
     rows = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
@@ -72,6 +89,8 @@ def select(
         y, classes = class_numbers(table, target, rows, max_classes, warnings)
     elif task == "regression" and target is not None:
         y = numbers_of(table, target, "a regression target")[rows]
+    elif anomalies and target is not None:
+        y = _normal_or_not(table, target, rows, anomalies, warnings)
 
     dropped = [name for name in dict.fromkeys([target, weight, *(drop or ())]) if name is not None]
     used = _candidates(table, columns, dropped)
@@ -90,7 +109,35 @@ def select(
             "categories or dates beside the target.",
         )
     kept_weights = None if weights is None else weights[rows]
-    return Selection(target, weight, rows, y, classes, kept_weights, warnings, used, dropped)
+    return Selection(
+        target, weight, rows, y, classes, kept_weights, warnings, used, dropped, anomalies=anomalies
+    )
+
+
+def refuse_unknown(table: Table, named: Mapping[str, Sequence[str | None] | None]) -> None:
+    for field, names in named.items():
+        for name in names or ():
+            if name is not None and name not in table:
+                raise _unknown_column(table, field, name)
+
+
+def _normal_or_not(
+    table: Table, target: str, rows: Indices, anomalies: Anomalies, warnings: list[Notice]
+) -> NDArray[np.int64]:
+    y, doubts = anomalies.classes(table.column(target), target, rows)
+    for doubt in doubts:
+        if doubt.code == "unseen-label":
+            cure = " If all rows are normal, name their label in `normal`." * anomalies.anomalous
+            raise InvalidInput("unknown-label", doubt.detail + cure)
+    if NORMAL not in y:
+        raise InvalidInput("one-class", "positive: every row has that label. Add normal rows.")
+    warnings += doubts
+    if count := int(np.count_nonzero(y == ANOMALOUS)):
+        detail = (
+            f"The model learns what is normal, so {counted(count, 'anomalous row')} only score it."
+        )
+        warnings.append(Notice(code="anomalies-left-out", detail=detail))
+    return y
 
 
 def _some_columns(table: Table) -> str:

@@ -1,5 +1,6 @@
 """The column to predict, for training and for evaluation."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,15 @@ from app.errors import InvalidInput, Notice
 from app.preparation.locating import locate_target
 from app.preparation.matching import Vocabulary, sort_key
 from app.preparation.recipe import Recipe
-from app.tables import Table, Value
+from app.tables import Cells, Table, Value
 from app.tables.cells import Floats, Indices
 from app.tables.json_rows import refuse_mixed_labels
 from app.tables.names import counted, listing, show
+from solver.arrays import Ints
+
+# Novelty detection is scored as two classes, numbered in the order of its answers.
+ANOMALOUS, NORMAL = 0, 1
+NOVELTY_LABELS: list[Value] = [-1, 1]
 
 _FEW_FRACTIONAL_CLASSES = 20
 
@@ -80,12 +86,55 @@ def class_numbers(
     return numbers[codes[rows]], classes
 
 
+@dataclass(frozen=True)
+class Anomalies:
+    """The one label that is `anomalous`, or else the one that is normal."""
+
+    label: Value
+    anomalous: bool
+
+    @classmethod
+    def named(cls, positive: Value | None, normal: Value | None) -> "Anomalies | None":
+        if positive is not None and normal is not None:
+            detail = "`positive` and `normal` each settle what an anomaly is. Give one of them."
+            raise InvalidInput("conflicting-params", detail)
+        if positive is not None:
+            return cls(positive, anomalous=True)
+        return None if normal is None else cls(normal, anomalous=False)
+
+    @staticmethod
+    def refuse_normal(normal: Value | None) -> None:
+        if normal is not None:
+            detail = "`normal` is for novelty detection. Remove it, or name a class in `positive`."
+            raise InvalidInput("conflicting-params", detail)
+
+    def classes(self, cells: Cells, name: str, rows: Indices) -> tuple[Ints, list[Notice]]:
+        codes, levels = cells.coded()
+        places, warnings = Vocabulary([self.label]).match(levels, name)
+        named = np.array(places)[codes[rows]] == 0
+        if not named.any():
+            detail = f"No row of {show(name)} is {show(self.label)}. It has {listing(levels)}."
+            warnings.append(Notice(code="unseen-label", detail=detail))
+        return np.where(named == self.anomalous, ANOMALOUS, NORMAL), warnings
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The rows that have a target, and its `values`: numbers, or places among the `labels`.
+
+    Labels that the model does not know come after its own.
+    """
+
+    rows: Ints
+    values: NDArray[Any]
+    labels: list[Value]
+    warnings: list[Notice]
+
+
 def read_targets(
-    table: Table, recipe: Recipe, classes: list[Any] | None
-) -> tuple[NDArray[np.int64], Any, list[Notice]]:
-    """The rows that have a target, and their targets: a list of labels spelled as in `classes`,
-    or with no classes an array of numbers."""
-    name = locate_target(table, recipe.expected)
+    table: Table, recipe: Recipe, classes: list[Value] | Anomalies | None, name: str | None = None
+) -> Targets:
+    name = locate_target(table, recipe.expected, name)
     cells = table.column(name)
     rows = np.flatnonzero(~cells.gaps())
     if not len(rows):
@@ -95,17 +144,21 @@ def read_targets(
         detail = f"Left out {counted(table.n_rows - len(rows), 'row')} with no {show(name)}."
         notices.append(Notice(code="rows-without-target", detail=detail))
     if classes is None:
-        return rows, numbers_of(table, name, "a regression target")[rows], notices
+        return Targets(rows, numbers_of(table, name, "a regression target")[rows], [], notices)
+    if isinstance(classes, Anomalies):
+        values, doubts = classes.classes(cells, name, rows)
+        return Targets(rows, values, NOVELTY_LABELS, notices + doubts)
     codes, levels = cells.coded()
     known = Vocabulary(classes)
-    places, respelled = known.match(levels, name)
+    found, respelled = known.match(levels, name)
     notices += respelled
-    labels = [v if k < 0 else classes[k] for v, k in zip(levels, places, strict=True)]
-    if unseen := [v for v, k in zip(levels, places, strict=True) if k < 0]:
-        count = int(np.count_nonzero(np.array(places)[codes[rows]] < 0))
+    places = np.array(found)
+    if unseen := [levels[k] for k in np.flatnonzero(places < 0)]:
+        count = int(np.count_nonzero(places[codes[rows]] < 0))
         detail = (
             f"The model has never seen {listing(unseen)} ({counted(count, 'row')}), and cannot "
             f"predict them. It knows {listing(classes)}.{known.likely_cause(unseen[0])}"
         )
         notices.append(Notice(code="unseen-label", detail=detail))
-    return rows, [labels[code] for code in codes[rows].tolist()], notices
+        places[places < 0] = len(classes) + np.arange(len(unseen))
+    return Targets(rows, places[codes[rows]], classes + unseen, notices)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import BaseModel
 
-from app.db.tables import models
+from app.models import service as models
 from app.models.cache import Loaded
 from app.models.routes import Cache, Reference
 from app.prediction import writing
@@ -135,9 +135,8 @@ def v2_model_metadata(ref: Reference, cache: Cache, database: Database) -> Model
     model = cache.get(ref)
     if ref != model.name:
         return describe(model, [model.version])
-    versions = sa.select(models.c.version).where(models.c.name == ref).order_by(models.c.version)
     with database.connect() as connection:
-        return describe(model, list(connection.scalars(versions)))
+        return describe(model, models.versions(connection, ref))
 
 
 @_model.get("/ready")

@@ -10,14 +10,13 @@ from pathlib import Path
 import solver
 from app import logs
 from app.config import Config
-from app.datasets import service as datasets
 from app.db.engine import OUTAGES, connect
 from app.errors import Refusal
-from app.jobs.inputs import choose
 from app.limits import resources
 from app.problems import Problem
 from app.processes import exit_with_parent
 from app.worker import fitting, scoring
+from app.worker.assignment import Assignment
 from app.worker.child import STOP, out_of_memory
 from app.worker.messages import Ended, Order
 from solver.train import warm_up
@@ -55,16 +54,10 @@ class _Fitter:
     def carry_out(self, order: Order) -> Ended:
         logs.job_id.set(order.job_id)
         try:
-            table = datasets.load(self._database, order.dataset_id)
-            selection, means = (
-                choose(table, order.request, order.plan.max_classes),
-                resources(self._config),
-            )
+            job = Assignment(order, self._database, resources(self._config), self._report)
             if not order.folds:
-                return Ended(
-                    fitting.fit(order, table, selection, self._database, means, self._report)
-                )
-            for scored in scoring.score(order, table, selection, means, self._report):
+                return Ended(fitting.fit(job))
+            for scored in scoring.score(job):
                 self._pipe.send(scored)
         except _Stopped:
             pass
@@ -83,7 +76,7 @@ class _Fitter:
             return Ended(error=Problem.named("internal-error", 500, detail), retry=True)
         return Ended()
 
-    def _report(self, progress: solver.Progress | None = None) -> None:
+    def _report(self, progress: solver.Progress | None) -> None:
         if time.monotonic() - self._looked_at < _REPORT_SECONDS:
             return
         self._looked_at = time.monotonic()

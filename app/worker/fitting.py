@@ -1,26 +1,27 @@
-"""The last task of a job: fit on all rows, and wrap the model for storage."""
+"""The last task of a job: fit the model that is served, judge it, and wrap it for storage."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import sqlalchemy as sa
 
 import solver
-from app.errors import InvalidInput, Notice, Refusal, notices
-from app.jobs.inputs import Inputs, prepare, settings_for
+from app.errors import Notice, Refusal, notices
+from app.jobs.inputs import Inputs
 from app.models import cache
 from app.models import service as models
-from app.models.artifact import Artifact, Evidence, to_bytes
+from app.models.artifact import Artifact, Evidence, HeldOut, to_bytes
 from app.models.params import Params
 from app.models.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
 from app.preparation import Selection
 from app.preparation.matching import Vocabulary
-from app.tables import Table
-from app.tables.names import listing
-from app.worker.messages import Fitted, Order
-from solver.train import train
+from app.quality import thresholds
+from app.quality.outcomes import NO_FOLD
+from app.quality.schemas import Threshold
+from app.worker import scoring
+from app.worker.assignment import Assignment
+from app.worker.judging import Judge, never_predicted
+from app.worker.messages import Fitted
 
 _WARNINGS = {
     "stationary": (
@@ -51,60 +52,46 @@ _WARNINGS = {
 }
 
 
-@contextmanager
-def in_users_terms(inputs: Inputs) -> Iterator[None]:
-    try:
-        yield
-    except solver.InvalidProblem as error:
-        raise InvalidInput(error.code, error.detail) from error
-    except solver.NotSeparable as error:
-        rows = inputs.rows[error.rows].tolist()
-        detail = (
-            "With this kernel, no boundary that float64 can hold separates rows "
-            f"{listing(rows, most=12)}. Check their labels, set `scaling` if the columns differ "
-            'widely in size, or use `"margin": "soft"`.'
-        )
-        raise InvalidInput("not-separable", detail, rows=rows) from error
+_FEW_FOUND = 0.1  # of an earlier model's support vectors, among the rows of a warm start
 
 
-def fit(
-    order: Order,
-    table: Table,
-    selection: Selection,
-    database: sa.Engine,
-    resources: solver.Resources,
-    report: Callable[[solver.Progress], None],
-) -> Fitted:
-    deadline = time.monotonic() + order.seconds
-    params, warnings = order.request.params.changed(order.params), list(order.warnings)
-    inputs = prepare(table, selection, params)
-    start = None
-    if order.plan.warm_start:
-        try:
-            start = _warm_start(database, order.plan.warm_start, inputs, selection)
-        except Refusal as refusal:
-            detail = f"Started from nothing, since {order.plan.warm_start} does not fit. {refusal}"
-            warnings.append(Notice(code="cold-start", detail=detail))
+def fit(job: Assignment) -> Fitted:
+    order, selection, request = job.order, job.selection, job.order.request
+    params, warnings = request.params.changed(order.params), list(order.warnings)
+    folds = scoring.held_out(job, params)
+    rule = None
+    if request.threshold:
+        rule = thresholds.settle(request.threshold, selection.positive or 0, folds)
+    inputs = job.inputs(NO_FOLD)
+    result = _train(job, inputs, params, warnings)
+    model, threshold = result.model, None
+    if rule and request.threshold:
+        model = rule.built_into(model)
+        threshold = Threshold(request=request.threshold, on=rule.on, value=rule.value)
 
-    def monitor(progress: solver.Progress) -> bool:
-        report(progress)
-        return time.monotonic() < deadline
-
-    settings = settings_for(order.request, params, selection, inputs)
-    with in_users_terms(inputs):
-        result = train(inputs.data, settings, resources, monitor, start)
-    outcomes = [result.certificate.status, *sorted(result.calibrations)]
-    warnings += notices([_WARNINGS[each] for each in outcomes if each in _WARNINGS])
+    judge = None
+    if folds or (request.scoring and request.scoring.holdout):
+        judge = Judge(job, inputs, model, folds)
+        threshold = threshold and judge.measured(threshold)
+        warnings += judge.warnings(threshold)
+    if model.classes and result.certificate.status != "time_limit":
+        warnings += never_predicted(job, inputs, model, judge.missed_classes() if judge else set())
 
     recipe, used, rows = inputs.recipe, result.settings, inputs.rows[result.rows]
+    positive = request.positive
+    if selection.classes and selection.positive is not None:
+        positive = selection.classes[selection.positive]
     listed = recipe.n_columns <= MOST_LISTED_FEATURES
     facts = ModelFacts(
         task=used.task,
         classes=selection.classes,
-        columns=[column.name for column in recipe.columns] if listed else order.request.columns,
-        drop=None if listed else order.request.drop,
+        columns=[column.name for column in recipe.columns] if listed else request.columns,
+        drop=None if listed else request.drop,
         target=selection.target,
         weight=selection.weight,
+        positive=positive,
+        normal=request.normal,
+        threshold=threshold,
         params=Params.used_by(used, params.class_weight),
         scaling=used.scaling,
         target_scaling=used.target_scaling if used.task == "regression" else None,
@@ -114,13 +101,39 @@ def fit(
         iterations=result.iterations,
         fit_seconds=result.seconds,
         certificate=Certificate.model_validate(result.certificate),
-        validation=order.validation,
+        validation=judge.validation() if judge else None,
         warnings=warnings,
     )
     evidence = Evidence(rows, list(result.boundaries), result.support)
-    return Fitted(
-        facts, to_bytes(Artifact(facts, recipe, result.model, table.take(rows), evidence))
-    )
+    held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
+    artifact = Artifact(facts, recipe, model, job.table.take(rows), evidence, held_out)
+    return Fitted(facts, to_bytes(artifact))
+
+
+def _train(job: Assignment, inputs: Inputs, params: Params, warnings: list[Notice]) -> solver.Fit:
+    earlier, start = job.order.plan.warm_start, None
+    if earlier:
+        try:
+            start = _warm_start(job.database, earlier, inputs, job.selection)
+        except Refusal as refusal:
+            detail = f"Started from nothing, since {earlier} does not fit. {refusal}"
+            warnings.append(Notice(code="cold-start", detail=detail))
+
+    def monitor(progress: solver.Progress) -> bool:
+        job.report(progress)
+        return time.monotonic() < job.deadline
+
+    result = job.train(inputs, params, monitor, start)
+    outcomes = [result.certificate.status, *sorted(result.calibrations)]
+    warnings += notices([_WARNINGS[each] for each in outcomes if each in _WARNINGS])
+    if result.start_found is not None and result.start_found < _FEW_FOUND:
+        detail = (
+            f"The dataset holds {result.start_found:.0%} of the support vectors of {earlier}, and "
+            "the rest are not learned from: a warm start only speeds up the fit on the rows that "
+            "are given. Train on the earlier rows and the new ones together."
+        )
+        warnings.append(Notice(code="earlier-rows-missing", detail=detail))
+    return result
 
 
 def _warm_start(

@@ -21,7 +21,6 @@ from app.jobs.schemas import Trial
 from app.jobs.statistics import observe_fit
 from app.jobs.tasks import SEARCH_SHARE, OpenJob, Work
 from app.models import service as models
-from app.models.schemas import Validation
 from app.problems import Problem
 from app.worker.messages import Ended, Fitted, Order, Scored
 
@@ -70,7 +69,7 @@ class Try:
                 if not pending:
                     self._conclude(job, work, Ended(error=None if work.trials else fault))
                     return None
-                job.record(pending.pop(0).number, {}, 0, status="failed", error=fault)
+                job.record(pending.pop(0).number, {}, b"", 0, status="failed", error=fault)
                 tries = 1  # that candidate is to blame, and the others get their turn
             self._set(job, owner=self._token, attempts=tries, last_fault=None)
             started = sa.func.coalesce(jobs.c.started_at, now())
@@ -94,7 +93,7 @@ class Try:
 
     def record(self, scored: Scored) -> None:
         with self._open() as (job, _):
-            job.record(scored.number, scored.scores, scored.seconds, **scored.ending)
+            job.record(scored.number, scored.scores, scored.saved, scored.seconds, **scored.ending)
 
     def hand_back(self) -> None:
         """Leave the task as if this try had never begun."""
@@ -140,10 +139,9 @@ def _order(job: OpenJob, work: Work, pending: list[Trial]) -> Order:
         job.warn(*_unfinished(trials, winner))
         seconds = max((1 - SEARCH_SHARE) * limit, limit - job.elapsed)
         chosen = winner or next(trial for trial in trials if trial.status != "failed")
-        order = replace(order, seconds=seconds, params=chosen.params)
-        if winner:
-            summary = winner.model_dump(include={"mean", "std", "scores"})
-            order = replace(order, validation=Validation(**request.folds.model_dump(), **summary))
+        order = replace(
+            order, seconds=seconds, params=chosen.params, winner=winner.number if winner else None
+        )
     return replace(order, warnings=[Notice(**notice) for notice in job.row.warnings])
 
 

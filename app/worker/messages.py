@@ -6,13 +6,13 @@ from typing import Any
 from app.errors import Notice
 from app.jobs.checks import Plan
 from app.jobs.schemas import JobRequest, Trial
-from app.models.schemas import ModelFacts, Validation
+from app.models.schemas import ModelFacts
 from app.problems import Problem
 
 
 @dataclass(frozen=True)
 class Order:
-    """Score `trials` on `folds` or, with no folds, fit `params` on all rows. Within `seconds`."""
+    """Score `trials` on `folds` or, with no folds, fit `params`, which are the trial `winner`'s."""
 
     job_id: str
     dataset_id: str
@@ -22,16 +22,20 @@ class Order:
     folds: list[int] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
-    validation: Validation | None = None
+    winner: int | None = None
     warnings: list[Notice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Scored:
-    """`ending` holds a `status` and an `error` if the trial cannot be finished."""
+    """For some folds, a trial's scores and its `saved` predictions.
+
+    `ending` holds its `mean` if those are all its folds, or a `status` and an `error` if it failed.
+    """
 
     number: int
     scores: dict[int, float]
+    saved: bytes
     seconds: float
     ending: dict[str, Any]
 

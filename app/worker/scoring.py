@@ -1,110 +1,139 @@
-"""Cross-validation of some candidates, with all preparation fitted inside each fold."""
+"""Cross-validation of the rule that would be served, with all preparation fitted in each fold."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from safetensors.numpy import load, save
 
 import solver
 from app.errors import InvalidInput, Refusal
-from app.jobs.inputs import Inputs, prepare, settings_for
-from app.jobs.schemas import Folds
+from app.jobs import parts
 from app.models.params import Params
-from app.prediction import metrics
-from app.preparation import Selection
+from app.preparation.targets import NORMAL
 from app.problems import Problem
-from app.tables import Table
-from app.worker.fitting import in_users_terms
-from app.worker.messages import Order, Scored
-from solver.arrays import Ints, Rows
-from solver.folds import assign_folds
-from solver.threads import Team
-from solver.train import train
+from app.quality import thresholds
+from app.quality.metrics import fold_scores
+from app.quality.outcomes import NO_FOLD, Outcomes
+from app.worker.assignment import Assignment
+from app.worker.messages import Scored
+from solver.arrays import Floats, Ints
+from solver.multiclass import class_scores
+from solver.results import Monitor
 
 _CANDIDATE_SHARE = 0.25  # of the time limit, so that one slow candidate leaves time for others
 
 
-@dataclass
 class _Fold:
-    inputs: Inputs
-    held: Ints
-    held_rows: Rows
-    start: solver.WarmStart | None = None
+    """Each model of a fold starts from the one before."""
+
+    def __init__(self, job: Assignment, number: int) -> None:
+        self._job, self._number, self._inputs = job, number, job.inputs(number)
+        self._places = job.splits.scored(number)
+        self._X = self._inputs.recipe.apply(job.table, job.selection.rows[self._places])[0]
+        self._start: solver.WarmStart | None = None
+
+    def predict(self, params: Params, monitor: Monitor) -> Outcomes:
+        job, present = self._job, self._inputs.present
+        fit = job.train(self._inputs, params, monitor, self._start)
+        self._start = solver.WarmStart(fit.model, fit.settings.C, rows=fit.rows)
+        prediction = job.predict(fit.model, self._X)
+        if present is not None and len(present) < job.selection.n_classes:
+            prediction = _among_all(prediction, present, job.selection.n_classes)
+        if job.selection.anomalies:  # its scores grow in step with the rows that it learns from
+            growth = _normal_weight(job, NO_FOLD) / _normal_weight(job, self._number)
+            prediction = solver.Prediction(prediction.values, growth * prediction.scores)
+        return outcomes_at(job, self._places, prediction, self._number)
 
 
-def score(
-    order: Order,
-    table: Table,
-    selection: Selection,
-    resources: solver.Resources,
-    poll: Callable[[], None],
-) -> Iterator[Scored]:
-    """`poll` raises if the work is no longer wanted."""
-    deadline, request = time.monotonic() + order.seconds, order.request
+def _normal_weight(job: Assignment, fold: int) -> float:
+    y, weights = job.learned(fold)
+    return float(weights[y == NORMAL].sum())
+
+
+def outcomes_at(
+    job: Assignment, places: Ints, prediction: solver.Prediction, fold: int
+) -> Outcomes:
+    selection = job.selection
+    assert selection.y is not None
+    weights = None if selection.weights is None else selection.weights[places]
+    return Outcomes.of(
+        prediction, selection.n_classes, selection.rows[places], selection.y[places], weights, fold
+    )
+
+
+def _among_all(prediction: solver.Prediction, present: Ints, classes: int) -> solver.Prediction:
+    """A class that the model never met has no chance, and less than any score that votes give."""
+
+    def widened(values: Floats, absent: float) -> Floats:
+        wide = np.full((len(values), classes), absent)
+        wide[:, present] = values
+        return wide
+
+    scores, chances = prediction.scores, prediction.probabilities
+    return solver.Prediction(
+        present[prediction.values],
+        widened(scores if scores.ndim > 1 else class_scores(scores[:, None], 2), -1.0),
+        None if chances is None else widened(chances, 0.0),
+    )
+
+
+def score(job: Assignment) -> Iterator[Scored]:
+    order, request = job.order, job.order.request
     assert request.folds is not None
     share = _CANDIDATE_SHARE if request.search else 1.0
     allowance = share * request.time_limit * len(order.folds) / request.folds.folds
-    folds = {
-        number: _split(order, table, selection, request.folds, number) for number in order.folds
-    }
+    folds = [_Fold(job, number) for number in order.folds]
     for trial in order.trials:
         began, params = time.monotonic(), request.params.changed(trial.params)
-        until, scores = min(deadline, began + allowance), {}
-        ending: dict[str, object] = {}
-
-        def monitor(_: solver.Progress, until: float = until) -> bool:
-            poll()
-            if time.monotonic() > until:
-                raise TimeoutError
-            return True
-
+        monitor = job.until(min(job.deadline, began + allowance))
+        scores, saved = dict[int, float](), b""
+        ending: dict[str, Any] = {}
         try:
-            for number, fold in folds.items():
-                scores[number] = _score_fold(order, selection, params, fold, resources, monitor)
+            found = Outcomes.joined([fold.predict(params, monitor) for fold in folds])
+            scores, mean = _scores(job, _decided(job, found))
+            saved = save(found.arrays())
+            if len(folds) == request.folds.folds:
+                ending = {"mean": mean}
         except TimeoutError:
             ending = {"status": "time_limit"}
         except Refusal as refusal:
             ending = {"status": "failed", "error": Problem.of(refusal)}
-        yield Scored(trial.number, scores, time.monotonic() - began, ending)
+        yield Scored(trial.number, scores, saved, time.monotonic() - began, ending)
 
 
-def _split(order: Order, table: Table, selection: Selection, folds: Folds, number: int) -> _Fold:
-    strata = selection.y if selection.classes else None
-    own = assign_folds(len(selection.rows), strata, folds.folds, folds.seed) == number
-    inputs = prepare(table, selection, order.request.params, np.flatnonzero(~own))
-    return _Fold(inputs, np.flatnonzero(own), inputs.recipe.apply(table, selection.rows[own])[0])
+def held_out(job: Assignment, params: Params) -> Outcomes | None:
+    """The predictions of the winning trial's folds."""
+    order = job.order
+    if order.winner is None or order.request.folds is None:
+        return None
+    with job.database.connect() as connection:
+        saved = parts.read(connection, order.job_id, parts.of_trial(order.winner))
+    found = [Outcomes(job.selection.n_classes, **load(each)) for each in saved]
+    # A job may span an upgrade from a release that kept no predictions.
+    missing = set(range(order.request.folds.folds)).difference(
+        *(np.unique(each.folds) for each in found)
+    )
+    found += [_Fold(job, fold).predict(params, job.until(math.inf)) for fold in missing]
+    return _decided(job, Outcomes.joined(found))
 
 
-def _score_fold(
-    order: Order,
-    selection: Selection,
-    params: Params,
-    fold: _Fold,
-    resources: solver.Resources,
-    monitor: Callable[[solver.Progress], bool],
-) -> float:
-    inputs, folds = fold.inputs, order.request.folds
-    assert selection.y is not None
-    assert folds is not None
-    # Calibration would cost five more fits, and hardly moves a label.
-    settings = replace(settings_for(order.request, params, selection, inputs), probability=False)
-    with in_users_terms(inputs):
-        result = train(inputs.data, settings, resources, monitor, fold.start)
-    fold.start = solver.WarmStart(result.model, settings.C, rows=result.rows)
+def _decided(job: Assignment, outcomes: Outcomes) -> Outcomes:
+    request = job.order.request
+    if not np.isfinite(outcomes.scores).all():
+        detail = "A held-out row's values are so large that its score overflows. Check their units."
+        raise InvalidInput("value-too-large", detail)
+    if request.threshold is None:
+        return outcomes
+    in_time = job.splits.times is not None
+    return thresholds.cross_decided(request.threshold, job.focus.positive or 0, outcomes, in_time)
 
-    prediction = result.model.predict(fold.held_rows, Team.of(resources.threads))
-    truth = selection.y[fold.held]
-    weights = np.ones(len(truth)) if selection.weights is None else selection.weights[fold.held]
-    if inputs.present is None:
-        found = metrics.for_regression(truth, prediction.values, weights)
-    else:  # a class that this fold's training rows lack is numbered after the others
-        absent = np.setdiff1d(np.arange(len(selection.classes or [])), inputs.present)
-        numbers = np.argsort(np.append(inputs.present, absent))
-        found = metrics.for_classes(numbers[truth], prediction, len(inputs.present), weights)
-    value = float(found.get(str(folds.metric), np.nan))
-    if not np.isfinite(value):
-        raise InvalidInput(
-            "no-score", f"{folds.metric} has no value on a fold. Choose another metric."
-        )
-    return value
+
+def _scores(job: Assignment, outcomes: Outcomes) -> tuple[dict[int, float], float]:
+    metric = job.order.request.metric
+    scores, mean = fold_scores(outcomes, job.focus, metric)
+    if not np.isfinite(mean):
+        raise InvalidInput("no-score", f"{metric} has no value on a fold. Choose another metric.")
+    return scores, mean

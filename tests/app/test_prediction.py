@@ -116,6 +116,7 @@ def test_classification_metrics_are_scikit_learns(api, classes):
         margins = (2 * y - 1) * np.array(reply["scores"])
         expected |= {
             "roc_auc": metrics.roc_auc_score(y, reply["scores"]),
+            "average_precision": metrics.average_precision_score(y, reply["scores"]),
             "hinge_loss": metrics.hinge_loss(y, reply["scores"]),
             "zero_one_loss": metrics.zero_one_loss(y, predicted),
             "logistic_loss": np.log1p(np.exp(-margins)).mean(),
@@ -124,6 +125,8 @@ def test_classification_metrics_are_scikit_learns(api, classes):
     else:
         expected["roc_auc"] = metrics.roc_auc_score(y, reply["probabilities"], multi_class="ovr")
         expected["log_loss"] = metrics.log_loss(y, reply["probabilities"])
+        expected["brier"] = metrics.brier_score_loss(y, reply["probabilities"])
+        expected["average_precision"] = metrics.average_precision_score(y, reply["probabilities"])
 
     found = api.evaluate(model, dataset)["metrics"]
     assert found.pop("confusion_matrix") == metrics.confusion_matrix(y, predicted).tolist()
@@ -141,6 +144,7 @@ def test_regression_metrics_are_scikit_learns(api):
         {
             "rmse": metrics.root_mean_squared_error(y, predicted),
             "mae": metrics.mean_absolute_error(y, predicted),
+            "mape": metrics.mean_absolute_percentage_error(y, predicted),
             "max_error": metrics.max_error(y, predicted),
             "r2": metrics.r2_score(y, predicted),
         }

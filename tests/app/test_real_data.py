@@ -5,6 +5,15 @@ import pytest
 from tests.service import codes, problem
 from tests.shared import shared
 
+ALARMS = {
+    "never-predicted",
+    "no-better-than-baseline",
+    "looks-continuous",
+    "identifier-column",
+    "date-column",
+    "unfinished-model",
+}
+
 
 @pytest.fixture(scope="module")
 def svmguide1(api):
@@ -32,34 +41,54 @@ def test_automatic_search_tunes_svmguide1(api, svmguide1):
 
 
 def test_automatic_search_tunes_svmguide2(api):
-    model = api.train(api.upload("libsvm/svmguide2")["id"], search="auto")
-    assert api.read(model)["validation"]["mean"] >= 0.83
+    dataset = api.upload("libsvm/svmguide2")["id"]
+    model = api.read(api.train(dataset, search="auto", validation={"holdout": 0.3}))
+    assert model["validation"]["mean"] >= 0.78
 
 
 @pytest.mark.parametrize(
-    ("file", "target", "accuracy"),
+    ("file", "target", "accuracy", "alarms"),
     [
-        ("penguins.csv", "species", 0.98),
-        ("titanic_train.csv", "Survived", 0.81),
-        ("titanic.parquet", "Survived", 0.81),
+        ("penguins.csv", "species", 0.98, []),
+        ("titanic_train.csv", "Survived", 0.8, ["identifier-column"]),  # PassengerId
+        ("titanic.parquet", "Survived", 0.8, ["identifier-column"]),
+        ("bank-additional.csv.gz", "y", 0.9, []),
+        ("german.data", None, 0.74, []),
+        ("Raisin_Dataset.xlsx", "Class", 0.85, []),
+        ("winequality-red.csv", "quality", 0.61, ["never-predicted"]),  # 3, 4 and 8 are rare
     ],
 )
-def test_a_table_trains_well_with_only_its_target_named(api, file, target, accuracy):
-    dataset = api.upload(f"tables/{file}")["id"]
-    assert (
-        api.evaluate(api.train(dataset, target=target), dataset)["metrics"]["accuracy"] >= accuracy
-    )
+def test_a_table_trains_well_with_no_false_alarm(local, file, target, accuracy, alarms):
+    dataset = local.upload(f"tables/{file}")["id"]
+    model = local.read(local.train(dataset, target=target, validation={}))
+    assert model["validation"]["mean"] >= accuracy
+    assert [code for code in codes(model) if code in ALARMS] == alarms
 
 
-def test_adult_trains_with_no_settings_and_its_test_files_labels_are_named(api):
-    dataset = api.upload("tables/adult.data.gz")["id"]
-    model = api.train(dataset)
-    assert api.evaluate(model, dataset)["metrics"]["accuracy"] >= 0.85
+@pytest.mark.parametrize(
+    ("file", "job"),
+    [
+        ("flights.csv.gz", {"target": "late"}),
+        ("cal_housing.data.gz", {"task": "regression"}),
+        ("mnist_test.csv.gz", {"target": "x1"}),
+    ],
+)
+def test_a_large_table_raises_no_alarm_at_submission(local, file, job):
+    queued = local.submit(local.upload(f"tables/{file}")["id"], **job)
+    local.ok("POST", f"/v1/jobs/{queued['id']}/cancel")
+    assert not ALARMS.intersection(codes(queued))
 
-    warnings = api.evaluate(model, api.upload("tables/adult.test.gz")["id"])["warnings"]
-    (unseen,) = [warning["detail"] for warning in warnings if warning["code"] == "unseen-label"]
+
+def test_adult_trains_with_no_settings_and_its_test_files_labels_are_named(local):
+    model = local.train(local.upload("tables/adult.data.gz")["id"], validation={"holdout": 0.2})
+    assert local.read(model)["validation"]["mean"] >= 0.85
+    assert not ALARMS.intersection(codes(local.read(model)))
+
+    found = local.evaluate(model, local.upload("tables/adult.test.gz")["id"])
+    (unseen,) = [each["detail"] for each in found["warnings"] if each["code"] == "unseen-label"]
     assert "'<=50K.'" in unseen
     assert "full stop" in unseen
+    assert "accuracy" not in found["metrics"]
 
 
 def test_penguins_are_inspected_and_predicted_in_their_own_columns(api):

@@ -104,7 +104,7 @@ def test_precomputed_kernels_are_validated_and_predicted(api):
     rows = {"X": (X / X.std(axis=0)).tolist(), "y": y.tolist()}
     linear = api.train(rows, params={"kernel": "linear"}, scaling="none", validation={})
 
-    assert api.read(given)["validation"] == api.read(linear)["validation"]
+    assert api.read(given)["validation"]["scores"] == api.read(linear)["validation"]["scores"]
     assert (
         api.predict(given, K.tolist())["predictions"]
         == api.predict(linear, rows["X"])["predictions"]

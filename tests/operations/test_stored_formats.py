@@ -35,6 +35,9 @@ def test_a_stored_database_and_model_file_open_whole(folder, deployment):
     assert api.read("/v1/datasets/sparse/rows")["total"] == 3
     assert api.predict("/v1/models/line", [{"x1": 1}])["predictions"] == pytest.approx(then["line"])
 
+    for method, path, body, reply in then.get("replies", []):
+        assert api.ok(method, path, json=body).items() >= reply.items()
+
     api.ok("POST", "/v1/models/copy/versions", content=(folder / "trees.widemargin").read_bytes())
     for model in ("/v1/models/trees@champion", "/v1/models/copy"):
         now = api.predict(model, then["X"], "scores", "probabilities")

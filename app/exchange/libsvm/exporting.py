@@ -37,6 +37,11 @@ def _refuse_what_does_not_fit(artifact: Artifact) -> None:
     recipe, kernel = artifact.recipe, artifact.model.kernel.name
     if kernel not in KERNELS:
         raise _refuse(f"LIBSVM has no {kernel} kernel")
+    if artifact.model.threshold is not None and artifact.model.sigmoids is not None:
+        raise _refuse(
+            "`svm-predict -b 1` would decide by the larger probability, and not by its threshold",
+            "Export it as `onnx` or `native`, or train it without `probability`.",
+        )
     if others := [column.name for column in recipe.inputs if column.type != "number"]:
         raise _refuse(
             f"it takes numbers only, and not the categories or dates in {listing(others)}"
@@ -104,12 +109,13 @@ def _model_file(artifact: Artifact, indices: Ints) -> ModelFile:
     # svm-predict cannot undo a target's scaling, so that goes into the coefficients.
     values = entries.data * pairing.signs[entries.row] * model.target_scale
     shape = len(keys), len(pairing.order) - 1
+    biases = model.biases * model.target_scale + model.target_shift - (model.threshold or 0.0)
     return ModelFile(
         svm_type=_svm_type(artifact),
         kernel=model.kernel,
         labels=[int(classes[number]) for number in pairing.order] if classes else [],
         counts=np.bincount(line_classes, minlength=len(classes)).tolist() if classes else [],
-        rho=pairing.rho(model.biases * model.target_scale + model.target_shift),
+        rho=pairing.rho(biases),
         probabilities=_probabilities(artifact, pairing),
         coefficients=sparse.csr_array((values, (line, other - (other > own))), shape),
         vectors=_as_written(vectors[line_vectors], indices, model),

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from app.exchange.limitations import cannot_hold
 from app.exchange.onnx.graph import DOUBLE, ROWS, Graph
+from app.preparation.targets import NOVELTY_LABELS
 from app.schemas import Label
 from app.tables.names import listing
 from solver import Model
@@ -33,22 +34,20 @@ def outputs(
         return {"prediction": Output(graph("Add", scaled, model.target_shift))}
 
     more = {"scores": scores}
-    if model.task == "novelty":
-        inside = graph("GreaterOrEqual", scores.value, -1e-12 * abs(model.biases[0]))
-        winner, classes = graph("Cast", inside, to=TensorProto.INT64), [-1, 1]
-    elif model.sigmoids is not None:
+    if model.sigmoids is not None:
         chances = _probabilities(graph, pair_scores, model.sigmoids, model.classes)
-        winner = graph("ArgMax", chances, axis=1, keepdims=0)
         more["probabilities"] = Output(chances, shape=(ROWS, model.classes))
-    elif model.classes == 2:
-        winner = graph("Cast", graph("Greater", scores.value, 0.0), to=TensorProto.INT64)
+    if model.sigmoids is not None and model.threshold is None:
+        winner = graph("ArgMax", chances, axis=1, keepdims=0)
+    elif model.classes <= 2:
+        winner = graph("Cast", graph("Greater", scores.value, model.cut), to=TensorProto.INT64)
     elif model.tie_order is None:
         winner = graph("ArgMax", scores.value, axis=1, keepdims=0)
     else:
         order = model.tie_order.astype(np.int64)
         first = graph("ArgMax", graph("Gather", votes, order, axis=1), axis=1, keepdims=0)
         winner = graph("Gather", order, first)
-    labels = _labels(classes)
+    labels = _labels(classes or NOVELTY_LABELS)
     kind = helper.np_dtype_to_tensor_dtype(labels.dtype)
     return {"prediction": Output(graph("Gather", labels, winner), kind), **more}
 

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from matplotlib import style
 
-from app.insight.plots import sections, summaries
+from app.insight.plots import held_out, sections, summaries
 from app.insight.plots.canvas import STYLE, Canvas
 from app.insight.plots.sample import Sample
 from app.insight.plots.subject import Subject
@@ -22,10 +22,13 @@ _PAINTERS = {
 }
 
 
-def draw(name: str, subject: Subject, sample: Sample) -> bytes:
+def draw(name: str, subject: Subject, sample: Sample | None) -> bytes:
     """matplotlib's settings and fonts are global, so call this from one thread only."""
     with style.context(["default", STYLE]), np.errstate(all="ignore"):
         canvas = Canvas()
-        canvas.notes.append(sample.note)
-        _PAINTERS[subject.kind](canvas, subject, sample)
+        if sample is None:
+            held_out.paint(canvas, subject)
+        else:
+            canvas.notes.append(sample.note)
+            _PAINTERS[subject.kind](canvas, subject, sample)
         return canvas.svg(f"A slice of {name}" if subject.is_slice else name, settings(subject))

@@ -10,6 +10,7 @@ from app.db.tables import jobs
 from app.errors import NotFound
 from app.insight.plots.subject import Subject
 from app.preparation.matching import Vocabulary
+from app.preparation.targets import NORMAL, Anomalies
 from app.tables import Table
 from app.tables.cells import spread
 from app.tables.names import counted
@@ -61,6 +62,9 @@ def take_sample(subject: Subject, table: Table | None) -> Sample:
     else:
         y, of_vectors, roles = _targets(subject, table), roles, np.full(table.n_rows, OTHER)
         roles[evidence.rows] = of_vectors
+        validation = artifact.facts.validation
+        if artifact.held_out and validation and isinstance(validation.holdout, float):
+            y[artifact.held_out.outcomes.rows] = np.inf
 
     rows = np.flatnonzero(y != np.inf)
     shown, most = counted(len(rows), noun), _most_rows(subject, table)
@@ -117,6 +121,9 @@ def _targets(subject: Subject, table: Table) -> Floats:
     elif facts.target is not None and facts.task == "regression":
         y = table.column(facts.target).as_numbers()
     used = ~np.isnan(y)
+    if facts.task == "novelty" and (anomalies := Anomalies.named(facts.positive, facts.normal)):
+        cells = table.column(str(facts.target))
+        used = ~cells.gaps() & (anomalies.classes(cells, "", np.arange(table.n_rows))[0] == NORMAL)
     if facts.weight is not None:
         used &= table.column(facts.weight).as_numbers() > 0
     return np.where(used, y, np.inf)

@@ -13,6 +13,7 @@ from app.insight.plots.canvas import (
     INK,
     SOLID,
     THIN,
+    VERMILION,
     WIDTH,
     Canvas,
     Style,
@@ -29,6 +30,7 @@ from solver.scaling import Scaler
 Grid = tuple[Floats, Floats]
 
 _TINT = 0.13
+_THRESHOLD: Style = SOLID | {"color": VERMILION}
 
 
 def regions(canvas: Canvas, subject: Subject, sample: Sample) -> None:
@@ -52,8 +54,8 @@ def regions(canvas: Canvas, subject: Subject, sample: Sample) -> None:
     if model.task == "regression":
         _heights(canvas, grid, scores[..., 0], subject)
     elif model.task == "novelty":
-        _fill(canvas, grid, scores[..., 0], BLUE, "region-0")
-        _contour(canvas, grid, [scores[..., 0]], 0, "boundary")
+        _fill(canvas, grid, scores[..., 0] - model.cut, BLUE, "region-0")
+        _contour(canvas, grid, [scores[..., 0] - model.cut], 0, "boundary")
         canvas.key(Patch(color=BLUE, alpha=_TINT), "predicted inside")
     else:
         _classes(canvas, grid, scores, predicted.reshape(shape), subject)
@@ -74,8 +76,9 @@ def _keep_angles(plane: Slice, subject: Subject) -> None:
 
 def _classes(canvas: Canvas, grid: Grid, scores: Floats, predicted: Ints, subject: Subject) -> None:
     # The winner's margin falls to 0 at its region's edge, which places the edge between grid lines.
-    lead = np.abs(np.take_along_axis(scores, predicted[..., None], 2)[..., 0]) + 1e-12
-    present, many = np.unique(predicted).tolist(), len(subject.classes) > 2
+    present, many, cut = np.unique(predicted).tolist(), len(subject.classes) > 2, subject.model.cut
+    own = np.take_along_axis(scores, predicted[..., None], 2)[..., 0] if many else scores[..., 1]
+    lead = np.abs(own - cut) + 1e-12
     fields = [np.where(predicted == k, lead, -lead) for k in present]
     for k, field in zip(present, fields, strict=True):
         _fill(canvas, grid, field, colour(k), f"region-{k}")
@@ -83,7 +86,9 @@ def _classes(canvas: Canvas, grid: Grid, scores: Floats, predicted: Ints, subjec
             _name_region(canvas, grid, predicted == k, plain(subject.labels[k]))
     _contour(canvas, grid, fields if many else [scores[..., 1]], 0, "boundary")
     _contour(canvas, grid, list(np.moveaxis(scores, 2, 0)), 1, "margin")
-    if subject.model.sigmoids is not None and not many:
+    if subject.model.threshold is not None:
+        canvas.notes.append(f"The tint changes at the threshold, a score of {number(cut)}.")
+    elif subject.model.sigmoids is not None and not many:
         canvas.notes.append("The tint is the more probable class, so it may cross the boundary.")
 
 
@@ -142,6 +147,9 @@ def curve(canvas: Canvas, subject: Subject, sample: Sample) -> None:
     else:
         axes.axhline(0, **THIN)
         canvas.key_line(THIN, "boundary")
+    if model.threshold is not None:
+        axes.axhline(model.threshold, **_THRESHOLD)
+        canvas.key_line(_THRESHOLD, "threshold")
     if subject.classes:
         for level in (-1, 1):
             axes.axhline(level, **DASHED)

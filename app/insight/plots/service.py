@@ -21,5 +21,7 @@ def _plot(database: sa.Engine, model: Loaded, query: PlotQuery) -> bytes:
     from app.insight.plots.drawing import draw  # matplotlib would slow every start of the server
 
     subject = choose(model.artifact, query)
+    if subject.is_held_out:
+        return draw(model.reference, subject, None)
     sample = take_sample(subject, training_table(database, model.reference))
     return draw(model.reference, subject, sample)

@@ -15,7 +15,11 @@ from solver.multiclass import pairs
 MOST_CLASSES = 30
 MOST_CATEGORIES = 30
 
-_AXES = {"regions": 2, "curve": 1, "margins": 0, "predicted": 0}
+_AXES = {
+    "regions": 2,
+    "curve": 1,
+}
+_OF_HELD_OUT = ("precision_recall", "roc", "calibration", "residuals")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Subject:
         return [(self.artifact.facts.classes or [])[k] for k in self.classes]
 
     @property
+    def is_held_out(self) -> bool:
+        return self.kind in _OF_HELD_OUT
+
+    @property
     def is_slice(self) -> bool:
         return 0 < len(self.columns) < self.artifact.recipe.n_columns
 
@@ -53,7 +61,7 @@ def choose(artifact: Artifact, query: PlotQuery) -> Subject:
     if boundary is not None and boundary >= len(model.biases):
         detail = f"boundary: the last is {len(model.biases) - 1}. GET /boundaries lists them."
         raise InvalidInput("unknown-boundary", detail)
-    if model.classes <= 2:
+    if model.classes <= 2 or query.kind in _OF_HELD_OUT:
         boundary = None
     elif model.classes > MOST_CLASSES:
         boundary = boundary or 0
@@ -82,9 +90,14 @@ def _usual_kind(artifact: Artifact, query: PlotQuery) -> Kind:
 
 def _refuse_unsuitable(artifact: Artifact, kind: Kind, query: PlotQuery) -> None:
     regression, imported = artifact.facts.task == "regression", artifact.evidence is None
-    precomputed, axes = artifact.model.kernel.name == "precomputed", _AXES[kind]
+    precomputed, axes = artifact.model.kernel.name == "precomputed", _AXES.get(kind, 0)
     reason = None
-    if precomputed and imported:
+    if kind in _OF_HELD_OUT and regression != (kind == "residuals"):
+        usual = "`residuals`" if regression else "`precision_recall` or `roc`"
+        reason = f"kind: `{kind}` is not for {artifact.facts.task}. Use {usual}."
+    elif kind == "calibration" and artifact.model.sigmoids is None:
+        reason = 'kind: `calibration` needs a model trained with `"probability": true` in `params`.'
+    elif precomputed and imported:
         reason = "An imported precomputed kernel has no rows to draw. Use /explain instead."
     elif precomputed and axes:
         reason = "A precomputed kernel has no columns to draw. Leave out `kind`, `x` and `y`."
@@ -103,7 +116,7 @@ def _refuse_unsuitable(artifact: Artifact, kind: Kind, query: PlotQuery) -> None
 
 
 def _columns(recipe: Recipe, kind: Kind, query: PlotQuery) -> list[int]:
-    named = [("x", query.x), ("y", query.y)][: _AXES[kind]]
+    named = [("x", query.x), ("y", query.y)][: _AXES.get(kind, 0)]
     places = [None if name is None else _place(recipe, field, name) for field, name in named]
     spare = (place for place in range(2) if place not in places)
     chosen = [next(spare) if place is None else place for place in places]

@@ -186,3 +186,29 @@ def test_what_cannot_be_drawn_is_refused_with_the_cure(api):
         "colour=red": "no such field",
     }.items():
         assert words in problem(api.get(f"{path}?{query}"), 422)
+
+
+def test_the_held_out_curves_have_the_areas_that_validation_reports(api):
+    rows = {"X": X.tolist(), "y": (SIGNAL + X[::-1, 0] > 0).tolist()}
+    model = api.train(rows, params={"probability": True}, validation={})
+    found = api.read(model)["validation"]["metrics"]
+
+    alarms, recall = Plot(api, model, kind="roc").line("curve").T
+    assert np.trapezoid(recall, alarms) == pytest.approx(found["roc_auc"], abs=1e-3)
+    recall, precision = Plot(api, model, kind="precision_recall").line("curve").T
+    assert np.trapezoid(precision, recall) == pytest.approx(found["average_precision"], abs=1e-3)
+    claimed, seen = Plot(api, model, kind="calibration").marks("curve").T
+    assert seen.mean() == pytest.approx(np.mean(rows["y"]), abs=1e-3)
+    assert (np.diff(claimed) > 0).all()
+    assert "roc" in problem(api.get(f"{model}/plot.svg?kind=residuals"), 422, "cannot-plot")
+
+
+def test_residuals_are_those_of_the_held_out_rows(api):
+    rows = {"X": X.tolist(), "y": SIGNAL.tolist()}
+    model = api.train(rows, task="regression", validation={})
+    residuals = Plot(api, model, kind="residuals").marks("residuals")[:, 1]
+    assert np.abs(residuals).mean() == pytest.approx(
+        api.read(model)["validation"]["metrics"]["mae"], abs=1e-3
+    )
+    unvalidated = api.train(rows, task="regression")
+    problem(api.get(f"{unvalidated}/plot.svg?kind=residuals"), 422, "not-validated")

@@ -13,6 +13,7 @@ export function elapsed({ started_at: start, finished_at: end }) {
   return duration(start && Math.max(0, seconds));
 }
 
-export function metricOf({ request }) {
-  return request.validation?.metric ?? (request.task === "regression" ? "r2" : "accuracy");
+export function metricOf({ request, progress }) {
+  const usual = request.task === "regression" ? "r2" : "accuracy";
+  return progress.metric ?? request.validation?.metric ?? usual;
 }

@@ -3,7 +3,7 @@
 import { send } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
-import { metricName, metricValue, number, setting, words } from "../ui/format.js";
+import { LOWER_IS_BETTER, metricName, metricValue, number, setting, words } from "../ui/format.js";
 import { heatCell, matrix } from "../ui/matrix.js";
 import { card, note, slot } from "../ui/parts.js";
 
@@ -33,7 +33,7 @@ function heatMap(trials, metric) {
   const placed = new Map(trials.map((trial) => [exact(trial, down) + exact(trial, across), trial]));
 
   // The service's own rule: of equal scores, the earliest candidate wins.
-  const merit = (trial) => (["rmse", "mae"].includes(metric) ? -1 : 1) * trial.mean.toFixed(12);
+  const merit = (trial) => (LOWER_IS_BETTER.includes(metric) ? -1 : 1) * trial.mean.toFixed(12);
   const scored = trials.filter((trial) => trial.status === "succeeded");
   const [best] = scored.toSorted((a, b) => merit(b) - merit(a) || a.number - b.number);
   // Shading by rank keeps the good candidates apart, however bad the worst one is.

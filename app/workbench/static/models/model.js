@@ -38,6 +38,10 @@ function figures({ model, boundaries }) {
       `Held-out ${metricName(validation.metric)}`,
       metricValue(validation.metric, validation.mean),
     ],
+    typeof validation?.baseline === "number" && [
+      "Baseline",
+      metricValue(validation.metric, validation.baseline),
+    ],
     ["Support vectors", [count(model.n_support), ofRows]],
     ["Features", count(model.n_features)],
     width && ["Margin width", number(width)],

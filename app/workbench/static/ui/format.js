@@ -48,13 +48,15 @@ export function moment(timestamp) {
   return new Date(timestamp).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 }
 
-const METRICS = { roc_auc: "ROC AUC", f1: "F1", rmse: "RMSE", mae: "MAE", r2: "R²" };
+const METRICS = { roc_auc: "ROC AUC", f1: "F1", rmse: "RMSE", mae: "MAE", mape: "MAPE", r2: "R²" };
+
+export const LOWER_IS_BETTER = ["rmse", "mae", "mape", "cost", "log_loss", "brier"];
 
 export const metricName = (metric) => METRICS[metric] ?? words(metric);
 
 export function metricValue(metric, value) {
   if (["rmse", "mae", "max_error"].includes(metric)) return number(value);
-  return /accuracy|share/.test(metric) ? percent(value) : fixed(value);
+  return /accuracy|share|mape/.test(metric) ? percent(value) : fixed(value);
 }
 
 export function setting(value) {

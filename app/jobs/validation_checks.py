@@ -1,0 +1,154 @@
+"""Whether a job's validation and threshold make sense for its rows."""
+
+import numpy as np
+
+from app.errors import InvalidInput, Notice
+from app.jobs.inputs import Inputs, holdout_of
+from app.jobs.schemas import JobRequest, Scoring
+from app.jobs.splits import Splits, refusal
+from app.preparation import Selection
+from app.preparation.targets import NORMAL
+from app.quality.metrics import BY_CLASS, FOR_REGRESSION, OF_PROBABILITIES
+from app.quality.outcomes import NO_FOLD
+from app.quality.seen import same_rows
+from app.tables import Table
+from app.tables.names import counted, listing, show
+from solver.arrays import Ints
+
+_NAME_A_LABEL = (
+    "name the label column in `target`, and a label in `positive` (anomalous) or `normal`"
+)
+
+
+def check_request(request: JobRequest, selection: Selection) -> None:
+    threshold, asked = request.threshold, request.scoring
+    if asked and request.task == "novelty" and selection.y is None:
+        raise refusal(f"To score novelty detection, {_NAME_A_LABEL}.")
+    if threshold and (request.task == "regression" or selection.n_classes > 2):
+        what = "a regression" if request.task == "regression" else f"{selection.n_classes} classes"
+        detail = f"threshold: it is for two classes, and this job has {what}. Remove it."
+        raise InvalidInput("invalid-threshold", detail)
+    needs = 'a classifier with `"probability": true` in `params`'
+    if threshold and threshold.probability and not request.params.probability:
+        detail = f"threshold.probability: it needs {needs}. Set that, or give a `score`."
+        raise InvalidInput("invalid-threshold", detail)
+    if asked is None:
+        return
+    if (asked.metric in FOR_REGRESSION) != (request.task == "regression"):
+        usual = ", ".join(FOR_REGRESSION) if request.task == "regression" else "accuracy"
+        raise refusal(f"validation.metric: {asked.metric} is not for {request.task}. Use {usual}.")
+    if asked.metric in OF_PROBABILITIES and not request.params.probability:
+        raise refusal(f"validation.metric: {asked.metric} needs {needs}. Or use roc_auc.")
+    if asked.metric == "cost" and not (threshold and threshold.cost):
+        raise refusal("validation.metric: cost needs the prices in `threshold.cost`.")
+
+
+def check_splits(
+    request: JobRequest, table: Table, selection: Selection, splits: Splits
+) -> list[Notice]:
+    asked, y = request.scoring, selection.y
+    if asked is None or y is None:
+        return []
+    folds = list(range(request.folds.folds)) if request.folds else []
+    shared = [NO_FOLD] if isinstance(asked.holdout, float) else []
+    warnings = _ungrouped(table, selection, asked)
+    if not selection.n_classes:
+        for fold in folds + shared:
+            _check_targets(y[splits.scored(fold)], asked)
+        return warnings
+
+    for fold in folds + shared:
+        _check_trained(y[splits.trained(fold)], fold, selection, asked)
+    if folds:
+        _check_scored(y[splits.folds >= 0], "the rows that the folds score", asked)
+    if shared:
+        _check_scored(y[splits.scored(NO_FOLD)], "the holdout's rows", asked)
+    counts = np.bincount(y, minlength=selection.n_classes)
+    lacking = [np.bincount(y[splits.scored(k)], minlength=len(counts)) == 0 for k in folds + shared]
+    if np.any(lacking):
+        rare = min(np.flatnonzero(np.any(lacking, axis=0)), key=counts.__getitem__)
+        where = (
+            f"some of the {len(folds)} folds lack"
+            if np.any(lacking[: len(folds)])
+            else "the holdout lacks"
+        )
+        detail = (
+            f"Class {selection.labels[rare]!r} has {counted(counts[rare], 'row')}, and {where} it."
+        )
+        warnings.append(Notice(code="rare-class", detail=detail))
+    return warnings
+
+
+def check_holdout(
+    request: JobRequest, holdout: Table, selection: Selection, inputs: Inputs
+) -> list[Notice]:
+    """A dataset of its own must be one that the model will be able to read."""
+    assert request.scoring is not None
+    try:
+        X, targets = holdout_of(holdout, selection, inputs.recipe)
+    except InvalidInput as fault:
+        raise InvalidInput(fault.slug, f"validation.holdout: {fault.detail}") from fault
+    if same_rows(X, targets.rows, inputs.data.X, inputs.rows):
+        raise refusal(
+            "validation.holdout: it has the training rows themselves. Name a dataset of other "
+            "rows, or give a share such as 0.2."
+        )
+    if selection.n_classes:
+        known = targets.values[targets.values < selection.n_classes]
+        if not len(known):
+            raise refusal(f"validation.holdout: {targets.warnings[-1].detail}")
+        _check_scored(known, "the holdout's rows", request.scoring)
+    else:
+        _check_targets(targets.values, request.scoring)
+    found = holdout.warnings + targets.warnings
+    return [Notice(code=each.code, detail=f"In the holdout: {each.detail}") for each in found]
+
+
+def _ungrouped(table: Table, selection: Selection, asked: Scoring) -> list[Notice]:
+    if asked.group is None:
+        return []
+    count = int(table.column(asked.group).gaps()[selection.rows].sum())
+    detail = f"The {counted(count, 'row')} with no {show(asked.group)} count as one group."
+    return [Notice(code="rows-without-group", detail=detail)] if count else []
+
+
+def _check_targets(y: np.ndarray, asked: Scoring) -> None:
+    if asked.metric == "r2" and len(y) < 2:
+        raise refusal(
+            "validation: r2 needs two rows in each fold and in a holdout. Ask for fewer "
+            'folds, or for another metric: `"validation": {"metric": "rmse"}`.'
+        )
+    if asked.metric == "mape" and not y.all():
+        raise refusal(
+            "validation.metric: mape divides by the target, which is 0 in some rows. Use mae."
+        )
+
+
+def _check_trained(y: Ints, fold: int, selection: Selection, asked: Scoring) -> None:
+    present = np.unique(y)
+    if selection.classes is None:
+        needed = NORMAL in present
+    else:
+        needed = len(present) >= (selection.n_classes if fold == NO_FOLD else 2)
+    if needed:
+        return
+    absent = listing(label for k, label in enumerate(selection.labels) if k not in present)
+    if fold == NO_FOLD:
+        fault = f"the holdout has every row of class {absent}. Hold out less, or add rows."
+    elif asked.time:
+        fault = f"no row before fold {fold} has class {absent}. Ask for fewer folds, or add rows."
+    else:
+        unit = "groups" if asked.group else "rows"
+        fault = (
+            f"two classes must each have at least 2 {unit}, and {absent} has not. Add {unit}, or "
+            "train without `validation` and `search`."
+        )
+    raise refusal(f"validation: {fault}")
+
+
+def _check_scored(y: Ints, what: str, asked: Scoring) -> None:
+    if asked.metric in BY_CLASS and np.unique(y).size < 2:
+        raise refusal(
+            f"validation: {what} are all of one class, so they have no {asked.metric}. Hold out "
+            "more, or add rows of another class."
+        )

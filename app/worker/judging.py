@@ -1,0 +1,153 @@
+"""What a finished model's held-out rows say of it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import solver
+from app.datasets import service as datasets
+from app.errors import InvalidInput, Notice
+from app.jobs.inputs import Inputs, holdout_of
+from app.models.artifact import HeldOut
+from app.quality.baseline import blind_rival
+from app.quality.metrics import LOWER_IS_BETTER, Scorer, fold_scores
+from app.quality.outcomes import NO_FOLD, Outcomes
+from app.quality.schemas import Threshold, Validation
+from app.quality.uncertainty import Jackknife
+from app.tables.names import listing
+from app.worker.assignment import Assignment
+from app.worker.scoring import outcomes_at
+from solver.arrays import Ints
+
+_MOST_LABELS = 100  # of a confusion matrix that is kept in a model's description
+_TELLING_ROWS = 5  # fewer held-out rows of a class may all be missed by chance
+_OTHER_ROWS = 5000
+
+
+class Judge:
+    """The holdout gives the figures if there is one, and else the folds do."""
+
+    def __init__(
+        self, job: Assignment, inputs: Inputs, model: solver.Model, folds: Outcomes | None
+    ) -> None:
+        self._job, self._folds, self._metric = job, folds, job.order.request.metric
+        self.held_out, units = _held_out(job, inputs, model, folds)
+        outcomes = self.held_out.outcomes
+        self._scorer, self._jackknife = (
+            Scorer(outcomes, job.focus),
+            Jackknife(units, outcomes.weights),
+        )
+        self._rival = Scorer(blind_rival(self._scorer, self._metric, job.learned), job.focus)
+        self._mean, self._baseline = (
+            fold_scores(each.outcomes, job.focus, self._metric)[1]
+            for each in (self._scorer, self._rival)
+        )
+        if not (np.isfinite(outcomes.scores).all() and np.isfinite(self._mean)):
+            detail = "A held-out row's values are so large that its score overflows."
+            raise InvalidInput("value-too-large", f"{detail} Check their units.")
+
+    def validation(self) -> Validation:
+        asked, focus = self._job.order.request.scoring, self._job.focus
+        assert asked is not None
+        scores = [*fold_scores(self._folds, focus, self._metric)[0].values()] if self._folds else []
+        return Validation(
+            **asked.model_dump(exclude={"folds"}),
+            folds=len(scores),
+            mean=self._mean,
+            std=float(np.std(scores)) if scores else None,
+            scores=scores,
+            n_rows=len(self.held_out.outcomes.rows),
+            interval=self._jackknife.interval(self._scorer, self._metric, self._mean),
+            baseline=self._baseline,
+            metrics=self._scorer.summary(self.held_out.labels, _MOST_LABELS),
+        )
+
+    def measured(self, threshold: Threshold) -> Threshold:
+        figures: dict[str, Any] = {}
+        for metric in ("precision", "recall"):
+            figures[metric] = score = self._scorer.score(metric)
+            figures[f"{metric}_interval"] = self._jackknife.interval(self._scorer, metric, score)
+        return threshold.model_copy(update=figures)
+
+    def missed_classes(self) -> set[int]:
+        found = self.held_out.outcomes
+        counts = np.bincount(found.truth)[: found.classes]
+        return set(np.setdiff1d(np.flatnonzero(counts >= _TELLING_ROWS), found.predicted).tolist())
+
+    def warnings(self, threshold: Threshold | None) -> Iterator[Notice]:
+        metric, sign = self._metric, -1 if self._metric in LOWER_IS_BETTER else 1
+        error = self._jackknife.error(
+            lambda weights: self._scorer.score(metric, weights) - self._rival.score(metric, weights)
+        )
+        if sign * (self._mean - self._baseline) <= np.nan_to_num(error) * (1 - 1e-9):
+            cure = "Try `search` or other columns"
+            if metric == "accuracy":
+                cure += ", or if a rare class is what matters, the metric balanced_accuracy"
+            detail = (
+                f"The held-out {metric} is {self._mean:.3g}, which is not clearly better than the "
+                f"{self._baseline:.3g} of a model that ignores its input. {cure}."
+            )
+            yield Notice(code="no-better-than-baseline", detail=detail)
+        for name in ("precision", "recall") if threshold else ():
+            assert threshold is not None
+            wanted, interval = (
+                getattr(threshold.request, name),
+                getattr(threshold, f"{name}_interval"),
+            )
+            if wanted and interval and interval[1] < wanted < 1:
+                detail = (
+                    f"The threshold was chosen for a {name} of {wanted:g}, but rows that had no "
+                    f"part in the choice give {getattr(threshold, name):.3g}. Expect that."
+                )
+                yield Notice(code="threshold-missed", detail=detail)
+
+
+def _held_out(
+    job: Assignment, inputs: Inputs, model: solver.Model, folds: Outcomes | None
+) -> tuple[HeldOut, Ints]:
+    """With a number for each row, equal where their errors go together."""
+    selection, asked = job.selection, job.order.request.scoring
+    assert asked is not None
+    if isinstance(asked.holdout, str):
+        table = datasets.load(job.database, asked.holdout)
+        X, targets = holdout_of(table, selection, inputs.recipe)
+        prediction = job.predict(model, X)
+        found = Outcomes.of(prediction, selection.n_classes, targets.rows, targets.values)
+        grouped = asked.group is not None and asked.group in table
+        units = table.column(str(asked.group)).coded()[0][found.rows] if grouped else found.rows
+        return HeldOut(found, targets.labels), units.astype(np.int64)
+    if asked.holdout is not None:
+        places = job.splits.scored(NO_FOLD)
+        X = inputs.recipe.apply(job.table, selection.rows[places])[0]
+        folds = outcomes_at(job, places, job.predict(model, X), NO_FOLD)
+    assert folds is not None
+    units = job.splits.units(np.searchsorted(selection.rows, folds.rows))
+    return HeldOut(folds, selection.labels), units
+
+
+def never_predicted(
+    job: Assignment, inputs: Inputs, model: solver.Model, held_out: set[int]
+) -> list[Notice]:
+    """`held_out` are the classes that no held-out row was given."""
+    labels, y = job.selection.labels, inputs.data.labels
+    missing = np.arange(model.classes)
+    # A few rows of each class settle nearly every model, which spares a pass over them all.
+    order = np.random.default_rng(0).permutation(len(y))
+    order = order[np.argsort(y[order], kind="stable")]
+    turn = np.empty(len(y), np.int64)
+    turn[order] = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+    done, upto = 0, 2
+    while len(missing) and done <= turn.max():
+        wanted = np.isin(y, missing) | (turn < _OTHER_ROWS / model.classes) & (done > 0)
+        if len(rows := np.flatnonzero(wanted & (done <= turn) & (turn < upto))):
+            missing = np.setdiff1d(missing, job.predict(model, inputs.data.X[rows]).values)
+        done, upto = upto, 4 * upto
+    classes = sorted(held_out.union(missing.tolist()))
+    cure = "`threshold`" if model.classes == 2 else "more rows of them"
+    detail = (
+        f"The model predicts {listing([labels[k] for k in classes], most=10)} for none of "
+        f"{'their training' if set(missing) >= held_out else 'the held-out'} rows. Try "
+        f'`"class_weight": "balanced"` or {cure}, and the metric balanced_accuracy.'
+    )
+    return [Notice(code="never-predicted", detail=detail)] if classes else []

@@ -1,0 +1,295 @@
+"""The reported figures against what the served model does on fresh rows."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from tests.app.quality.samples import columns, held_out, inline, rare
+from tests.service import codes, problem, slow_job, until
+from tests.solver.reference import blobs
+
+RARE, FRESH = inline(*rare(0, 3000)), inline(*rare(1, 40_000))
+THRESHOLDS = [
+    None,
+    {"score": -0.5},
+    {"probability": 0.2},
+    {"recall": 0.8},
+    {"precision": 0.4},
+    {"best": "f1"},
+    {"cost": {"false_positive": 1, "false_negative": 20}},
+]
+
+
+@pytest.fixture(scope="module")
+def stored(local):
+    return [local.ok("POST", "/v1/datasets", json=rows)["id"] for rows in (RARE, FRESH)]
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize(
+    ("probability", "threshold"),
+    [(p, t) for p in (False, True) for t in THRESHOLDS if p or "probability" not in (t or ())],
+)
+def test_the_reported_figures_are_the_served_models(
+    local, stored, class_weight, probability, threshold
+):
+    params = {"class_weight": class_weight, "probability": probability, "gamma": 0.1}
+    model = local.train(
+        stored[0], params=params, threshold=threshold, validation={"metric": "recall"}
+    )
+    described, served = local.read(model), local.evaluate(model, stored[1])["metrics"]
+    reported = described["validation"]["metrics"]
+
+    flagged = sum(row[1] for row in reported["confusion_matrix"])
+    for name, rows in (("recall", sum(RARE["y"])), ("precision", max(1, flagged))):
+        error = (served[name] * (1 - served[name]) / rows) ** 0.5
+        assert reported[name] == pytest.approx(served[name], abs=3 * error + 1 / rows)
+    undone = bool(class_weight and probability and not threshold)
+    assert ("weights-undone" in codes(described)) == undone
+    assert ("unweighted-classes" in codes(described)) == bool(threshold and not class_weight)
+
+
+def patients(seed=0):
+    """Six near copies of each of 40 patients, whose labels are random."""
+    random, patient = np.random.default_rng(seed), np.repeat(np.arange(40), 6)
+    X = random.normal(size=(40, 6))[patient] + random.normal(0, 0.05, (240, 6))
+    features = {f"v{j}": X[:, j] for j in range(6)}
+    return columns(random.permutation(40)[patient] % 2, patient=patient, **features)
+
+
+def test_grouped_random_labels_score_at_chance(api):
+    leaky = api.read(api.train(patients(), drop=["patient"], params={"C": 10}, validation={}))
+    model = api.train(patients(), params={"C": 10}, validation={"group": "patient"})
+    described, rows = api.read(model), held_out(api, model)
+    low, high = described["validation"]["interval"]
+
+    assert leaky["validation"]["mean"] > 0.95
+    assert low < 0.5 < high
+    assert high - low > 0.25  # that of 40 patients, not of 240 rows
+    assert "patient" not in described["columns"]
+    assert (rows["fold"].reshape(40, 6) == rows["fold"][::6, None]).all()
+    assert np.bincount(rows["fold"]).tolist() == [48] * 5
+
+
+def test_most_grouped_random_labels_are_called_no_better_than_the_baseline(local):
+    job = {"params": {"C": 10}, "validation": {"group": "patient"}}
+    models = [local.read(local.train(patients(seed), **job)) for seed in range(10)]
+    assert np.mean([model["validation"]["mean"] for model in models]) == pytest.approx(
+        0.5, abs=0.07
+    )
+    assert sum("no-better-than-baseline" in codes(model) for model in models) >= 7
+
+
+def test_probabilities_are_calibrated_on_whole_groups(local):
+    params, fresh = {"C": 10, "probability": True}, patients(1)["X"]
+    model = local.train(patients(), params=params, validation={"group": "patient"})
+    assert (
+        np.abs(np.array(local.predict(model, fresh, "probabilities")["probabilities"]) - 0.5).mean()
+        < 0.15
+    )
+
+
+def test_a_target_that_reverses_scores_badly_only_in_time(api):
+    random = np.random.default_rng(0)
+    day, x = random.permutation(600), random.normal(size=600)
+    rows = columns((x > 0) ^ (day // 100 % 2 == 1), x=x, day=day)
+    job = {"columns": ["x", "day"], "params": {"C": 100, "gamma": 3}}
+    shuffled = api.read(api.train(rows, **job, validation={}))
+    model = api.train(rows, **job, validation={"time": "day"})
+    scored = held_out(api, model)
+
+    assert shuffled["validation"]["mean"] > 0.85
+    assert api.read(model)["validation"]["mean"] < 0.5
+    assert scored["fold"].tolist() == (day[scored["row"]] // 100 - 1).tolist()
+    assert len(scored["row"]) == 500
+    assert "date-column" in codes(api.read(model))
+
+
+def test_a_holdout_in_time_takes_the_latest_whole_groups(local):
+    random, shop = np.random.default_rng(0), np.repeat(np.arange(30), 4)
+    days = np.datetime64("2024-01-01") + 3 * shop + np.tile(np.arange(4), 30)
+    x = random.normal(size=120)
+    rows = columns(x > 0, x=x, shop=shop, day=days.astype(str))
+    model = local.train(
+        rows, validation={"time": "day", "group": "shop", "holdout": 0.2, "folds": 3}
+    )
+    assert held_out(local, model)["row"].tolist() == list(range(96, 120))
+    assert (local.read(model)["columns"], len(local.read(model)["validation"]["scores"])) == (
+        ["x"],
+        3,
+    )
+
+
+def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing(api):
+    X, y = rare(2, 500, share=0.3)
+    job = {"search": {"C": [0.1, 10]}, "threshold": {"best": "f1"}, "validation": {"holdout": 0.2}}
+    model = api.train(inline(X, y), **job)
+    described, rows = api.read(model), held_out(api, model)
+
+    assert (described["n_rows"], len(rows["row"]), set(rows["fold"])) == (400, 100, {None})
+    assert rows["label"].mean() == pytest.approx(y.mean(), abs=0.01)
+    assert api.predict(model, X[rows["row"]].tolist())["predictions"] == rows["prediction"].tolist()
+    assert described["validation"]["mean"] == pytest.approx(
+        metrics.f1_score(rows["label"], rows["prediction"])
+    )
+    assert "optimistic-score" not in codes(described)
+
+    X[rows["row"]] *= -5
+    other = api.read(api.train(inline(X, y), **job))
+    assert (other["params"], other["threshold"]["value"]) == (
+        described["params"],
+        described["threshold"]["value"],
+    )
+    assert "optimistic-score" in codes(api.run(inline(X, y), search=job["search"]))
+
+
+def test_a_holdout_dataset_gives_what_evaluate_does_even_if_deleted_meanwhile(api):
+    rows, test = inline(*rare(0, 200, 0.4)), inline(*rare(1, 300, 0.4))
+    holdout = api.ok("POST", "/v1/datasets", json=test)["id"]
+    blocker = api.submit(**slow_job())
+    until(lambda: api.read(f"/v1/jobs/{blocker['id']}")["status"] == "running")
+    job = api.submit(rows, validation={"holdout": holdout})
+    api.ok("DELETE", f"/v1/datasets/{holdout}")
+    api.ok("POST", f"/v1/jobs/{blocker['id']}/cancel")
+    model = f"/v1/models/{api.wait(job)['model']}"
+
+    described = api.read(model)
+    assert described["validation"]["metrics"] == api.evaluate(model, test)["metrics"]
+    assert (described["n_rows"], described["validation"]["folds"]) == (200, 0)
+    assert codes(api.evaluate(model, test)) == []
+    assert codes(api.evaluate(model, rows)) == ["training-rows"]
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_held_out_metrics_are_scikit_learns(local, positive):
+    model = local.train(
+        inline(*rare(0, 400, 0.3)), positive=positive, params={"probability": True}, validation={}
+    )
+    found, rows = local.read(model)["validation"], held_out(local, model)
+    truth, flagged = rows["label"] == positive, rows["prediction"] == positive
+    chance, scores = (
+        np.where(flagged, rows["probability"], 1 - rows["probability"]),
+        rows["score"] * (2 * positive - 1),
+    )
+    expected = {
+        "accuracy": metrics.accuracy_score(truth, flagged),
+        "precision": metrics.precision_score(truth, flagged),
+        "recall": metrics.recall_score(truth, flagged),
+        "f1": metrics.f1_score(truth, flagged),
+        "roc_auc": metrics.roc_auc_score(truth, scores),
+        "average_precision": metrics.average_precision_score(truth, scores),
+        "log_loss": metrics.log_loss(truth, chance),
+        "brier": metrics.brier_score_loss(truth, chance),
+    }
+    assert {name: found["metrics"][name] for name in expected} == pytest.approx(expected)
+    assert found["baseline"] == pytest.approx(1 - rows["label"].mean())
+    half = 1.96 * (found["mean"] * (1 - found["mean"]) / 400) ** 0.5
+    assert found["interval"] == pytest.approx(
+        [found["mean"] - half, found["mean"] + half], abs=0.012
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "baseline"),
+    [
+        ("balanced_accuracy", 0.5),
+        ("roc_auc", 0.5),
+        ("average_precision", 0.25),
+        ("precision", 0.25),
+        ("f1", 0.4),
+        ("brier", 0.1875),
+        ("log_loss", 0.5623),
+    ],
+)
+def test_the_baseline_is_the_best_that_ignores_the_input(local, metric, baseline):
+    y = np.arange(200) % 4 == 0
+    rows = inline(np.random.default_rng(0).normal(size=(200, 2)) + 2 * y[:, None], y)
+    model = local.read(
+        local.train(rows, params={"probability": True}, validation={"metric": metric})
+    )
+    assert model["validation"]["baseline"] == pytest.approx(baseline, abs=1e-4)
+    assert codes(model) == []
+
+
+def test_a_perfect_score_on_few_rows_has_a_wide_interval(local):
+    rows = inline([[x] for x in [*range(10), *range(30, 40)]], [0] * 10 + [1] * 10)
+    assert local.read(local.train(rows, validation={}))["validation"]["interval"] == pytest.approx(
+        [0.82, 1], abs=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "score"), [("balanced_accuracy", 0.5), ("f1", 0), ("recall", 0)]
+)
+def test_a_fold_that_lacks_a_class_is_not_perfect(api, metric, score):
+    rows = inline(np.random.default_rng(0).normal(size=(100, 2)), np.arange(100) < 2)
+    model = api.read(api.train(rows, validation={"metric": metric}))
+    assert (model["validation"]["mean"], set(model["validation"]["scores"])) == (score, {score})
+    assert {"rare-class", "never-predicted"} <= set(codes(model))
+
+
+def test_a_class_that_a_folds_model_never_met_counts_as_missed(local):
+    X, y = blobs(0, rows=60, apart=8)
+    rows = inline([*X, [40, 40, 40]], [*(y + 1), 0])
+    model = local.train(rows, params={"probability": True}, validation={})
+    assert held_out(local, model, sort="wrong")["row"][0] == 60
+    assert local.read(model)["validation"]["metrics"]["confusion_matrix"][0][0] == 0
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("probability", [False, True])
+def test_wrong_labels_come_first(local, classes, probability):
+    y = np.arange(200) % classes
+    X = np.random.default_rng(0).normal(size=(200, classes)) + 7 * np.eye(classes)[y]
+    y[[7, 90, 151]] = (y[[7, 90, 151]] + 1) % classes
+    model = local.train(inline(X, y), params={"probability": probability}, validation={})
+    assert set(held_out(local, model, sort="wrong")["row"][:3]) == {7, 90, 151}
+    assert held_out(local, model)["row"].tolist() == list(range(200))
+
+
+def test_a_regression_lists_its_largest_errors_first(local):
+    x = np.linspace(1, 2, 100)
+    y = 10 * x + 5 * (np.arange(100) == 33)
+    model = local.train(inline(x[:, None], y), task="regression", validation={"metric": "mape"})
+    rows, found = held_out(local, model, sort="wrong"), local.read(model)["validation"]
+    assert rows["row"][0] == 33
+    assert found["mean"] == pytest.approx(
+        metrics.mean_absolute_percentage_error(rows["label"], rows["prediction"])
+    )
+    assert found["interval"][0] < found["mean"] < found["interval"][1] < found["baseline"]
+    assert "validation" in problem(local.get(f"{local.train()}/held-out"), 422, "not-validated")
+
+
+SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6, late=[*range(11), None])
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        ({"validation": {"group": "wurd"}}, "Did you mean 'word'"),
+        ({"validation": {"group": "word"}}, "2 groups cannot make 5 folds"),
+        ({"validation": {"time": "word"}}, "neither dates nor numbers"),
+        ({"validation": {"time": "late"}}, "row 11 has no 'late'"),
+        ({"validation": {"time": "x"}}, "no row before fold 0 has class 1"),
+        ({"validation": {"time": "x", "holdout": 0.6}}, "every row of class 1"),
+        ({"validation": {"time": "x", "holdout": 0.2, "metric": "f1"}}, "all of one class"),
+        ({"validation": {"holdout": 0.01}}, "leaves none to score"),
+        ({"validation": {"holdout": 20}}, "less than 1"),
+        ({"validation": {"holdout": SMALL}}, "the training rows themselves"),
+        (
+            {"validation": {"holdout": {"X": [{"x": 1}], "y": [0]}}},
+            "validation.holdout: The model needs",
+        ),
+        ({"validation": {"metric": "brier"}}, "probability"),
+        ({"validation": {"metric": "cost"}}, "threshold.cost"),
+        ({"validation": {"metric": "mape"}, "task": "regression"}, "is 0 in some rows"),
+        ({"validation": {}, "task": "novelty"}, "`normal`"),
+        ({"positive": 7}, "The classes are 0, 1"),
+        ({"normal": 0}, "for novelty"),
+        ({"threshold": {"probability": 0.2}}, "probability"),
+        ({"threshold": {"recall": 0.2, "precision": 0.5}}, "exactly one"),
+        ({"threshold": {"score": 1}, "task": "regression"}, "two classes"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_with_the_cause(local, job, words):
+    assert words in problem(local.post("/v1/jobs", json={"dataset": SMALL, **job}), 422)
