@@ -180,7 +180,7 @@ def test_mercers_check_takes_a_matrix_or_a_kernel_on_a_dataset(api):
 
 def test_linear_novelty_around_the_origin_and_tiny_calibrations_are_warned_of(api):
     rows = {"X": THREE_POINTS["X"]}
-    assert codes(api.run(rows, task="novelty", params={"kernel": "linear"})) == [
+    assert codes(api.run(rows, task="novelty", params={"kernel": "linear", "nu": 0.5})) == [
         "origin-among-rows"
     ]
     assert codes(api.run(params={"probability": True})) == ["probabilities-not-held-out"]

@@ -126,7 +126,9 @@ def test_classification_metrics_are_scikit_learns(api, classes):
         expected["roc_auc"] = metrics.roc_auc_score(y, reply["probabilities"], multi_class="ovr")
         expected["log_loss"] = metrics.log_loss(y, reply["probabilities"])
         expected["brier"] = metrics.brier_score_loss(y, reply["probabilities"])
-        expected["average_precision"] = metrics.average_precision_score(y, reply["probabilities"])
+        expected["average_precision"] = metrics.average_precision_score(
+            y, np.array(reply["probabilities"])
+        )
 
     found = api.evaluate(model, dataset)["metrics"]
     assert found.pop("confusion_matrix") == metrics.confusion_matrix(y, predicted).tolist()

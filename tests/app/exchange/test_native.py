@@ -103,7 +103,7 @@ def test_inconsistent_content_under_a_valid_checksum_is_refused(api, native, cha
 @ONE_DATABASE
 def test_a_newer_format_and_options_for_libsvm_are_refused(api, native):
     bring(api, forged(native, {}))
-    problem(send(api, native[:10] + b"\x02" + native[11:]), 422, "newer-format")
+    problem(send(api, native[:10] + b"\x63" + native[11:]), 422, "newer-format")
     problem(send(api, native, b"x\n-1 1\n1 0 1\n"), 422, "model-mismatch")
     problem(send(api, native, n_features=3), 422, "model-mismatch")
 

@@ -7,7 +7,8 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from app.preparation import fit_recipe, read_targets, select
+from app.preparation import fit_recipe, select
+from app.preparation.targets import read_targets
 from app.tables import Limits, ReadOptions, read_file
 from tests.shared import shared
 
@@ -61,6 +62,6 @@ def test_titanic_gives_one_matrix_from_csv_and_parquet():
 def test_the_full_stops_of_adult_test_are_named():
     recipe, chosen, _ = prepared("adult.data.gz")
     table = public("tables/adult.test.gz")
-    (notice,) = read_targets(table, recipe, chosen.classes)[2]
+    (notice,) = read_targets(table, recipe, chosen.classes).warnings
     assert "'<=50K.' is '<=50K' with a full stop" in notice.detail
     assert recipe.apply(table)[0].shape == (16_281, recipe.width)

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from scipy.sparse import issparse
 
 from app.errors import InvalidInput
-from app.preparation import Recipe, fit_recipe, read_targets, select
+from app.preparation import Recipe, fit_recipe, select
+from app.preparation.targets import read_targets
 from app.tables import Limits, from_json
 
 LIMITS = Limits()
@@ -144,9 +145,12 @@ def test_only_a_model_of_unnamed_numbers_takes_a_libsvm_file(read, recipe):
 
 def test_labels_match_across_types_and_unseen_ones_are_named(recipe):
     table = from_json([ROW] * 4, ["1", "2.0", None, "3"], LIMITS)
-    rows, labels, notices = read_targets(table, recipe, [1, 2])
-    assert (rows.tolist(), labels) == ([0, 1, 3], [1, 2, "3"])
-    assert [n.code for n in notices] == ["rows-without-target", "unseen-label"]
+    found = read_targets(table, recipe, [1, 2])
+    assert (found.rows.tolist(), [found.labels[k] for k in found.values]) == (
+        [0, 1, 3],
+        [1, 2, "3"],
+    )
+    assert [n.code for n in found.warnings] == ["rows-without-target", "unseen-label"]
 
 
 CELLS = st.sampled_from([0, 1, 2.5, 2**60, None, True, "", "?", "1", "007", "1970-01-05", [1]])
@@ -177,5 +181,5 @@ def test_a_value_in_another_case_or_spacing_is_the_one_known_value_like_it(read)
     later = read("city,y\nZu\u0308rich,YES\nnewyork,No\nRome,no\n")
     features = [[0, 0, 1, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
     assert plain(recipe.apply(later)) == (features, ["respelled", "unseen-category"])
-    _, labels, notices = read_targets(later, recipe, ["Yes", "no"])
-    assert (labels, [notice.code for notice in notices]) == (["Yes", "no", "no"], ["respelled"])
+    found = read_targets(later, recipe, ["Yes", "no"])
+    assert (found.values.tolist(), [n.code for n in found.warnings]) == ([0, 1, 1], ["respelled"])
