@@ -56,6 +56,8 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
         sigmoids=np.array(sigmoids) if sigmoids else None,
         target_shift=whole.target_shift,
         target_scale=whole.target_scale,
+        vector_labels=whole.data.labels[rows] if settings.multiclass == "ovr" else None,
+        multiclass=settings.multiclass,
     )
     free = alphas < bounds[source] * whole.weights[support_rows] * (1 - 1e-12)
     support = Support(

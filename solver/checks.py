@@ -7,7 +7,7 @@ from solver.arrays import Floats, dense, stored_entries
 from solver.errors import InvalidProblem
 from solver.mercer import is_symmetric
 from solver.scaling import Profile, choose_scaling
-from solver.settings import Data, Resources, Settings
+from solver.settings import Data, Multiclass, Resources, Settings
 
 QP_MAX_VARIABLES = 8000
 QP_MAX_FEATURES = 2000
@@ -19,6 +19,7 @@ _CENTRING = ("standard", "minmax")
 
 # Bytes that training holds, for each stored value, row, column, and row of each boundary.
 _PER_VALUE, _PER_ROW, _PER_COLUMN, _PER_SUPPORT = 40, 400, 64, 48
+_PER_WEIGHT = 24  # of a linear boundary: its own copy, and the model's
 
 
 def check(data: Data, settings: Settings, resources: Resources) -> list[tuple[str, str]]:
@@ -58,7 +59,7 @@ def refuse_invalid(data: Data, profile: Profile, settings: Settings, resources: 
     if settings.kernel.name == "precomputed":
         _check_kernel_matrix(data)
     if settings.task == "classification" and settings.nu is not None:
-        _check_nu(settings.nu, nu_limit(data, settings))
+        _check_nu(settings.nu, nu_limit(data, settings), multiclass_scheme(data, settings))
     _check_size(data, profile, settings, resources)
 
 
@@ -78,26 +79,37 @@ def suits_primal(features: int, variables: int) -> bool:
     return features <= min(QP_MAX_FEATURES, variables)
 
 
+def multiclass_scheme(data: Data, settings: Settings) -> Multiclass:
+    """Two classes have one boundary under either name."""
+    many = settings.task == "classification" and data.labels.max() > 1
+    return settings.multiclass if many else "ovo"
+
+
 def largest_boundary(data: Data, settings: Settings) -> int:
     """The most variables in any one quadratic program."""
-    if settings.task == "classification":
+    if settings.task == "classification" and settings.multiclass == "ovo":
         return int(np.sort(np.bincount(data.labels))[-2:].sum())
     return int(data.X.shape[0] * (2 if settings.task == "regression" else 1))
 
 
 def nu_limit(data: Data, settings: Settings) -> float:
-    """The largest nu that every pair of classes allows."""
+    """The largest nu that every boundary allows."""
     totals = np.bincount(data.labels, effective_weights(data, settings))
-    return float(2 * totals.min() / (totals.min() + totals.max()))
+    both_sides = totals.sum() if settings.multiclass == "ovr" else totals.min() + totals.max()
+    return float(2 * totals.min() / both_sides)
 
 
-def _check_nu(nu: float, limit: float) -> None:
+def _check_nu(nu: float, limit: float, scheme: Multiclass) -> None:
     if nu > limit * (1 + 1e-12):
         shown = np.floor(limit * 1e6 * (1 + 1e-12)) / 1e6  # rounded down, so that it can be used
+        share = {
+            "ovo": "the smaller class's share of the least balanced pair",
+            "ovr": "the smallest class's share of all rows",
+        }[scheme]
         raise InvalidProblem(
             "impossible-nu",
             f"params.nu: {nu:g} is impossible for these class sizes. It can be at most {shown:g}, "
-            "twice the smaller class's share of the least balanced pair. Lower `nu`, or use `C`.",
+            f"twice {share}. Lower `nu`, or use `C`.",
         )
 
 
@@ -120,14 +132,19 @@ def _check_kernel_matrix(data: Data) -> None:
 def _check_size(data: Data, profile: Profile, settings: Settings, resources: Resources) -> None:
     rows, columns = data.X.shape
     variables = largest_boundary(data, settings)
-    pairs_per_row = int(data.labels.max()) if settings.task == "classification" else 1
+    against_rest = multiclass_scheme(data, settings) == "ovr"
+    boundaries_per_row = 1
+    if settings.task == "classification":
+        boundaries_per_row = int(data.labels.max()) + against_rest
     values = stored_entries(data.X) if sparse.issparse(data.X) else rows * columns
     needed = _PER_VALUE * values + _PER_COLUMN * columns
-    needed += rows * (_PER_ROW + _PER_SUPPORT * pairs_per_row)
+    needed += rows * (_PER_ROW + _PER_SUPPORT * boundaries_per_row)
     needed += 16 * min(variables, LARGEST_WORKING_SET) ** 2  # two working sets in float64
     budget = f"{resources.memory / 2**20:,.0f} MiB that a job may use (WIDEMARGIN_JOB_MEMORY)"
 
     linear = settings.kernel.name == "linear"
+    if linear and against_rest:
+        needed += _PER_WEIGHT * boundaries_per_row * min(columns, values)
     if settings.solver == "qp" and not (linear and suits_primal(columns, variables)):
         most = min(QP_MAX_VARIABLES, int((resources.memory / 32) ** 0.5))
         if variables > most:

@@ -14,7 +14,7 @@ from solver.arrays import Floats, Ints, Reals, Rows, dense
 from solver.kernels.columns import Columns, pack
 from solver.kernels.space import Space
 from solver.scaling import Scaler
-from solver.settings import Kernel, Task
+from solver.settings import Kernel, Multiclass, Task
 from solver.threads import ALONE, Team
 
 _TILE_VALUES = 1 << 20
@@ -46,6 +46,8 @@ class Model:
     target_*      A regression predicts score × target_scale + target_shift.
     threshold     With one boundary, the score above which the answer is its positive side, whatever
                   the probabilities say.
+    vector_labels The class of each vector, under one against the rest only: there a vector may
+                  have no positive coefficient to show it. Read `vector_classes`.
     """
 
     task: Task
@@ -61,10 +63,17 @@ class Model:
     target_shift: float = 0.0
     target_scale: float = 1.0
     threshold: float | None = None
+    vector_labels: Ints | None = None
+    multiclass: Multiclass = "ovo"
 
     @property
     def width(self) -> int:
         return int(self.vectors.shape[1])
+
+    @property
+    def sides(self) -> tuple[Ints, Ints]:
+        """The negative and the positive class of each boundary of a classifier. -1 is the rest."""
+        return multiclass.sides(self.classes, self.multiclass)
 
     @cached_property
     def cut(self) -> float:
@@ -77,9 +86,11 @@ class Model:
 
     @cached_property
     def vector_classes(self) -> Ints:
-        """The class of each vector of a classifier, read from the signs of its coefficients."""
+        """The class of each vector of a classifier. In a pair, a coefficient's sign shows it."""
+        if self.vector_labels is not None:
+            return self.vector_labels
         entries = self.coefficients.tocoo()
-        negative, positive = multiclass.pairs(self.classes)
+        negative, positive = self.sides
         classes = np.zeros(self.vectors.shape[0], np.int64)
         classes[entries.col] = np.where(
             entries.data > 0, positive[entries.row], negative[entries.row]
@@ -90,7 +101,7 @@ class Model:
     def work_per_row(self) -> float:
         """Roughly the multiply-adds that one prediction costs."""
         mixing = self.coefficients.nnz + 20 * len(self.biases)
-        mixing += 0 if self.sigmoids is None else self.classes**3
+        mixing += self.classes**3 if self.sigmoids is not None and self.multiclass == "ovo" else 0
         if self.weights is not None:
             return float(self.weights.nnz + mixing - self.coefficients.nnz)
         if not self.vectors.shape[0]:
@@ -106,7 +117,7 @@ class Model:
     def predict(self, X: Rows, team: Team = ALONE) -> Prediction:
         """`X` is unscaled. A row that overflows the kernel gets a score that is not finite."""
         fills = len(self.scaler.scale) or not sparse.issparse(X)
-        widest = max(self.classes**2, 4 * self.width if fills else 1)
+        widest = max(self._decision_values, 4 * self.width if fills else 1)
         height = max(1, 8 * _TILE_VALUES // widest)
         if X.shape[0] <= height:
             return self._decide(self.pair_scores(X, team))
@@ -170,11 +181,18 @@ class Model:
         if self.task == "novelty":
             return Prediction(np.where(scores > self.cut, 1, -1), scores)
         probabilities = None
-        if self.classes > 2:
+        against_rest = self.multiclass == "ovr"
+        if against_rest:
+            scores = pair_scores
+        elif self.classes > 2:
             scores = multiclass.class_scores(pair_scores, self.classes)
         if self.sigmoids is not None:
             chance = expit(np.nan_to_num(pair_scores) * self.sigmoids[:, 0] + self.sigmoids[:, 1])
-            probabilities = multiclass.couple(chance, self.classes)
+            probabilities = (
+                multiclass.normalise(chance)
+                if against_rest
+                else multiclass.couple(chance, self.classes)
+            )
             if self.threshold is None:
                 return Prediction(probabilities.argmax(axis=1), scores, probabilities)
         if self.classes == 2:
@@ -183,6 +201,11 @@ class Model:
             return Prediction(scores.argmax(axis=1), scores)
         votes = multiclass.votes(pair_scores, self.classes)[:, self.tie_order]
         return Prediction(self.tie_order[votes.argmax(axis=1)], scores)
+
+    @property
+    def _decision_values(self) -> int:
+        """The numbers held for one row on the way from its boundaries' scores to its class."""
+        return self.classes if self.multiclass == "ovr" else self.classes**2
 
     @cached_property
     def _columns(self) -> Columns:

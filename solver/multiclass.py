@@ -1,4 +1,8 @@
-"""One against one: a boundary for each pair of classes, whose later class is the positive one."""
+"""Many classes from boundaries between two sides.
+
+One against one has a boundary for each pair of classes, whose later class is the positive one.
+One against the rest has a boundary for each class, which is its positive side.
+"""
 
 from functools import lru_cache
 
@@ -6,6 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from solver.arrays import Floats, Ints, Rows
+from solver.settings import Multiclass
+
+REST = -1  # as a boundary's negative side: every class but the positive one
+
+
+def boundary_count(classes: int, scheme: Multiclass) -> int:
+    """A task without classes has one boundary."""
+    return classes if scheme == "ovr" else max(1, classes * (classes - 1) // 2)
+
+
+def sides(classes: int, scheme: Multiclass) -> tuple[Ints, Ints]:
+    """The negative and the positive class of each boundary."""
+    return (np.full(classes, REST), np.arange(classes)) if scheme == "ovr" else pairs(classes)
 
 
 @lru_cache(maxsize=16)
@@ -38,6 +55,12 @@ def class_scores(pair_scores: Floats, classes: int) -> Floats:
     """Votes plus s / (3(|s| + 1)), where s sums the class's scores: it breaks ties, and no more."""
     sums = (_signs(classes) @ pair_scores.T).T
     return np.ascontiguousarray(votes(pair_scores, classes) + sums / (3 * (np.abs(sums) + 1)))
+
+
+def normalise(positive_chance: Floats) -> Floats:
+    """Class probabilities from those of each class against the rest."""
+    chance = np.maximum(positive_chance, 1e-300)  # far from every class, all would round to 0
+    return np.asarray(chance / chance.sum(axis=1, keepdims=True))
 
 
 def couple(positive_chance: Floats, classes: int) -> Floats:

@@ -12,6 +12,7 @@ Task: TypeAlias = Literal["classification", "regression", "novelty"]
 KernelName: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"]
 Scaling: TypeAlias = Literal["auto", "none", "standard", "minmax", "maxabs"]
 SolverName: TypeAlias = Literal["auto", "qp", "smo"]
+Multiclass: TypeAlias = Literal["ovo", "ovr"]
 
 MAX_DEGREE = 20
 
@@ -36,6 +37,7 @@ class Settings:
 
     An infinite C is the hard margin. Giving `nu` selects the nu form of the task; novelty detection
     has no other, and takes 0.5 without it. `class_weights` multiply C, one for each class.
+    `multiclass` is one against one, or one against the rest. It matters only beyond two classes.
     """
 
     task: Task = "classification"
@@ -49,6 +51,7 @@ class Settings:
     solver: SolverName = "auto"
     scaling: Scaling = "auto"
     target_scaling: Literal["none", "standard"] = "standard"
+    multiclass: Multiclass = "ovo"
 
     @property
     def hard(self) -> bool:

@@ -13,12 +13,14 @@ from scipy import sparse
 
 from solver.arrays import Rows, stored_entries
 from solver.model import Model
+from solver.multiclass import boundary_count
 from solver.scaling import Scaler
-from solver.settings import MAX_DEGREE, Kernel, KernelName, Task
+from solver.settings import MAX_DEGREE, Kernel, KernelName, Multiclass, Task
 
 Arrays = dict[str, NDArray[Any]]
 
 _LARGE = 1 << 16
+_ARRAYS = ("vectors", "coefficients", "biases", "weights", "sigmoids", "tie_order", "vector_labels")
 
 
 def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
@@ -30,14 +32,16 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "target_shift": model.target_shift,
         "target_scale": model.target_scale,
         "threshold": model.threshold,
+        "multiclass": model.multiclass,
     }
     arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
-    for name in ("vectors", "coefficients", "biases", "weights", "sigmoids", "tie_order"):
+    for name in _ARRAYS:
         value = _compact(model.vectors) if name == "vectors" else getattr(model, name)
         if sparse.issparse(value):
-            arrays |= {
-                f"{name}.{part}": getattr(value, part) for part in ("data", "indices", "indptr")
-            }
+            index = sparse.get_index_dtype(maxval=max(value.nnz, *value.shape))
+            arrays[f"{name}.data"] = value.data
+            arrays[f"{name}.indices"] = value.indices.astype(index, copy=False)
+            arrays[f"{name}.indptr"] = value.indptr.astype(index, copy=False)
         elif value is not None:
             arrays[name] = value
     return facts, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -52,7 +56,7 @@ def _compact(X: Rows) -> Rows:
 def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
     """Raises ValueError, KeyError or TypeError if the parts do not make a model."""
     for name, array in arrays.items():
-        whole = name.endswith(("indices", "indptr", "tie_order"))
+        whole = name.endswith(("indices", "indptr", "tie_order", "vector_labels"))
         require(array.dtype.kind == "i" if whole else array.dtype == float, f"{name}'s type")
         require(bool(np.isfinite(array).all()), f"the numbers in {name}")
     width = int(facts["width"])
@@ -73,6 +77,8 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         target_shift=float(facts["target_shift"]),
         target_scale=float(facts["target_scale"]),
         threshold=None if facts.get("threshold") is None else float(facts["threshold"]),
+        vector_labels=arrays.get("vector_labels"),
+        multiclass=facts.get("multiclass", "ovo"),
     )
     _check(model, width)
     return model
@@ -104,7 +110,8 @@ def _check(model: Model, width: int) -> None:
     require(math.isfinite(kernel.coef0 + model.target_shift + model.target_scale), "the constants")
     require(width > 0 and model.vectors.shape[1:] == (width,), "the vectors' width")
 
-    scaler, count = model.scaler, max(1, classes * (classes - 1) // 2)
+    _check_multiclass(model)
+    scaler, count = model.scaler, boundary_count(classes, model.multiclass)
     require(scaler.shift.shape == scaler.scale.shape in ((0,), (width,)), "the scaling's width")
     require(bool((scaler.scale > 0).all()), "the scaling")
     require(model.biases.shape == (count,) == model.coefficients.shape[:1], "the boundaries")
@@ -121,3 +128,14 @@ def _check(model: Model, width: int) -> None:
         require(bool((np.diff(model.vectors.indptr) == 1).all()), "the kernel's columns")
     order = model.tie_order
     require(order is None or sorted(order.tolist()) == list(range(classes)), "the order of labels")
+
+
+def _check_multiclass(model: Model) -> None:
+    require(model.multiclass in get_args(Multiclass), "the multiclass scheme")
+    labels, against_rest = model.vector_labels, model.multiclass == "ovr"
+    require((labels is not None) == against_rest, "the vectors' classes")
+    if labels is None:
+        return
+    require(model.classes > 2 and model.tie_order is None, "the multiclass scheme")
+    require(labels.shape == model.vectors.shape[:1], "the vectors' classes")
+    require(bool(((labels >= 0) & (labels < model.classes)).all()), "the vectors' classes")

@@ -36,7 +36,7 @@ def train(
     with _libraries().limit(limits=blas_threads, user_api="blas"):
         whole = prepare(data, settings, resources)
         guesses = Guesses(start, whole.data, whole.copies, whole.settings) if start else None
-        tally = _Tally(monitor, max(1, whole.classes * (whole.classes - 1) // 2))
+        tally = _Tally(monitor, multiclass.boundary_count(whole.classes, whole.settings.multiclass))
         team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
         model, rows, support = assemble(whole, fitted)
@@ -72,14 +72,15 @@ def _fit_boundaries(
 ) -> list[FittedBoundary]:
     """With many boundaries each thread takes its own; with few, all threads work on each."""
     labels = whole.y[whole.copies.rows]
+    everything = np.arange(len(labels))
     members = [np.flatnonzero(labels == label) for label in range(whole.classes)]
-    negatives, positives = multiclass.pairs(whole.classes)
+    negatives, positives = multiclass.sides(whole.classes, whole.settings.multiclass)
     outer, inner = (team, ALONE) if tally.boundaries >= 3 * team.size else (ALONE, team)
 
     def fit(index: int) -> FittedBoundary:
-        pair, places = None, np.arange(0 if members else len(labels))
-        if members:
-            pair = int(negatives[index]), int(positives[index])
+        pair = (int(negatives[index]), int(positives[index])) if members else None
+        places = everything
+        if pair is not None and pair[0] != multiclass.REST:
             places = np.concatenate([members[pair[0]], members[pair[1]]])
         fitted = fit_boundary(whole, pair, places, guesses, tally.watch, inner)
         tally.watch(0, fitted.boundary.certificate.kkt_violation, finished=1)

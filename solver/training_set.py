@@ -1,6 +1,7 @@
 """The data as the solvers see them: scaled, with copies merged, behind a kernel matrix."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -36,7 +37,7 @@ class TrainingSet:
     gram: Gram
     valid_kernel: bool
 
-    @property
+    @cached_property
     def classes(self) -> int:
         return int(self.y.max()) + 1 if self.settings.task == "classification" else 0
 
@@ -54,6 +55,7 @@ def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet
         nu=0.5 if settings.task == "novelty" and settings.nu is None else settings.nu,
         class_weights=checks.class_weights(data, settings),
         solver=("qp" if cheap else "smo") if settings.solver == "auto" else settings.solver,
+        multiclass=checks.multiclass_scheme(data, settings),
     )
 
     X, (y, shift, scale) = scaler.apply(X), _targets(data, settings)

@@ -8,7 +8,7 @@ from scipy import sparse
 from solver.arrays import Floats, Ints
 from solver.copies import Copies, first_copies
 from solver.kernels.space import as_points
-from solver.multiclass import pair_index
+from solver.multiclass import REST, pair_index
 from solver.problem import Problem
 from solver.results import WarmStart
 from solver.settings import Data, Settings
@@ -26,19 +26,27 @@ class Guesses:
 
     def guess(self, pair: tuple[int, int] | None, places: Ints, problem: Problem) -> Floats:
         """For the problem over the distinct rows `places`. It need not be feasible."""
-        boundary, sign = 0, 1
-        if pair is not None:
-            negative, positive = (self._old_class.get(label, -1) for label in pair)
-            if min(negative, positive) < 0:
-                return np.zeros(len(problem.targets))
-            sign = 1 if negative < positive else -1
-            low, high = sorted((negative, positive))
-            boundary = pair_index(low, high, self._model.classes)
+        found = (0, 1) if pair is None else self._old_boundary(*pair)
+        if found is None:
+            return np.zeros(len(problem.targets))
+        boundary, sign = found
         old = self._model.coefficients
         entries = slice(old.indptr[boundary], old.indptr[boundary + 1])
         where = self._places[old.indices[entries]]
         by_row = np.bincount(where + 1, sign * old.data[entries], self._count + 1)[1:][places]
         return rescaled(problem, by_row.astype(float), self._settings.C / self._old_C)
+
+    def _old_boundary(self, negative: int, positive: int) -> tuple[int, int] | None:
+        """The earlier boundary between these sides, and -1 if it had them the other way round."""
+        if self._model.multiclass != self._settings.multiclass or positive not in self._old_class:
+            return None
+        if negative == REST:
+            return self._old_class[positive], 1
+        if negative not in self._old_class:
+            return None
+        first, second = self._old_class[negative], self._old_class[positive]
+        boundary = pair_index(min(first, second), max(first, second), self._model.classes)
+        return boundary, 1 if first < second else -1
 
 
 def rescaled(problem: Problem, coefficients: Floats, growth: float = 1.0) -> Floats:
