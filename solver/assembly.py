@@ -41,7 +41,7 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
     else:
         vectors = whole.X[rows]
     if isinstance(whole.gram, LinearGram):
-        weights = _all_columns(fitted, whole.gram.space.used, width)
+        weights = _stacked_weights(fitted, width)
 
     sigmoids = [each.sigmoid[:2] for each in fitted if each.sigmoid]
     model = Model(
@@ -71,10 +71,12 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
     return model, rows, support
 
 
-def _all_columns(fitted: list[FittedBoundary], used: Ints | None, width: int) -> Rows:
-    weights = sparse.csr_array(np.array([each.weights for each in fitted]))
-    indices = weights.indices if used is None else used[weights.indices]
-    return sparse.csr_array((weights.data, indices, weights.indptr), (len(fitted), width))
+def _stacked_weights(fitted: list[FittedBoundary], width: int) -> Rows:
+    columns, values = zip(*(each.weights for each in fitted if each.weights), strict=True)
+    starts = np.cumsum([0, *map(len, columns)])
+    index = sparse.get_index_dtype(maxval=max(width, starts[-1]))
+    parts = np.concatenate(values), np.concatenate(columns, dtype=index), starts.astype(index)
+    return sparse.csr_array(parts, (len(fitted), width))
 
 
 def _positions(slacks: Floats, free: Flags, settings: Settings) -> Ints:

@@ -23,7 +23,7 @@ class FittedBoundary:
     """The arrays have an entry for each support vector. `places` index the distinct rows.
 
     `bound` is the most that alpha can be for a row of weight 1. `weights` and `bias` are those of a
-    linear kernel in the scaled, uncentred columns that are in use.
+    linear kernel in the scaled, uncentred columns: the columns with a weight, and those weights.
     """
 
     boundary: Boundary
@@ -33,7 +33,7 @@ class FittedBoundary:
     coefficients: Floats
     margins: Floats
     slacks: Floats
-    weights: Floats | None
+    weights: tuple[Ints, Floats] | None
     sigmoid: Sigmoid | None
 
 
@@ -56,7 +56,7 @@ def fit_boundary(
     exact = len(whole.y) <= SMALL
     solution = solve(problem, guess, settings, watch, convex=whole.valid_kernel, exact=exact)
     reading = optimality.read(problem, solution, y, settings, whole.valid_kernel)
-    support = np.flatnonzero(reading.coefficients)
+    support = np.flatnonzero(reading.coefficients != 0)
     coefficients = reading.coefficients[support]
 
     def score_held_out(held: Flags) -> Floats | None:
@@ -79,8 +79,10 @@ def fit_boundary(
 
     w, bias = None, reading.bias
     if isinstance(gram, LinearGram):
-        w = gram.weights(support, coefficients)
-        bias -= float(w @ gram.space.centre)
+        space, full = gram.space, gram.weights(support, coefficients)
+        bias -= float(full @ space.centre)
+        columns = np.flatnonzero(full != 0)
+        w = columns if space.used is None else space.used[columns], full[columns]
     uses_C = settings.nu is None or settings.task == "regression"
     return FittedBoundary(
         reading.boundary,

@@ -33,7 +33,7 @@ def check(data: Data, settings: Settings, resources: Resources) -> list[tuple[st
             "puts among them, so it will learn nothing. Use `rbf`, or the scaling `maxabs`."
         )
         return [("origin-among-rows", detail)]
-    if scaling != "none" or settings.kernel.name == "precomputed":
+    if scaling != "none" or settings.kernel.name == "precomputed" or not profile.numbers.any():
         return []
     low, high = profile.range
     spans = (high - low)[profile.numbers & (high > low)]

@@ -16,6 +16,7 @@ from solver.kernels.space import Space
 from solver.scaling import Scaler
 from solver.settings import Kernel, Multiclass, Task
 from solver.threads import ALONE, Team
+from solver.weight_columns import WeightColumns
 
 _TILE_VALUES = 1 << 20
 
@@ -111,7 +112,7 @@ class Model:
     def pack(self) -> int:
         """Lay the model out for prediction now, and return roughly the bytes that this adds."""
         if self.weights is not None:
-            return 8 * int(self._weight_columns.size)
+            return self._weight_columns.bytes
         return self._columns.bytes if self.vectors.shape[0] else 0
 
     def predict(self, X: Rows, team: Team = ALONE) -> Prediction:
@@ -131,10 +132,9 @@ class Model:
 
     def pair_scores(self, X: Rows, team: Team = ALONE) -> Floats:
         """(row, boundary), in the solver's units."""
-        X = self.scaler.apply(X)
         if self.weights is not None:
-            known = X if X.shape[1] == self.width else X[:, : self.width]
-            return dense(known @ self._weight_columns) + self.biases
+            return self._weighted_sums(X) + self.biases
+        X = self.scaler.apply(X)
         if not self.vectors.shape[0]:
             return np.tile(self.biases, (X.shape[0], 1))
         columns = self._columns
@@ -172,6 +172,12 @@ class Model:
             weights.data /= self.scaler.scale[weights.indices]
             biases -= weights @ self.scaler.shift
         return weights, biases
+
+    def _weighted_sums(self, X: Rows) -> Floats:
+        if isinstance(X, sparse.csr_array) and X.shape == (1, self.width):
+            row = self.scaler.apply_to_row(X.indices.astype(np.int64), X.data.astype(float))
+            return self._weight_columns.row_scores(*row)[None]
+        return self._weight_columns.scores(self.scaler.apply(X))
 
     def _decide(self, pair_scores: Floats) -> Prediction:
         scores = pair_scores[:, 0].copy()
@@ -217,11 +223,6 @@ class Model:
         return self._columns.pad(self.coefficients.toarray()[0])
 
     @cached_property
-    def _weight_columns(self) -> Rows:
+    def _weight_columns(self) -> WeightColumns:
         assert self.weights is not None
-        small = len(self.biases) * self.width <= max(_TILE_VALUES, 4 * self.weights.nnz)
-        return (
-            np.ascontiguousarray(self.weights.toarray().T)
-            if small
-            else sparse.csr_array(self.weights.T)
-        )
+        return WeightColumns(self.weights)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from solver.arrays import Flags, Floats, Rows, dense, shifted
+from solver.arrays import Flags, Floats, Ints, Rows, dense, shifted
 from solver.settings import Data, Kernel, Scaling, Settings
 
 
@@ -34,6 +34,23 @@ class Scaler:
         scaled = dense(X) - shift
         scaled /= scale
         return scaled
+
+    def apply_to_row(self, features: Ints, values: Floats) -> tuple[Ints, Floats]:
+        """For the entries of one sparse row in the known columns. Its shifted zeros join them."""
+        if not len(self.scale):
+            return features, values
+        shift, moving = self.shift[features], self._moving
+        is_absent = np.ones(len(moving), bool)
+        is_absent[moving.searchsorted(features[shift != 0])] = False
+        absent = moving[is_absent]
+        features = np.concatenate([features, absent])
+        return features, np.concatenate([values - shift, -self.shift[absent]]) / self.scale[
+            features
+        ]
+
+    @cached_property
+    def _moving(self) -> Ints:
+        return np.flatnonzero(self.shift)
 
 
 class Profile:
@@ -82,7 +99,7 @@ def choose_scaling(profile: Profile, settings: Settings) -> Scaling:
         return settings.scaling
     if settings.hard or settings.kernel.name == "precomputed":
         return "none"
-    if profile.magnitude[profile.numbers].max(initial=0) <= 1:
+    if not profile.numbers.any() or profile.magnitude[profile.numbers].max() <= 1:
         return "none"
     return "maxabs" if profile.zero_share[profile.numbers].mean() >= 0.9 - 1e-12 else "standard"
 

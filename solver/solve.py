@@ -11,6 +11,7 @@ from solver.qp.polish import polish
 from solver.qp.primal import solve_primal
 from solver.settings import Settings
 from solver.smo import newton
+from solver.smo.coordinates import coordinate_descent
 from solver.smo.decomposition import decompose
 
 _RESCUED = 2000  # variables for which `qp` is quick enough to take over where `smo` stalls
@@ -20,7 +21,7 @@ def solve(
     problem: Problem, guess: Floats, settings: Settings, watch: Watch, *, convex: bool, exact: bool
 ) -> Solution:
     """`exact` asks `smo` to go on to the very optimum, as `qp` always does."""
-    gram, beta = problem.gram, problem.constraints.repair(guess)
+    beta = problem.constraints.repair(guess)
     variables = len(beta)
     if settings.solver == "qp":
         if not (guess.any() and _is_solved(problem, beta, settings.tol)):
@@ -29,13 +30,7 @@ def solve(
             beta = polish(problem, beta)
         return decompose(problem, beta, settings.tol, watch)
 
-    if (
-        isinstance(gram, LinearGram)
-        and gram.space.width <= min(newton.MAX_FEATURES, variables // 4)
-        and not (guess.any() and _is_solved(problem, beta, settings.tol))
-    ):
-        beta = newton.newton_start(problem, gram, beta, settings.tol, watch)
-    solution = decompose(problem, beta, settings.tol, watch)
+    solution = _by_shape(problem, beta, settings.tol, watch, warm=bool(guess.any()))
     if solution.ending == "stalled" and convex and variables <= _RESCUED:
         beta = polish(problem, _interior_point(problem, watch, convex))
         second = decompose(problem, beta, settings.tol, watch)
@@ -43,6 +38,21 @@ def solve(
     if exact and convex and solution.ending != "time_limit":
         return decompose(problem, polish(problem, solution.at.beta), settings.tol, watch)
     return solution
+
+
+def _by_shape(problem: Problem, beta: Floats, tol: float, watch: Watch, *, warm: bool) -> Solution:
+    """A linear kernel's own method if one suits the rows, and decomposition for what it leaves."""
+    gram = problem.gram
+    if isinstance(gram, LinearGram):
+        if gram.space.width <= min(newton.MAX_FEATURES, len(beta) // 4):
+            if not (warm and _is_solved(problem, beta, tol)):
+                beta = newton.newton_start(problem, gram, beta, tol, watch)
+        elif gram.space.is_wide_and_sparse:
+            solution = coordinate_descent(problem, gram, beta, tol, watch)
+            if solution.ending != "stalled":
+                return solution
+            beta = solution.at.beta
+    return decompose(problem, beta, tol, watch)
 
 
 def _is_solved(problem: Problem, beta: Floats, tol: float) -> bool:

@@ -5,6 +5,7 @@ import time
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from solver import multiclass
@@ -100,3 +101,5 @@ def warm_up() -> None:
     train(data, Settings(kernel=Kernel("linear")))
     train(Data(X[:20], data.labels[:20]), Settings(solver="smo", tol=1e-10))
     train(data, Settings(kernel=Kernel("rbf", 1e-12), tol=0.5))
+    wide = sparse.hstack([sparse.eye_array(600), X[:600]], "csr")
+    train(Data(wide, data.labels[:600]), Settings(kernel=Kernel("linear"), scaling="none"))

@@ -16,4 +16,6 @@ def warm_up_kernels(*dtypes: type) -> None:
         gram.matrix(rows)
         for dtype in dtypes:
             gram.times(rows, rows, np.ones(2), dtype)
-    LinearGram(Space(Kernel("linear"), np.eye(2)), np.eye(2)).features(rows)
+    linear = LinearGram(Space(Kernel("linear"), np.eye(2)), np.eye(2))
+    linear.features(rows)
+    linear.weights(rows, np.ones(2))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints, Reals
+from solver.compiled import simd
 from solver.compiled.jit import brief, compiled, inlined
 
 
@@ -25,6 +26,39 @@ class Points(NamedTuple):
 @inlined
 def entries(points: Points, row: Any) -> range:
     return range(points.starts[row], points.starts[row + 1])
+
+
+@inlined
+def prefetch_row(points: Points, row: Any) -> None:
+    """For rows taken in random order, which the processor cannot foresee."""
+    for at in range(np.int64(points.starts[row]), np.int64(points.starts[row + 1]), 16):
+        simd.prefetch(points.features, at)
+        simd.prefetch(points.values, at)
+        simd.prefetch(points.values, at + 8)
+
+
+@inlined
+def dot_row(points: Points, row: Any, weights: Floats) -> float:
+    """weights · row, in four sums, so that no addition waits for the last."""
+    features, values = points.features, points.values
+    at, end = points.starts[row], points.starts[row + 1]
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    a = b = c = d = 0.0
+    while at + four <= end:
+        a += weights[features[at]] * values[at]
+        b += weights[features[at + one]] * values[at + one]
+        c += weights[features[at + two]] * values[at + two]
+        d += weights[features[at + three]] * values[at + three]
+        at += four
+    for last in range(at, end):
+        a += weights[features[last]] * values[last]
+    return (a + b) + (c + d)
+
+
+@inlined
+def add_row(points: Points, row: Any, factor: float, weights: Floats) -> None:
+    for at in entries(points, row):
+        weights[points.features[at]] += factor * points.values[at]
 
 
 @brief
@@ -72,22 +106,33 @@ def densify(points: Points, rows: Ints, out: Floats) -> None:
 
 
 @compiled
+def pick_columns(points: Points, place: Ints, out: Floats) -> None:
+    """Scatter each feature to its `place` in the zeroed matrix `out`, unless that is -1."""
+    for row in range(len(out)):
+        for at in entries(points, row):
+            if place[points.features[at]] >= 0:
+                out[row, place[points.features[at]]] = points.values[at]
+
+
+@compiled
+def add_squares(points: Points, sums: Floats) -> None:
+    """Add each column's sum of squares."""
+    for at in range(len(points.values)):
+        sums[points.features[at]] += points.values[at] ** 2
+
+
+@compiled
 def combine(points: Points, rows: Ints, coefficients: Floats, weights: Floats) -> None:
     """weights += Σ coefficient × row"""
     for place in range(len(rows)):
-        coefficient = coefficients[place]
-        for at in entries(points, rows[place]):
-            weights[points.features[at]] += coefficient * points.values[at]
+        add_row(points, rows[place], coefficients[place], weights)
 
 
 @compiled
 def project(points: Points, rows: Ints, weights: Floats, out: Floats) -> None:
     """out = weights · row, for each row"""
     for place in range(len(rows)):
-        product = 0.0
-        for at in entries(points, rows[place]):
-            product += weights[points.features[at]] * points.values[at]
-        out[place] = product
+        out[place] = dot_row(points, rows[place], weights)
 
 
 @inlined

@@ -89,6 +89,21 @@ def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 store = intrinsic(_store)
 
 
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, Vector(array.dtype, 1))
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into every level of the cache, as data.
+        builder.call(function, [builder.bitcast(address, byte), flag(0), flag(3), flag(1)])
+
+    return types.void(array, index), emit
+
+
+prefetch = intrinsic(_prefetch)  # prefetch(array, index) is harmless past the array's end
+
+
 def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     order = list(lanes)
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)

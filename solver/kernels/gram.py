@@ -9,7 +9,7 @@ import numpy as np
 from solver.arrays import Floats, Ints, Reals, Rows, dense
 from solver.compiled.block import KernelBlock
 from solver.compiled.kernel import DIFFERENCE, Formula, Panels, copy_known
-from solver.compiled.points import Points, combine, densify, project
+from solver.compiled.points import Points, add_squares, combine, densify, pick_columns, project
 from solver.errors import InvalidProblem
 from solver.kernels import symmetric
 from solver.kernels.columns import PanelColumns, aligned, pack, padded
@@ -17,6 +17,7 @@ from solver.kernels.space import Space
 from solver.threads import ALONE, Team
 
 _PACKED_VALUES = 1 << 21  # how much of the columns is packed at a time
+_HEAVY, _MOST_HEAVY = 0.02, 64
 
 
 class BlockMemory:
@@ -191,6 +192,31 @@ class LinearGram(KernelGram):
     """K = XXᵀ, so a product with it goes through the weights, at the cost of one pass over X."""
 
     is_cheap = True
+
+    def __init__(self, space: Space, X: Rows) -> None:
+        super().__init__(space, X)
+        self._heavy = np.empty((X.shape[0], 0))
+        if space.is_wide_and_sparse:
+            self._heavy = self._find_heavy_columns()
+
+    def heavy_columns(self) -> Floats:
+        """(row, column): the few columns of wide sparse rows that each outweigh many others."""
+        return self._heavy.take(self.rows, axis=0)
+
+    def _find_heavy_columns(self) -> Floats:
+        """Those above `_HEAVY` of the sum of squares that they and all lighter columns have."""
+        squares = np.zeros(self.space.width)
+        add_squares(self.points, squares)
+        order = np.argsort(squares)
+        is_heavy = squares[order] > _HEAVY * np.cumsum(squares[order])
+        most = min(_MOST_HEAVY, int(np.count_nonzero(squares)) // 8)
+        found = np.flatnonzero(is_heavy[len(order) - most :])
+        columns = order[len(order) - most :][found[0] :] if len(found) else order[:0]
+        place, out = np.full(len(order), -1), np.zeros((len(self.rows), len(columns)))
+        place[columns] = np.arange(len(columns))
+        if len(columns):
+            pick_columns(self.points, place, out)
+        return out
 
     def weights(self, rows: Ints, coefficients: Floats) -> Floats:
         """X[rows]ᵀ coefficients"""

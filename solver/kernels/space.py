@@ -31,7 +31,9 @@ class Space:
         self.input_width = X.shape[1]
         self.used: Ints | None = None
         if sparse.issparse(X) and self.input_width > _WIDE:
-            self.used = np.flatnonzero(np.bincount(X.indices, minlength=1))
+            is_used = np.zeros(self.input_width, bool)
+            is_used[X.indices] = True
+            self.used = np.flatnonzero(is_used)
         sample = self._split(X[:: max(1, X.shape[0] // _SAMPLE_ROWS)])[0]
         self.width: int = sample.shape[1]
 
@@ -43,6 +45,7 @@ class Space:
         density = stored_entries(sample) / max(1, sample.shape[0] * self.width)
         self.formula = _formula(kernel)
 
+        self.is_wide_and_sparse = self.width > 4 * _NARROW and density < 0.1
         is_wide = self.width > _NARROW
         self.layout: Layout = "panels"
         if self.width > 4 * _NARROW and density < 0.02:
@@ -67,7 +70,7 @@ class Space:
 
     def _split(self, X: Rows) -> tuple[Rows, Rows | None]:
         """The columns that this space has, and the others, where its own rows are all zero."""
-        if self.used is not None:
+        if self.used is not None and not len(self.used) == self.input_width == X.shape[1]:
             X = sparse.csr_array(X)
             if X.nnz > X.shape[1]:  # then a search for each column is the shorter way
                 place = np.searchsorted(self.used, np.arange(X.shape[1]))[X.indices]
