@@ -7,8 +7,6 @@ from solver.compiled.jit import compiled, inlined
 from solver.compiled.points import Points, add_row, dot_row, prefetch_row
 from solver.compiled.scans import Iterate
 
-_SPARE = 0.05  # of the last pass's violation: how far outside the margin a variable stays active
-
 
 class Primal(NamedTuple):
     """The model that the passes keep in step with β.
@@ -95,18 +93,20 @@ def descend(
     active: Ints,
     worst: float,
     goal: float,
+    spare: float,
     most_steps: int,
     seed: int,
 ) -> tuple[int, float, int]:
     """Pass over `active` until the violation, last seen as `worst`, is down to `goal`.
 
+    A variable drops out once it is outside the margin by `spare` times the violation.
     Returns how many lead `active` now, their violation, and the steps taken.
     """
     count, steps = len(active), 0
     while worst > goal and steps < most_steps:
         steps += max(count, 1)
         _shuffle(active, count, seed + steps)
-        count, worst = _pass(at, points, rows, metric, primal, active[:count], _SPARE * worst)
+        count, worst = _pass(at, points, rows, metric, primal, active[:count], spare * worst)
         for group in range(len(primal.biases)):
             primal.biases[group] += metric.penalty * primal.excess[group]
             worst = max(worst, metric.penalty * abs(primal.excess[group]))

@@ -26,11 +26,13 @@ _PENALTY = 0.05  # ρ, as a share of a row's mean curvature
 _HEAVY_CURVATURE = 0.02  # what a heavy column may add, as such a share
 _RELAXATION = 1.4  # successive over-relaxation: every factor below 2 still gains
 _REDUCTION = 0.05  # of the violation, by one round
-_SPARE = 0.03  # of the violation: how far outside the margin a variable joins a round
+_SPARE = 0.04  # of the violation: how far outside the margin a variable is still active
+_SPARE_GROWTH = 10.0  # after a round that lost ground
 _NEARLY = 5.0  # tolerances: a round that would end this close goes all the way
 _AIM = 0.7  # of the tolerance, since a pass sees each residual at a different moment
 _ROUNDS = 60
-_MOST_PASSES = 3000
+# Decomposition takes over after this many passes, and sooner where its kernel matrix is small.
+_MOST_PASSES, _LEAST_PASSES, _PASSES_PER_VARIABLE = 3000, 100, 0.1
 _STEPS_PER_REPORT = 100_000
 
 
@@ -38,7 +40,8 @@ def coordinate_descent(
     problem: Problem, gram: LinearGram, beta: Floats, tol: float, watch: Watch
 ) -> Solution:
     """Improve the feasible `beta`. It ends as "stalled" where another method should go on."""
-    metric, passes_left = _metric(problem, gram), float(_MOST_PASSES)
+    metric, passes, allowed = _metric(problem, gram), 0.0, float(_MOST_PASSES)
+    spare, last_dual = _SPARE, -np.inf
     for turn in itertools.count():
         at, weights = _check(problem, gram, beta)
         worst, margin = violation(problem.pulls(at)), max(problem.margin(at), 0.0)
@@ -46,22 +49,28 @@ def coordinate_descent(
             return Solution(at, "converged")
         if not watch(0, worst / margin if margin else None):
             return Solution(at, "time_limit")
-        if passes_left <= 0 or turn == _ROUNDS or not worst:
+        if passes >= allowed or turn == _ROUNDS or not worst:
             break
+
+        dual = float(at.targets @ at.beta - weights @ weights / 2)
+        if dual <= last_dual:  # the biases or heavy weights ran past variables that were set aside
+            spare *= _SPARE_GROWTH
+        last_dual = dual
 
         biases, goal = problem.biases(at), _REDUCTION * worst
         if goal <= _NEARLY * tol * margin:
             goal = _AIM * tol * margin
         around = np.column_stack([biases, -biases])
-        active = shrink(at, np.arange(len(beta)), around, _SPARE * worst)
+        active = shrink(at, np.arange(len(beta)), around, spare * worst)
         primal = Primal(weights, biases, np.zeros(len(biases)), np.zeros(len(metric.withheld)))
         going, size = True, max(1, len(active))
-        while going and worst > goal and passes_left > 0:
-            most = min(_STEPS_PER_REPORT, int(passes_left * size) + 1)
+        allowed = min(_MOST_PASSES, _LEAST_PASSES + _PASSES_PER_VARIABLE * size)
+        while going and worst > goal and passes < allowed:
+            most = min(_STEPS_PER_REPORT, int((allowed - passes) * size) + 1)
             count, worst, steps = descend(
-                at, gram.points, gram.rows, metric, primal, active, worst, goal, most, turn
+                at, gram.points, gram.rows, metric, primal, active, worst, goal, spare, most, turn
             )
-            active, passes_left = active[:count], passes_left - steps / size
+            active, passes = active[:count], passes + steps / size
             going = watch(steps, None)
         beta = _feasible(problem.constraints, at.beta)
     return Solution(at, "stalled")
