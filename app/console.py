@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from app.access.guard import scope_needed
+from app.insight.schemas import ExplainRequest
 from app.prediction.schemas import Rows
 from app.problems import Problem
 
@@ -42,7 +43,7 @@ def _complete(document: dict[str, Any]) -> None:
     """Add what FastAPI cannot see: the gateway's keys, and bodies that routes read themselves."""
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for model in (Problem, Rows):
+    for model in (Problem, Rows, ExplainRequest):
         components["schemas"].setdefault(model.__name__, model.model_json_schema())
     sections: dict[str, None] = {}
     for path, operations in document["paths"].items():

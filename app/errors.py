@@ -69,3 +69,29 @@ class Unavailable(Failure):
 
 def notices(pairs: list[tuple[str, str]]) -> list[Notice]:
     return [Notice(code=code, detail=detail) for code, detail in pairs]
+
+
+class Notes:
+    """Notices as they come up: each once, and only so many with one code."""
+
+    _MOST = 20
+
+    def __init__(self) -> None:
+        self._details: dict[str, dict[str, None]] = {}
+
+    def add(self, code: str, detail: str) -> None:
+        self._details.setdefault(code, {})[detail] = None
+
+    def update(self, other: "Notes", without: str = "") -> None:
+        for code, details in other._details.items():
+            if code != without:
+                self._details.setdefault(code, {}).update(details)
+
+    def notices(self) -> list[Notice]:
+        found = []
+        for code, details in self._details.items():
+            shown = list(details)[: self._MOST]
+            if more := len(details) - len(shown):
+                shown.append(f"The same holds for {more:,} more.")
+            found += [Notice(code=code, detail=detail) for detail in shown]
+        return found

@@ -11,6 +11,7 @@ from app.errors import InvalidInput
 T = TypeVar("T")
 
 Label = bool | int | float | str
+LABELS_MEANT = 'Other spellings of labels, such as {">50K.": ">50K"}.'
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 

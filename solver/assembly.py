@@ -56,6 +56,7 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
         sigmoids=np.array(sigmoids) if sigmoids else None,
         target_shift=whole.target_shift,
         target_scale=whole.target_scale,
+        target_log=settings.task == "regression" and settings.target_scaling == "log",
         vector_labels=whole.data.labels[rows] if settings.multiclass == "ovr" else None,
         multiclass=settings.multiclass,
     )

@@ -56,6 +56,12 @@ def refuse_invalid(data: Data, profile: Profile, settings: Settings, resources: 
                 f"The data hold a number beyond ±{_LARGEST_VALUE:g}, whose square would overflow "
                 "in the solver. Correct it, or give that column in a larger unit.",
             )
+    if settings.target_scaling == "log" and real_targets.min(initial=1) <= 0:
+        raise InvalidProblem(
+            "invalid-transform",
+            f"target_scaling: the target has {real_targets.min():g}, which has no log. Add a "
+            "constant to every target, or use `standard`.",
+        )
     if settings.kernel.name == "precomputed":
         _check_kernel_matrix(data)
     if settings.task == "classification" and settings.nu is not None:

@@ -44,7 +44,8 @@ class Model:
     sigmoids      (boundary, 2): the slope and intercept that turn a score into a probability.
     tie_order     Classes in the order in which they win a tied vote, as in LIBSVM. With None, the
                   summed scores decide.
-    target_*      A regression predicts score × target_scale + target_shift.
+    target_*      A regression predicts score × target_scale + target_shift, or with `target_log`
+                  the exponential of that.
     threshold     With one boundary, the score above which the answer is its positive side, whatever
                   the probabilities say.
     vector_labels The class of each vector, under one against the rest only: there a vector may
@@ -66,6 +67,7 @@ class Model:
     threshold: float | None = None
     vector_labels: Ints | None = None
     multiclass: Multiclass = "ovo"
+    target_log: bool = False
 
     @property
     def width(self) -> int:
@@ -162,6 +164,10 @@ class Model:
         points = self._columns.space.embed(X)
         return self._columns.matrix(points, np.arange(X.shape[0]), ALONE)[:, : self._columns.count]
 
+    def as_target(self, scores: Floats) -> Floats:
+        values = scores * self.target_scale + self.target_shift
+        return np.exp(values) if self.target_log else values
+
     def in_user_units(self) -> tuple[Rows | None, Floats]:
         """Weights and biases for unscaled rows and targets. Only a linear kernel has weights."""
         biases = self.biases * self.target_scale + self.target_shift
@@ -182,7 +188,7 @@ class Model:
     def _decide(self, pair_scores: Floats) -> Prediction:
         scores = pair_scores[:, 0].copy()
         if self.task == "regression":
-            values = scores * self.target_scale + self.target_shift
+            values = self.as_target(scores)
             return Prediction(values, values)
         if self.task == "novelty":
             return Prediction(np.where(scores > self.cut, 1, -1), scores)

@@ -11,6 +11,7 @@ from solver.arrays import Flags, Floats, Ints, Rows
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
 KernelName: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"]
 Scaling: TypeAlias = Literal["auto", "none", "standard", "minmax", "maxabs"]
+TargetScaling: TypeAlias = Literal["none", "standard", "log"]  # the log is standardised too
 SolverName: TypeAlias = Literal["auto", "qp", "smo"]
 Multiclass: TypeAlias = Literal["ovo", "ovr"]
 
@@ -50,7 +51,7 @@ class Settings:
     tol: float = 1e-3
     solver: SolverName = "auto"
     scaling: Scaling = "auto"
-    target_scaling: Literal["none", "standard"] = "standard"
+    target_scaling: TargetScaling = "standard"
     multiclass: Multiclass = "ovo"
 
     @property

@@ -31,6 +31,7 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "width": model.width,
         "target_shift": model.target_shift,
         "target_scale": model.target_scale,
+        "target_log": model.target_log,
         "threshold": model.threshold,
         "multiclass": model.multiclass,
     }
@@ -76,6 +77,7 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         tie_order=arrays.get("tie_order"),
         target_shift=float(facts["target_shift"]),
         target_scale=float(facts["target_scale"]),
+        target_log=bool(facts.get("target_log")),
         threshold=None if facts.get("threshold") is None else float(facts["threshold"]),
         vector_labels=arrays.get("vector_labels"),
         multiclass=facts.get("multiclass", "ovo"),

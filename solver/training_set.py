@@ -95,5 +95,6 @@ def _targets(data: Data, settings: Settings) -> tuple[Floats, float, float]:
     y = np.asarray(data.y, float)
     if settings.task == "classification" or settings.target_scaling == "none":
         return y, 0.0, 1.0
+    y = np.log(y) if settings.target_scaling == "log" else y
     scaler = fit_scaler(Profile(Data(y[:, None], weights=data.weights)), "standard")
     return scaler.apply(y[:, None])[:, 0], float(scaler.shift[0]), float(scaler.scale[0])

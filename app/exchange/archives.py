@@ -1,17 +1,21 @@
 """From an upload to the files in it: itself, what it compresses, or the members of a zip."""
 
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from app.errors import InvalidInput
-from app.tables import Limits, ReadOptions
-from app.tables.context import Context
-from app.tables.unpacking import ZIP, chunks, first_bytes, refusing_damage, unpacked
+from app.tables import Limits, ReadOptions, Source
+from app.tables.formats.unpacking import (
+    CLUTTER,
+    ZIP,
+    chunks,
+    first_bytes,
+    refusing_damage,
+    unpacked,
+)
 
-_CLUTTER = re.compile(r"/$|^__MACOSX/|\.DS_Store$")
 _LISTED_MEMBER = b"PK\x01\x02"
 _MOST_LISTED = 100
 # Python unpacks the other methods with no bound on the memory that one read takes.
@@ -22,14 +26,14 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 def contents(path: Path, limits: Limits) -> Iterator[list[Path]]:
     """Members are written beside the upload, under names of our own."""
     if first_bytes(path, len(ZIP)) != ZIP:
-        with unpacked(path, Context(ReadOptions(), limits, None)) as plain:
+        with unpacked(path, Source(ReadOptions(), limits)) as plain:
             yield [plain]
         return
     with path.open("rb") as file:  # opening an archive makes an object of every member
         if sum(chunk.count(_LISTED_MEMBER) for chunk in chunks(file, limits)) > _MOST_LISTED:
             raise wrong_members()
     with refusing_damage("a zip archive"), zipfile.ZipFile(path) as archive:
-        members = [each for each in archive.infolist() if not _CLUTTER.search(each.filename)]
+        members = [each for each in archive.infolist() if not CLUTTER.search(each.filename)]
         if len(members) not in (1, 2) or any(m.compress_type not in _METHODS for m in members):
             raise wrong_members()
         # No member yields more than it declares.

@@ -18,7 +18,7 @@ from app.limits import reading_limits
 from app.models.artifact import MAGIC, Artifact, damaged, from_bytes, to_bytes
 from app.models.schemas import ModelFacts
 from app.tables import Limits
-from app.tables.unpacking import first_bytes
+from app.tables.formats.unpacking import first_bytes
 from solver.arrays import stored_entries
 from solver.kernels.space import Space
 

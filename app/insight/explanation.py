@@ -8,11 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from app.errors import InvalidInput, Notice
-from app.insight.schemas import MOST_CONTRIBUTIONS, MOST_ROWS, MOST_VALUES, ExplainRequest
+from app.features.encoders.text import Text
+from app.insight.schemas import MOST_CONTRIBUTIONS, MOST_ROWS, MOST_VALUES
 from app.insight.scores import tiles
 from app.models.artifact import Artifact
 from app.models.cache import Loaded
-from app.models.inspection import sides, vector_labels, vector_rows
+from app.models.inspection import largest, sides, vector_labels, vector_rows
+from app.prediction.reading import Batch
 from app.prediction.service import Predictor
 from app.tables.names import listing
 from solver import Model, Prediction
@@ -33,29 +35,30 @@ class _Terms:
 
 
 @np.errstate(all="ignore")
-def explain(predictor: Predictor, loaded: Loaded, request: ExplainRequest) -> dict[str, Any]:
+def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict[str, Any]:
     """The fields of `Explanations`, as plain values: there may be a million of them."""
-    _refuse_too_many(len(request.X), request.top)
+    _refuse_too_many(rows.X.shape[0], top)
     artifact, model = loaded.artifact, loaded.artifact.model
-    X, _ = rows = predictor.from_rows(loaded, request.X)
-    answer = predictor.bulk(loaded, rows)
+    X, answer = rows.X, predictor.bulk(loaded, rows)
+    places = range(X.shape[0]) if rows.places is None else rows.places.tolist()
     boundaries = _contested(model, answer.prediction)
-    terms = list(_largest_terms(model, X, boundaries, request.top))
+    terms = list(_largest_terms(model, X, boundaries, top))
     listed = np.concatenate([each.vectors for each in terms])
     _refuse_too_wide(artifact, listed, X)
     described = _described(artifact, np.unique(listed))
-    columns = _Columns(artifact, X) if model.kernel.name == "linear" else None
+    columns = _Columns(artifact, rows) if model.kernel.name == "linear" else None
 
     items = []
     for row, (prediction, each) in enumerate(zip(answer.predictions, terms, strict=True)):
         negative, positive = sides(artifact, each.boundary)
         rest = each.score - each.bias - each.values.sum()
         if not np.isfinite(rest):
-            detail = f"Row {row}: its values are so large that a share overflows."
+            detail = f"Row {places[row]}: its values are so large that a share overflows."
             raise InvalidInput("value-too-large", f"{detail} Check their units.")
         shares = zip(each.vectors.tolist(), each.values.tolist(), each.kernel.tolist(), strict=True)
         items.append(
             {
+                "row": places[row],
                 "prediction": prediction,
                 "boundary": each.boundary,
                 "positive": positive,
@@ -79,7 +82,7 @@ def _refuse_too_many(rows: int, top: int) -> None:
     if rows > MOST_ROWS or rows * top > MOST_CONTRIBUTIONS:
         raise InvalidInput(
             "too-many-rows",
-            f"X has {rows:,} rows and `top` is {top:,}. The limits are {MOST_ROWS:,} rows, and "
+            f"There are {rows:,} rows and `top` is {top:,}. The limits are {MOST_ROWS:,} rows, and "
             f"{MOST_CONTRIBUTIONS:,} for rows × top. Send fewer rows, or lower `top`.",
         )
 
@@ -100,10 +103,12 @@ def _refuse_too_wide(artifact: Artifact, listed: Ints, X: Rows) -> None:
 
 
 def _contested(model: Model, prediction: Prediction) -> list[int]:
-    """For each row, the boundary between the predicted class and the next best."""
+    """For each row, the boundary between the predicted class and the next best, or the rest."""
     winners = prediction.values
     if model.classes <= 2:
         return [0] * len(winners)
+    if model.multiclass == "ovr":
+        return list(winners.tolist())
     chances = prediction.probabilities
     ranks = (prediction.scores if chances is None else chances).copy()
     ranks[np.arange(len(winners)), winners] = -np.inf
@@ -120,7 +125,7 @@ def _largest_terms(model: Model, X: Rows, boundaries: list[int], top: int) -> It
             vectors = coefficients.indices[own]
             kernel = K[row, vectors]
             values = coefficients.data[own] * kernel * unit
-            kept = _largest(values, top)
+            kept = largest(values, top)
             score, bias = scores[row, boundary], model.biases[boundary]
             yield _Terms(
                 boundary,
@@ -130,15 +135,6 @@ def _largest_terms(model: Model, X: Rows, boundaries: list[int], top: int) -> It
                 kernel[kept],
                 values[kept],
             )
-
-
-def _largest(values: Floats, count: int) -> Ints:
-    """The places of the largest in size, in that order. The earlier wins a tie."""
-    order = -np.abs(values)
-    places = np.arange(len(values))
-    if count < len(values):
-        places = np.flatnonzero(~(order > np.partition(order, count)[count]))
-    return places[np.argsort(order[places], kind="stable")[:count]]
 
 
 def _described(artifact: Artifact, vectors: Ints) -> dict[int, dict[str, Any]]:
@@ -156,14 +152,13 @@ class _Columns:
     A category's weights sum to 0, as the signed alphas do, so "no category" is its neutral origin.
     """
 
-    def __init__(self, artifact: Artifact, X: Rows) -> None:
-        model, self._recipe = artifact.model, artifact.recipe
+    def __init__(self, artifact: Artifact, rows: Batch) -> None:
+        model, self._recipe, self._texts, X = artifact.model, artifact.recipe, rows.kept, rows.X
         inputs = self._recipe.inputs
         widths = [column.width for column in inputs]
         origin, X = sparse.csr_array((1, model.width)), X[:, : model.width]
         if inputs:
-            means = [0 if column.type == "category" else column.fill for column in inputs]
-            origin = np.repeat(np.array(means, float), widths)[None]
+            origin = np.concatenate([column.usual() * column.is_scaled for column in inputs])[None]
             X = shifted(X, origin[0])
         self._column_of = np.repeat(np.arange(len(inputs)), widths)
         self._moves = sparse.csr_array(X)
@@ -173,19 +168,38 @@ class _Columns:
     def shares(self, row: int, boundary: int) -> list[dict[str, Any]]:
         terms = self._moves[[row]].multiply(self._weights[[boundary]])
         features, values = terms.indices, terms.data
-        if inputs := self._recipe.inputs:
-            names = [column.name for column in inputs]
-            values = np.bincount(self._column_of[features], values, len(inputs)).astype(float)
-        else:
-            names = [self._recipe.feature(feature)[0] for feature in features.tolist()]
-        return [{"column": names[k], "value": values[k]} for k in _largest(values, len(values))]
+        inputs, starts = self._recipe.inputs, self._recipe.starts
+        if not inputs:
+            return [
+                {"column": self._recipe.feature(features[k])[0], "value": values[k]}
+                for k in largest(values, len(values))
+            ]
+        owners = self._column_of[features]
+        totals = np.bincount(owners, values, len(inputs)).astype(float)
+        found: list[dict[str, Any]] = [
+            {"column": each.name, "value": total}
+            for each, total in zip(inputs, totals, strict=True)
+        ]
+        for k, column in enumerate(inputs):
+            if isinstance(column, Text):
+                own = zip(
+                    (features - starts[k])[owners == k].tolist(),
+                    values[owners == k].tolist(),
+                    strict=True,
+                )
+                words = column.by_word(self._texts[column.name][row], dict(own)).items()
+                found[k]["terms"] = [
+                    {"term": word, "value": value}
+                    for word, value in sorted(words, key=lambda each: -abs(each[1]))
+                ]
+        return [found[k] for k in largest(totals, len(totals))]
 
 
 def _overruled(items: list[dict[str, Any]]) -> list[Notice]:
     rows = [
-        row
-        for row, item in enumerate(items)
-        if item["positive"] is not None
+        item["row"]
+        for item in items
+        if item["negative"] is not None
         and item["prediction"] != item["positive" if item["score"] > 0 else "negative"]
     ]
     detail = (

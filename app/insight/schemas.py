@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.errors import Notice
 from app.prediction.schemas import TWO_ROWS, Rows
 from app.schemas import Label, Page
+from app.tables import ReadOptions
 
 MOST_ROWS = 1000
 MOST_CONTRIBUTIONS = 10_000
@@ -34,6 +35,10 @@ class ExplainRequest(Rows):
     )
 
 
+class ExplainOptions(ReadOptions):
+    top: int = Field(default=10, ge=0, le=MOST_CONTRIBUTIONS, description="As in the JSON form.")
+
+
 class Contribution(BaseModel):
     """One support vector's share of a score."""
 
@@ -44,19 +49,30 @@ class Contribution(BaseModel):
     x: dict[str, Any] = Field(description="The row as uploaded, without its target.")
 
 
+class TermShare(BaseModel):
+    term: str
+    value: float
+
+
 class ColumnShare(BaseModel):
     column: str
     value: float
+    terms: list[TermShare] | None = Field(
+        default=None, description="A text's value, split among its words, largest in size first."
+    )
 
 
 class Explanation(BaseModel):
     """bias + the contributions' values + rest = score = base + the columns' values."""
 
+    row: int = Field(description="Among the rows that were sent.")
     prediction: Label
-    boundary: int = Field(description="With many classes, the winner's against the runner-up.")
+    boundary: int = Field(
+        description="With many classes, the winner's against the runner-up or the rest."
+    )
     positive: Label | None = Field(description="The class that values above 0 speak for.")
     negative: Label | None
-    score: float = Field(description="This boundary's; for regression, the prediction.")
+    score: float = Field(description="This boundary's; for regression, the prediction, or its log.")
     bias: float
     contributions: list[Contribution] = Field(description="Largest in size first.")
     rest: float = Field(description="The sum over the support vectors that are not listed.")

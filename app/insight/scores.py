@@ -8,7 +8,6 @@ import numpy as np
 from app.errors import InvalidInput
 from solver import Model
 from solver.arrays import Floats, Rows
-from solver.multiclass import pairs
 
 _TILE_VALUES = 1 << 21
 
@@ -16,7 +15,7 @@ _TILE_VALUES = 1 << 21
 def tiles(model: Model, rows: int, values_per_row: int = 1) -> Iterator[slice]:
     """Bands of rows whose scores and scaled values take a few megabytes."""
     shifted = int(np.count_nonzero(model.scaler.shift))  # scaling fills these columns in
-    height = max(1, _TILE_VALUES // max(1, values_per_row, model.classes**2, shifted))
+    height = max(1, _TILE_VALUES // max(1, values_per_row, 2 * len(model.biases), shifted))
     return (slice(top, top + height) for top in range(0, rows, height))
 
 
@@ -32,6 +31,8 @@ def one_boundary(model: Model, boundary: int) -> Model:
         weights=None if model.weights is None else model.weights[[boundary]],
         sigmoids=None,
         tie_order=None,
+        vector_labels=None,
+        multiclass="ovo",
     )
 
 
@@ -40,14 +41,15 @@ def margins(model: Model, X: Rows) -> Floats:
 
     Regression has one column, of predictions, and novelty one of scores.
     """
-    negative, positive = pairs(model.classes)
+    negative, positive = model.sides
     least = np.empty((X.shape[0], max(1, model.classes)))
     for tile in tiles(model, X.shape[0]):
         scores = model.pair_scores(X[tile])
         if not model.classes:
-            least[tile] = scores * model.target_scale + model.target_shift
+            least[tile] = model.as_target(scores)
         for k in range(model.classes):
-            own = np.hstack([scores[:, positive == k], -scores[:, negative == k]])
+            against = positive != k if model.multiclass == "ovr" else negative == k
+            own = np.hstack([scores[:, positive == k], -scores[:, against]])
             least[tile, k] = own.min(axis=1)
     return least
 

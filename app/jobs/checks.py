@@ -1,23 +1,26 @@
 """Everything that can be seen to be wrong before a job is queued, and the plan for the rest."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import BaseModel
 
 import solver
 from app.config import Config
 from app.errors import InvalidInput, Notice, notices
+from app.features import Selection
+from app.features.suspects import looks_continuous, suspect_columns
 from app.jobs import search
-from app.jobs.inputs import Inputs, choose, prepare, settings_for
+from app.jobs.inputs import Inputs, choose, prepare, settings_for, unused_columns
 from app.jobs.schemas import JobRequest
 from app.jobs.splits import Splits, split
 from app.jobs.validation_checks import check_holdout, check_request, check_splits
 from app.limits import resources
 from app.models.params import Params
-from app.preparation import Selection
-from app.preparation.suspects import looks_continuous, suspect_columns
 from app.quality.metrics import BY_CLASS
 from app.quality.outcomes import NO_FOLD
 from app.tables import Table
+from app.tables.names import listing
 from solver.checks import nu_limit
 from solver.scaling import Profile, fit_inputs
 
@@ -32,6 +35,7 @@ class Plan(BaseModel):
     """
 
     axes: list[search.Axis] = []
+    defaults: dict[str, Any] = {}  # of `params`, where the data calls for others than the usual
     small: bool = True
     pooled: bool = False
     warm_start: str | None = None
@@ -48,6 +52,9 @@ def check(
         detail = "scaling: a precomputed kernel cannot be scaled. Remove `scaling`."
         raise InvalidInput("conflicting-params", detail)
     selection = choose(table, request, config.max_classes)
+    defaults = params.for_text(request.task) if selection.text else {}
+    request = request.with_params(defaults)
+    params = request.params
     check_request(request, selection)
     splits = split(table, selection, request)
     warnings = [
@@ -60,6 +67,7 @@ def check(
     if holdout is not None:
         warnings += check_holdout(request, holdout, selection, inputs)
     plan = Plan(
+        defaults=defaults,
         small=inputs.data.X.size <= _SMALL_VALUES and len(inputs.rows) <= 20_000,
         pooled=_needs_all_folds(request, selection, splits),
         max_candidates=config.max_candidates,
@@ -85,7 +93,17 @@ def _suspects(table: Table, request: JobRequest, selection: Selection) -> list[N
         found += looks_continuous(str(selection.target), selection.classes, selection.y)
     if table.sparse is None and request.params.kernel != "precomputed":
         time = request.validation.time if request.validation else None
-        found += suspect_columns(table, selection.columns or [], selection.rows, time)
+        special = {*selection.text, *(k for k, v in selection.transforms.items() if v == "cycles")}
+        names = [name for name in selection.columns or () if name not in special]
+        found += suspect_columns(table, names, selection.rows, time)
+    kept = unused_columns(table, selection, request)[0]
+    if kept := [name for name in kept if name not in (selection.target, selection.weight)]:
+        detail = (
+            f"The model does not use {listing(kept, most=10)}, but keeps their values for its "
+            "support "
+            'vectors, in its native export too. `"forget": "unused"` stores them nowhere.'
+        )
+        found.append(Notice(code="columns-kept", detail=detail))
     return found
 
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.errors import InvalidInput, Notice
+from app.features import Recipe, Selection, fit_recipe, select
+from app.features.selection import refuse_unknown
+from app.features.targets import ANOMALOUS, NORMAL, Anomalies, Targets, read_targets
+from app.features.vocabulary import class_number
 from app.jobs.schemas import JobRequest, Scoring
 from app.models.params import Params
-from app.preparation import Recipe, Selection, fit_recipe, select
-from app.preparation.labels import class_number
-from app.preparation.selection import refuse_unknown
-from app.preparation.targets import ANOMALOUS, NORMAL, Anomalies, Targets, read_targets
 from app.schemas import Label
 from app.tables import Table
+from app.tables.names import show, unnamed
 from solver import Data, Settings
 from solver.arrays import Ints, Rows
 
@@ -30,7 +31,11 @@ class Inputs:
 
 def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
     asked, anomalies = request.validation or Scoring(), None
-    refuse_unknown(table, {"validation.group": [asked.group], "validation.time": [asked.time]})
+    forgotten = request.forget if isinstance(request.forget, list) else []
+    refuse_unknown(
+        table,
+        {"validation.group": [asked.group], "validation.time": [asked.time], "forget": forgotten},
+    )
     apart = [
         name for name in (asked.group, asked.time) if name and name not in (request.columns or ())
     ]
@@ -43,12 +48,19 @@ def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
         task=request.task,
         target=request.target,
         columns=request.columns,
-        drop=[*(request.drop or ()), *apart],
+        drop=[*(request.drop or ()), *apart, *forgotten],
         weight=request.weight,
         precomputed=request.params.kernel == "precomputed",
         max_classes=max_classes,
         anomalies=anomalies,
+        text=request.text,
+        transforms=request.transforms,
+        labels=request.labels,
     )
+    needed = [*(request.columns or ()), selection.target if request.task != "novelty" else None]
+    for name in (name for name in forgotten if name in needed):
+        detail = f"`forget` names {show(name)}, which the model needs. Take it out."
+        raise InvalidInput("conflicting-columns", detail)
     by_class = _class_weights(request.params, selection.classes or [])
     if 0 in by_class:
         selection = _without_classes(selection, np.array(by_class) == 0)
@@ -68,20 +80,40 @@ def prepare(
     y = None if selection.y is None else selection.y[part]
     if selection.anomalies:
         part, y = part[y == NORMAL], None
-    recipe, warnings = fit_recipe(table, selection, part)
+    recipe = fit_recipe(table, selection, part)
     rows, present = selection.rows[part], None
     if selection.classes is not None and y is not None:
         present = np.flatnonzero(np.bincount(y))
         y = np.searchsorted(present, y)
+    X, warnings = recipe.apply(table, None if len(rows) == table.n_rows else rows)
     data = Data(
-        recipe.apply(table, None if len(rows) == table.n_rows else rows)[0],
+        X,
         y,
         None if selection.weights is None else selection.weights[part],
-        recipe.indicators,
+        recipe.unscaled,
         rows if params.kernel == "precomputed" else None,
         None if groups is None else groups[part],
     )
     return Inputs(recipe, data, rows, present, warnings)
+
+
+def unused_columns(
+    table: Table, selection: Selection, request: JobRequest
+) -> tuple[list[str], list[str]]:
+    """Those that the model is to keep with its support vectors, and those that it is to forget."""
+    if selection.columns is None:
+        names = selection.dropped
+    else:
+        sparse = map(
+            unnamed, np.unique(table.sparse.indices).tolist() if table.sparse is not None else ()
+        )
+        used = set(selection.columns)
+        names = [name for name in (*sparse, *table.cells) if name not in used]
+    names = [name for name in names if name != selection.target or request.task == "novelty"]
+    forgotten = names if request.forget == "unused" else request.forget or []
+    return [
+        name for name in names if request.forget != "unused" and name not in forgotten
+    ], forgotten
 
 
 def holdout_of(table: Table, selection: Selection, recipe: Recipe) -> tuple[Rows, Targets]:
@@ -104,6 +136,7 @@ def settings_for(
         epsilon=0.1 if params.epsilon is None else params.epsilon,
         class_weights="balanced" if params.class_weight == "balanced" else by_class or None,
         probability=params.probability,
+        multiclass=params.multiclass,
         tol=params.tol,
         solver=params.solver,
         scaling=request.scaling,

@@ -7,9 +7,9 @@ import solver
 from app.config import Config
 from app.datasets import service as datasets
 from app.errors import InvalidInput
+from app.features import fit_recipe, select
 from app.jobs.schemas import KernelCheckRequest
 from app.limits import reading_limits, resources
-from app.preparation import fit_recipe, select
 from solver import mercer
 from solver.arrays import Rows, dense
 
@@ -39,8 +39,8 @@ def check_kernel(
         drop=request.drop,
         precomputed=given,
     )
-    recipe, _ = fit_recipe(table, selection)
-    data = solver.Data(recipe.apply(table)[0], indicators=recipe.indicators)
+    recipe = fit_recipe(table, selection)
+    data = solver.Data(recipe.apply(table)[0], indicators=recipe.unscaled)
     if given:
         return _check_matrix(data.X)
     settings = solver.Settings("novelty", request.params.as_kernel(), scaling=request.scaling)

@@ -1,15 +1,16 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.datasets.schemas import THREE_POINTS, DatasetSource
 from app.errors import Notice
+from app.features.encoders.base import Transform
 from app.models.params import Coef0, Degree, Epsilon, Gamma, KernelParams, Nu, Params, Positive
 from app.problems import Problem
 from app.quality.schemas import Metric, ThresholdRequest
-from app.schemas import Label, Name, Paging, Strict
-from solver.settings import KernelName, Scaling, Task
+from app.schemas import LABELS_MEANT, Label, Name, Paging, Strict
+from solver.settings import KernelName, Scaling, TargetScaling, Task
 
 T = TypeVar("T")
 Choices = Annotated[list[T], Field(min_length=1)] | None
@@ -82,8 +83,22 @@ class JobRequest(Columns):
     model: Name | None = Field(default=None, description="The result becomes its next version.")
     task: Task = "classification"
     weight: str | None = Field(default=None, description="The column of row weights.")
-    target_scaling: Literal["none", "standard"] | None = Field(
-        default=None, description="For regression: `standard`, unless `scaling` is `none`."
+    text: list[str] | None = Field(
+        default=None,
+        description="Columns to learn from as text; else all such, if no other is usable.",
+    )
+    transforms: dict[str, Transform] | None = Field(
+        default=None, description="By column: `log` or `quantile` for numbers, `cycles` for dates."
+    )
+    labels: dict[str, Label] | None = Field(default=None, description=LABELS_MEANT)
+    forget: Literal["unused"] | list[str] | None = Field(
+        default=None, description="Columns to leave out, and to store nowhere in the model."
+    )
+    target_scaling: TargetScaling | None = Field(
+        default=None,
+        description=(
+            "For regression: `standard`, unless `scaling` is `none`. `log` also standardises."
+        ),
     )
     params: Params = Params()
     positive: Label | None = Field(
@@ -137,6 +152,9 @@ class JobRequest(Columns):
         if goal.recall or goal.precision:  # all of a search's candidates tie on the one asked for
             return "recall" if bool(goal.recall) == (self.search is None) else "precision"
         return "cost" if goal.cost else goal.best or "balanced_accuracy"
+
+    def with_params(self, changes: dict[str, Any]) -> Self:
+        return self.model_copy(update={"params": self.params.changed(changes)}) if changes else self
 
     def as_given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_unset=True, by_alias=True)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import InvalidInput
+from app.features import Selection
 from app.jobs.schemas import JobRequest, Scoring
-from app.preparation import Selection
 from app.quality.outcomes import NO_FOLD
 from app.quality.uncertainty import FEWEST_BLOCKS
 from app.tables import Table
@@ -97,6 +97,8 @@ def split(table: Table, selection: Selection, request: JobRequest) -> Splits:
 def _groups(table: Table, name: str) -> Ints:
     """The rows with no value are one more group, since any two of them may belong together."""
     cells = table.column(name)
+    if cells.type == "vector":
+        raise refusal(f"validation.group: column {show(name)} holds lists. Name one of ids.")
     if cells.type == "date":  # one moment may have several spellings
         return np.unique(cells.as_numbers(), return_inverse=True)[1]
     return cells.coded()[0].astype(np.int64) + 1

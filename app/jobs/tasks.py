@@ -46,7 +46,7 @@ class OpenJob:
 
     @property
     def request(self) -> JobRequest:
-        return JobRequest.model_validate(self.row.request)
+        return JobRequest.model_validate(self.row.request).with_params(self.plan.defaults)
 
     @property
     def plan(self) -> Plan:

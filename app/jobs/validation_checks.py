@@ -3,11 +3,11 @@
 import numpy as np
 
 from app.errors import InvalidInput, Notice
+from app.features import Selection
+from app.features.targets import NORMAL
 from app.jobs.inputs import Inputs, holdout_of
 from app.jobs.schemas import JobRequest, Scoring
 from app.jobs.splits import Splits, refusal
-from app.preparation import Selection
-from app.preparation.targets import NORMAL
 from app.quality.metrics import BY_CLASS, FOR_REGRESSION, OF_PROBABILITIES
 from app.quality.outcomes import NO_FOLD
 from app.quality.seen import same_rows
@@ -15,6 +15,7 @@ from app.tables import Table
 from app.tables.names import counted, listing, show
 from solver.arrays import Ints
 
+IN_HOLDOUT = "In the holdout: "
 _NAME_A_LABEL = (
     "name the label column in `target`, and a label in `positive` (anomalous) or `normal`"
 )
@@ -101,7 +102,7 @@ def check_holdout(
     else:
         _check_targets(targets.values, request.scoring)
     found = holdout.warnings + targets.warnings
-    return [Notice(code=each.code, detail=f"In the holdout: {each.detail}") for each in found]
+    return [Notice(code=each.code, detail=f"{IN_HOLDOUT}{each.detail}") for each in found]
 
 
 def _ungrouped(table: Table, selection: Selection, asked: Scoring) -> list[Notice]:

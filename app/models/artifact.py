@@ -8,18 +8,19 @@ predictions, and JSON. Version 2 only adds to version 1, so one reader serves bo
 
 import hashlib
 import io
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
+from scipy import sparse
 
 from app.errors import InvalidInput
+from app.features import Recipe
+from app.features.targets import ANOMALOUS
 from app.models.schemas import ModelFacts
-from app.preparation import Recipe
-from app.preparation.targets import ANOMALOUS
 from app.quality.metrics import Focus
 from app.quality.outcomes import Outcomes
 from app.schemas import Label
@@ -83,7 +84,10 @@ class _Manifest(BaseModel):
 
 
 def to_bytes(artifact: Artifact) -> bytes:
-    model, arrays = to_parts(artifact.model)
+    solved = artifact.model
+    if artifact.recipe.has_text:  # a text's features take forty times its room, and follow from it
+        solved = replace(solved, vectors=sparse.csr_array(solved.vectors.shape))
+    model, arrays = to_parts(solved)
     evidence, held_out = artifact.evidence, artifact.held_out
     manifest = _Manifest(
         facts=artifact.facts,
@@ -142,6 +146,8 @@ def _assemble(tensors: Arrays) -> Artifact:
     require(facts.params.kernel == model.kernel.name, "the kernel")
     count = model.vectors.shape[0]
     require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
+    if manifest.recipe.has_text and count:
+        model = replace(model, vectors=model.scaler.apply(manifest.recipe.apply(vectors)[0]))
     evidence = None
     if manifest.boundaries is not None:
         support = Support(*(tensors[f"support.{field.name}"] for field in fields(Support)))

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInput
+from app.features.vocabulary import class_number
 from app.models.artifact import Artifact, HeldOut
 from app.models.schemas import (
     MOST_LISTED_FEATURES,
     Boundary,
+    BoundaryQuery,
     Certificate,
     HeldOutQuery,
     HeldOutRow,
@@ -16,21 +18,22 @@ from app.models.schemas import (
     SupportVector,
     Weight,
 )
-from app.preparation.labels import class_number
 from app.quality.outcomes import NO_FOLD
 from app.schemas import Label, Page, Paging
-from solver.arrays import Ints
-from solver.multiclass import pairs
+from solver.arrays import Floats, Ints
+from solver.multiclass import REST
 from solver.results import POSITIONS
 
 
 def sides(artifact: Artifact, boundary: int) -> tuple[Label | None, Label | None]:
-    """The negative and the positive class."""
+    """The negative and the positive class. The former is None for all the rest."""
     classes = artifact.facts.classes
     if not classes:
         return None, None
-    negative, positive = pairs(len(classes))
-    return classes[negative[boundary]], classes[positive[boundary]]
+    negative, positive = artifact.model.sides
+    return None if negative[boundary] == REST else classes[negative[boundary]], classes[
+        positive[boundary]
+    ]
 
 
 def vector_labels(artifact: Artifact, vectors: Ints) -> list[Any]:
@@ -39,7 +42,7 @@ def vector_labels(artifact: Artifact, vectors: Ints) -> list[Any]:
     if classes:
         return [classes[number] for number in artifact.model.vector_classes[vectors]]
     if artifact.facts.task == "regression" and target and target in artifact.vectors.cells:
-        return artifact.vectors.take(vectors, [target]).values(target)
+        return artifact.vectors.cells[target].take(vectors).values()
     return [None] * len(vectors)
 
 
@@ -80,7 +83,7 @@ def boundaries(artifact: Artifact, paging: Paging) -> Page[Boundary]:
     return Page(items=items, total=len(biases))
 
 
-def weights(artifact: Artifact, paging: Paging) -> Page[Weight]:
+def weights(artifact: Artifact, query: BoundaryQuery) -> Page[Weight]:
     """A model too wide to list in full leaves out its weights of 0."""
     model = artifact.model
     own, _ = model.in_user_units()
@@ -96,14 +99,20 @@ def weights(artifact: Artifact, paging: Paging) -> Page[Weight]:
     else:
         entries = model.weights.tocoo()
         effects, boundary, feature = entries.data, entries.row, entries.col
+    if query.boundary is not None:
+        effects, boundary, feature = (
+            each[boundary == query.boundary] for each in (effects, boundary, feature)
+        )
     items = []
-    for at in np.argsort(-np.abs(effects), kind="stable")[paging.slice]:
-        column, category = artifact.recipe.feature(int(feature[at]))
+    for at in largest(effects, query.slice.stop)[query.slice]:
+        column, part = artifact.recipe.feature(int(feature[at]))
+        is_text = artifact.recipe.expected.types.get(column) == "text"
         items.append(
             Weight(
                 boundary=boundary[at],
                 column=column,
-                category=category,
+                category=None if is_text else part,
+                term=str(part) if is_text else None,
                 weight=own[boundary[at], feature[at]],
                 effect=effects[at],
             )
@@ -188,6 +197,15 @@ def held_out(artifact: Artifact, query: HeldOutQuery) -> Page[HeldOutRow]:
             )
         )
     return Page(items=items, total=len(found.rows))
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """The places of the largest in size, in that order. The earlier wins a tie."""
+    order = -np.abs(values)
+    places = np.arange(len(values))
+    if count < len(values):
+        places = np.flatnonzero(~(order > np.partition(order, count)[count]))
+    return places[np.argsort(order[places], kind="stable")[:count]]
 
 
 def _over(length: float | None, norm: float) -> float | None:

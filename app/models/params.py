@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_ser
 from app.errors import InvalidInput
 from app.schemas import Strict
 from solver import Kernel, Settings
-from solver.settings import MAX_DEGREE, KernelName, SolverName, Task
+from solver.settings import MAX_DEGREE, KernelName, Multiclass, SolverName, Task
 
 Positive = Annotated[float, Field(gt=0, le=1e300)]
 Gamma = Positive | Literal["scale"]
@@ -51,6 +51,13 @@ class Params(KernelParams):
     class_weight: ClassWeight | None = Field(
         default=None, description='"balanced", or a factor on C for some labels.'
     )
+    multiclass: Multiclass = Field(
+        default="ovo",
+        description=(
+            "A boundary for each pair of classes, or with `ovr` for each class against the rest. "
+            "With text, `ovr` if not given."
+        ),
+    )
     probability: bool = Field(default=False, description="Fit probabilities on held-out scores.")
     tol: float = Field(default=1e-3, gt=0, le=1, description="The largest KKT violation accepted.")
     solver: SolverName = Field(default="auto", description="`qp` is cvxopt; `smo` is the fast one.")
@@ -65,6 +72,13 @@ class Params(KernelParams):
         replaced = {"C", "lambda"} if {"C", "lambda"} & changes.keys() else set()
         kept = {name: value for name, value in self.model_dump().items() if name not in replaced}
         return self.model_validate(kept | changes)
+
+    def for_text(self, task: Task) -> dict[str, Any]:
+        """The defaults that suit many sparse features, where nothing else was asked for."""
+        given = self.model_fields_set
+        defaults = {} if given & {"kernel", "gamma"} else {"kernel": "linear"}
+        many = task == "classification" and "multiclass" not in given
+        return defaults | ({"multiclass": "ovr"} if many else {})
 
     @property
     def penalty(self) -> float:
@@ -102,7 +116,7 @@ class Params(KernelParams):
         return [name for name in given if name not in used]
 
     @classmethod
-    def used_by(cls, settings: Settings, class_weight: ClassWeight | None = None) -> Self:
+    def used_by(cls, settings: Settings, asked: "Params") -> Self:
         kernel, regression = settings.kernel, settings.task == "regression"
         used: dict[str, Any] = {"kernel": kernel.name}
         used |= {name: getattr(kernel, name) for name in _kernel_parameters(kernel)}
@@ -113,7 +127,9 @@ class Params(KernelParams):
             used["epsilon"] = settings.epsilon
         if settings.task == "classification":
             used["margin"] = "hard" if settings.hard else "soft"
-            used |= {"class_weight": class_weight, "probability": settings.probability}
+            used |= {"class_weight": asked.class_weight, "probability": settings.probability}
+            if "multiclass" in asked.model_fields_set:
+                used["multiclass"] = settings.multiclass
         return cls.model_validate(used)
 
 

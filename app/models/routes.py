@@ -2,12 +2,14 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query
 
+from app.features import Input
 from app.models import inspection, service
 from app.models.cache import Loaded, ModelCache
 from app.models.schemas import (
     Alias,
     AliasTarget,
     Boundary,
+    BoundaryQuery,
     HeldOutQuery,
     HeldOutRow,
     ModelVersion,
@@ -15,7 +17,6 @@ from app.models.schemas import (
     SupportVector,
     Weight,
 )
-from app.preparation import Input
 from app.schemas import NAME_PATTERN, Page
 from app.web.bodies import router
 from app.web.context import Database, Paged, part
@@ -70,7 +71,7 @@ def list_versions(name: ModelName, database: Database, paging: Paged) -> Page[Mo
 def list_inputs(model: Stored, paging: Paged) -> Page[Input]:
     """List the columns that a model takes, with their types, categories and fill values"""
     columns = model.artifact.recipe.columns
-    return Page(items=list(columns[paging.slice]), total=len(columns))
+    return Page(items=[column.describe() for column in columns[paging.slice]], total=len(columns))
 
 
 @routes.get("/{ref}/boundaries")
@@ -80,9 +81,9 @@ def list_boundaries(model: Stored, paging: Paged) -> Page[Boundary]:
 
 
 @routes.get("/{ref}/weights")
-def list_weights(model: Stored, paging: Paged) -> Page[Weight]:
+def list_weights(model: Stored, query: Annotated[BoundaryQuery, Query()]) -> Page[Weight]:
     """List a linear model's weights, largest effect first"""
-    return inspection.weights(model.artifact, paging)
+    return inspection.weights(model.artifact, query)
 
 
 @routes.get("/{ref}/support-vectors")

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Notice
+from app.features.encoders.base import Transform
 from app.models.params import Params
 from app.quality.schemas import Threshold, Validation
 from app.schemas import Label, Paging, Strict
@@ -58,6 +59,10 @@ class ModelFacts(BaseModel):
     drop: list[str] | None = None
     target: str | None = None
     weight: str | None = None
+    text: list[str] | None = None
+    transforms: dict[str, Transform] | None = None
+    labels: dict[str, Label] | None = None
+    forget: Literal["unused"] | list[str] | None = None
     positive: Label | None = Field(
         default=None,
         description="The class that metrics are about; for novelty, the anomalous label.",
@@ -66,9 +71,9 @@ class ModelFacts(BaseModel):
     threshold: Threshold | None = None
     params: Params
     scaling: Scaling
-    target_scaling: Literal["none", "standard", "minmax"] | None = None
+    target_scaling: Literal["none", "standard", "minmax", "log"] | None = None
     n_rows: int | None = Field(default=None, description="Rows trained on; null if imported.")
-    n_features: int = Field(description="Numbers in a row, once categories are indicators.")
+    n_features: int = Field(description="Numbers in a row, once all columns are encoded.")
     n_support: int = Field(description="Distinct rows that are a support vector of any boundary.")
     iterations: int | None = Field(default=None, description="The solver's steps.")
     fit_seconds: float | None = None
@@ -90,7 +95,7 @@ class Boundary(BaseModel):
 
     index: int
     positive: Label | None
-    negative: Label | None
+    negative: Label | None = Field(description="Null for all the other classes.")
     bias: float
     weights: list[float] | None = Field(
         description="Linear kernel, up to 10,000 features. weights · x + bias is the score, in "
@@ -107,7 +112,10 @@ class Boundary(BaseModel):
 class Weight(BaseModel):
     boundary: int
     column: str
-    category: Label | None
+    category: Label | None = Field(description="Or a vector's place, or a part of a date's cycle.")
+    term: str | None = Field(
+        description="Of a text: a word, two, or characters, with … where the word goes on."
+    )
     weight: float = Field(description="The score's change for one of the column's own units.")
     effect: float = Field(description="The weight of the scaled column, which orders the list.")
 
@@ -127,8 +135,11 @@ class SupportVector(BaseModel):
     x: dict[str, Any] = Field(description="The row as uploaded, without its target.")
 
 
-class SupportQuery(Paging):
+class BoundaryQuery(Paging):
     boundary: int | None = Field(default=None, ge=0, le=2**40)
+
+
+class SupportQuery(BoundaryQuery):
     label: str | None = None
     position: Position | None = None
     sort: Literal["row", "alpha", "slack"] = Field(

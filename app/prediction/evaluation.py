@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from app.errors import InvalidInput, Notice
+from app.features.targets import NORMAL, NOVELTY_LABELS, Anomalies, Targets, read_targets
+from app.features.vocabulary import class_number
 from app.models.artifact import Artifact
 from app.models.cache import Loaded
+from app.prediction.reading import Batch
 from app.prediction.schemas import EvaluateRequest, Evaluation
 from app.prediction.service import Predictor
-from app.preparation.labels import class_number
-from app.preparation.targets import NORMAL, NOVELTY_LABELS, Anomalies, Targets, read_targets
 from app.quality.metrics import Focus, Scorer
 from app.quality.outcomes import Outcomes
 from app.quality.schemas import Metrics
@@ -33,7 +34,7 @@ def evaluate(
     targets, focus, warnings = _targets(artifact, table, request)
     rows = np.arange(table.n_rows) if targets is None else targets.rows
     X, filled = artifact.recipe.apply(table, rows)
-    answer, metrics, positive = predictor.bulk(model, (X, filled)), Metrics(), None
+    answer, metrics, positive = predictor.bulk(model, Batch(X, filled)), Metrics(), None
     if targets is not None:
         classes = len(artifact.facts.classes or []) or len(targets.labels)
         if len(targets.labels) > classes + max_classes:
@@ -65,7 +66,9 @@ def _targets(
         Anomalies.refuse_normal(request.normal)
         if request.positive is not None:
             focus = Focus(class_number(facts.classes or [], request.positive, "positive"))
-        targets = read_targets(table, artifact.recipe, facts.classes, request.target)
+        targets = read_targets(
+            table, artifact.recipe, facts.classes, request.target, request.labels
+        )
         return targets, focus, targets.warnings
 
     asked = Anomalies.named(request.positive, request.normal)
@@ -73,7 +76,9 @@ def _targets(
     column = request.target or artifact.recipe.target or LABELS
     if not (asked or request.target or table.labels_apart or match_names([column], [*table.cells])):
         return None, focus, []
-    targets = read_targets(table, artifact.recipe, anomalies or NOVELTY_LABELS, request.target)
+    targets = read_targets(
+        table, artifact.recipe, anomalies or NOVELTY_LABELS, request.target, request.labels
+    )
     if anomalies:
         return targets, focus, targets.warnings
     if len(targets.labels) == len(NOVELTY_LABELS):  # the labels are the model's own answers

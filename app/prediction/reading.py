@@ -1,69 +1,106 @@
-"""A prediction's body as rows: JSON straight from memory, and any file through the readers."""
+"""From what a request sent to a model's features. Every wire format comes through here."""
 
 import re
 import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
-from app.errors import Refusal
-from app.models.cache import Loaded
-from app.prediction.service import Predictor, Prepared
-from app.tables import ReadOptions, read_file
+from app.errors import InvalidInput, Notice
+from app.features import Recipe
+from app.features.locating import locate_kept
+from app.tables import Cells, Frame, Limits, ReadOptions, Source, parse_file, parse_json
+from app.tables.cells import Indices
+from app.tables.formats import json
+from app.tables.formats.json_text import PIECE_BYTES
+from app.tables.values import scalar_fault
+from solver.arrays import Rows
 
-_OPENING = re.compile(rb'\s*\{\s*"X"\s*:\s*\[')
-_CLOSING = re.compile(rb"\]\s*\}\s*\Z")
-_BETWEEN_ROWS = re.compile(rb"[\]}]\s*(,)\s*[\[{]")
-_PIECE_BYTES = 1 << 18
+_ROWS = re.compile(rb'\s*\{\s*"X"\s*:\s*\[')
+_NO_OPTIONS = ReadOptions()
+
+
+class Batch(NamedTuple):
+    """`places` numbers the rows of `X` among the `n_sent`, where some were not rows of data.
+
+    `faults` has the rows that could not be read, by those numbers; with None, one is refused.
+    `kept` has columns to send back, with a value for each row of `X`.
+    """
+
+    X: Rows
+    warnings: list[Notice]
+    places: Indices | None = None
+    n_sent: int | None = None
+    faults: dict[int, str] | None = None
+    kept: Mapping[str, list[Any]] = {}
+
+
+class Reader(NamedTuple):
+    recipe: Recipe
+    limits: Limits
+    options: ReadOptions = _NO_OPTIONS
+    keep: Sequence[str] = ()
+    lenient: bool = False
+
+    def source(self) -> Source:
+        return Source(self.options, self.limits, self.recipe.expected, self.keep, self.lenient)
+
+    def body(self, body: bytes) -> Batch:
+        if _ROWS.match(body) and self.options.format is self.options.encoding is None:
+            document: Any = {}
+            with suppress(InvalidInput):  # it may be JSON Lines, or in another encoding
+                document = parse_json(body, self.limits)
+            if len(document) == 1:  # without these letters there is no `true` or `false`
+                return self.rows(document["X"], has_booleans=b"t" in body or b"f" in body)
+        with tempfile.NamedTemporaryFile(prefix="widemargin-") as file:
+            file.write(body)
+            file.flush()
+            return self.file(Path(file.name))
+
+    def file(self, path: Path) -> Batch:
+        return self.frame(parse_file(path, self.source()))
+
+    def rows(self, X: list[Any], has_booleans: bool = True) -> Batch:
+        self.limits.check_rows(len(X))
+        plain = not (self.keep or self.options.missing)
+        if plain and (matrix := self.recipe.plain_matrix(X, has_booleans)) is not None:
+            return Batch(matrix, [], faults={} if self.lenient else None)
+        return self.frame(json.from_form(X, None, self.source()))
+
+    def frame(self, frame: Frame) -> Batch:
+        faults = frame.faults if self.lenient else None
+        if frame.faults and not (frame.n_rows and (frame.cells or frame.sparse is not None)):
+            nothing, kept = np.zeros((1, self.recipe.width)), {name: [None] for name in self.keep}
+            first = np.array([min(frame.faults)])
+            return Batch(nothing, frame.warnings, first, frame.n_sent or frame.n_rows, faults, kept)
+        found = locate_kept(frame, self.recipe.expected, self.keep)
+        X, warnings = self.recipe.apply(frame, None, faults, found.values())
+        kept = {name: _as_sent(frame, own) for name, own in found.items()}
+        warnings = list(dict.fromkeys(frame.warnings + warnings))
+        return Batch(X, warnings, frame.places, frame.n_sent, faults, kept)
 
 
 def effective_size(body: bytes) -> int:
     """Even the smallest file takes the readers as long as a large JSON body."""
-    return len(body) + (0 if _OPENING.match(body) else _PIECE_BYTES)
+    return len(body) + (0 if _ROWS.match(body) else PIECE_BYTES)
 
 
-def read_body(predictor: Predictor, model: Loaded, body: bytes, options: ReadOptions) -> Prepared:
-    opening = _OPENING.match(body) if options.model_fields_set <= {"include"} else None
-    with suppress(orjson.JSONDecodeError, Refusal):  # the reader of whole files names the fault
-        if opening and len(body) > 2 * _PIECE_BYTES:
-            if (rows := _in_pieces(predictor, model, body, opening.end())) is not None:
-                return rows
-        elif opening and len(document := orjson.loads(body)) == 1:
-            return predictor.from_rows(model, document["X"], _is_plain(body))
-    with tempfile.NamedTemporaryFile(prefix="widemargin-") as file:
-        file.write(body)
-        file.flush()
-        return read_upload(predictor, model, Path(file.name), options)
-
-
-def read_upload(predictor: Predictor, model: Loaded, path: Path, options: ReadOptions) -> Prepared:
-    table = read_file(path, options, predictor.limits, model.artifact.recipe.expected)
-    return predictor.from_table(model, table)
-
-
-def _is_plain(text: bytes) -> bool:
-    """Without these letters there is no `true` or `false`, and the parser refuses NaN."""
-    return b"t" not in text and b"f" not in text
-
-
-def _in_pieces(predictor: Predictor, model: Loaded, body: bytes, start: int) -> Prepared | None:
-    """Parsing holds the GIL, so a large body is parsed in pieces, with other requests in between.
-
-    A cut that is not between two rows leaves a piece that does not parse. That, and any row that
-    needs a message with its number, is left to the reader of whole files.
-    """
-    closing = _CLOSING.search(body, len(body) - 100)
-    parts = []
-    while closing and start < closing.start():
-        cut = _BETWEEN_ROWS.search(body, start + _PIECE_BYTES)
-        end = cut.start(1) if cut else closing.start()
-        piece = b"[%b]" % body[start:end]
-        rows, warnings = predictor.from_rows(model, orjson.loads(piece), _is_plain(piece))
-        if warnings or not isinstance(rows, np.ndarray):
-            return None
-        parts.append(rows)
-        start = end + 1
-    predictor.limits.check_rows(sum(map(len, parts)))
-    return (np.concatenate(parts), []) if parts else None
+def _as_sent(frame: Frame, name: str) -> list[Any]:
+    """A file's strings are numbers only if every one of them is spelled just as that number is."""
+    raw = frame.column(name)
+    if not isinstance(raw, Cells):
+        return [
+            None if scalar_fault(value) and not isinstance(value, list | dict) else value
+            for value in raw
+        ]
+    if raw.codes is None or frame.recognised.format not in ("csv", "xlsx", "libsvm"):
+        return raw.values()
+    for kind in (int, float):
+        with suppress(ValueError):
+            levels: list[Any] = [kind(level) for level in raw.levels]
+            if list(map(str, levels)) == raw.levels and all(abs(level) < 2**53 for level in levels):
+                return Cells("category", codes=raw.codes, levels=levels).values()
+    return raw.values()

@@ -51,21 +51,26 @@ async def answer(request: Request, reference: str) -> Response:
     options, model = _options(request.scope["query_string"]), await predictor.model(reference)
     write = writing.as_csv if "text/csv" in request.headers.get("accept", "") else writing.as_json
     render = partial(write, include=options.include)
+    lenient = options.bad_rows == "report"
+    reader = reading.Reader(model.artifact.recipe, predictor.limits, options, options.keep, lenient)
     if is_form(request):
-        async with uploads(request) as files:
-            rows = await asyncio.to_thread(
-                reading.read_upload, predictor, model, files["file"].path, options
-            )
+        rows = await read_form(request, reader)
         return await predictor.run(model, lambda: rows, 0, render)
     body = await request.body()
-    read = partial(reading.read_body, predictor, model, body, options)
-    return await predictor.run(model, read, reading.effective_size(body), render)
+    return await predictor.run(
+        model, partial(reader.body, body), reading.effective_size(body), render
+    )
+
+
+async def read_form(request: Request, reader: reading.Reader) -> reading.Batch:
+    async with uploads(request) as files:
+        return await asyncio.to_thread(reader.file, files["file"].path)
 
 
 @lru_cache(maxsize=256)
 def _options(query: bytes) -> PredictOptions:
     given = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
-    lists = ("include", "missing", "types")
+    lists = ("include", "keep", "missing", "types")
     try:
         return PredictOptions.model_validate(
             {k: v if k in lists else v[-1] for k, v in given.items()}

@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.datasets.schemas import THREE_POINTS, DatasetSource
 from app.errors import Notice
 from app.quality.schemas import Metrics
-from app.schemas import Label, Strict
+from app.schemas import LABELS_MEANT, Label, Strict
 from app.tables import ReadOptions
 
 TWO_ROWS = {"X": [[4, 4], [0, 1]]}
@@ -16,23 +16,40 @@ class Rows(Strict):
 
 
 class PredictOptions(ReadOptions):
-    include: list[Literal["scores", "probabilities"]] = Field(
-        default=[], description="Add these to the reply, with `classes`."
+    include: list[Literal["scores", "probabilities", "row"]] = Field(
+        default=[], description="Add these to the reply."
     )
+    keep: list[str] = Field(default=[], description="A column to send back. Repeat it for several.")
+    bad_rows: Literal["refuse", "report"] = Field(
+        default="refuse",
+        description="`report` answers the other rows, and lists these in `errors`.",
+    )
+
+
+class RowError(BaseModel):
+    row: int
+    detail: str
 
 
 class Predictions(BaseModel):
     model: str = Field(description="The version that answered.", examples=["three-points@1"])
-    predictions: list[Label]
+    predictions: list[Label | None]
     warnings: list[Notice]
     classes: list[Label] | None = None
-    scores: list[float] | list[list[float]] | None = Field(
+    scores: list[float | None] | list[list[float] | None] | None = Field(
         default=None,
         description="With two classes one number a row, and above 0 (or the threshold) means "
         "`classes[1]`. With "
         "more, one for each class, and the largest wins.",
     )
-    probabilities: list[list[float]] | None = None
+    probabilities: list[list[float] | None] | None = None
+    rows: list[int] | None = Field(
+        default=None,
+        description="Each prediction's row under the header, empty ones counted. Always there if "
+        "any row was left out.",
+    )
+    kept: dict[str, list[Any]] | None = None
+    errors: list[RowError] | None = None
 
 
 class EvaluateRequest(Strict):
@@ -40,6 +57,7 @@ class EvaluateRequest(Strict):
 
     dataset: DatasetSource
     target: str | None = Field(default=None, description="The column of labels; else the model's.")
+    labels: dict[str, Label] | None = Field(default=None, description=LABELS_MEANT)
     positive: Label | None = Field(
         default=None,
         description="The class to report on, or for novelty the anomalous label.",

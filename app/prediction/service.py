@@ -10,14 +10,12 @@ import numpy as np
 
 from app.errors import InvalidInput, Notice
 from app.models.cache import Loaded, ModelCache
-from app.tables import Limits, Table
+from app.prediction.reading import Batch, Reader
+from app.tables import Limits
 from solver import Prediction
-from solver.arrays import Rows
 from solver.threads import ALONE, Team
 
 T = TypeVar("T")
-
-Prepared = tuple[Rows, list[Notice]]
 
 # In multiply-adds, of which a core does about 15 million in a millisecond.
 _INLINE_WORK = 4e6  # less than handing over to a thread would cost
@@ -29,7 +27,11 @@ _WORK_PER_BYTE = 25  # a low price for parsing, which holds the GIL on any threa
 class Answer:
     model: Loaded
     prediction: Prediction
-    warnings: list[Notice]
+    batch: Batch
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.batch.warnings + self.model.warnings
 
     @property
     def predictions(self) -> list[Any]:
@@ -66,32 +68,33 @@ class Predictor:
         return await asyncio.get_running_loop().run_in_executor(lane, task)
 
     async def run(
-        self, model: Loaded, read: Callable[[], Prepared], size: int, render: Callable[[Answer], T]
+        self, model: Loaded, read: Callable[[], Batch], size: int, render: Callable[[Answer], T]
     ) -> T:
         """`read` turns a body of `size` bytes into rows, and `render` the answer into a reply."""
         rows = await self.schedule(read, size * _WORK_PER_BYTE)
-        work = rows[0].shape[0] * (model.artifact.model.work_per_row + 2000)
+        work = rows.X.shape[0] * (model.artifact.model.work_per_row + 2000)
         team = self._team if work >= _BULK_WORK else ALONE
         return await self.schedule(lambda: render(predict(model, rows, team)), work)
 
-    def from_rows(self, model: Loaded, X: list[Any], plain: bool = False) -> Prepared:
-        return model.artifact.recipe.apply_json(X, self.limits, plain)
+    def reader(self, model: Loaded) -> Reader:
+        return Reader(model.artifact.recipe, self.limits)
 
-    def from_table(self, model: Loaded, table: Table) -> Prepared:
-        rows, warnings = model.artifact.recipe.apply(table)
-        return rows, list(dict.fromkeys(table.warnings + warnings))
-
-    def bulk(self, model: Loaded, rows: Prepared) -> Answer:
+    def bulk(self, model: Loaded, rows: Batch) -> Answer:
         """For callers that are already on a thread of their own."""
         return predict(model, rows, self._team)
 
 
-def predict(model: Loaded, rows: Prepared, team: Team) -> Answer:
+def predict(model: Loaded, batch: Batch, team: Team) -> Answer:
     with np.errstate(all="ignore"):
-        prediction = model.artifact.model.predict(rows[0], team)
+        prediction = model.artifact.model.predict(batch.X, team)
     finite = np.isfinite(prediction.scores)
     if np.count_nonzero(finite) < finite.size:  # `all` takes five times as long on one row
-        row = int(np.argwhere(~finite)[0, 0])
-        detail = f"Row {row}: its values are so large that the score overflows. Check their units."
-        raise InvalidInput("value-too-large", detail)
-    return Answer(model, prediction, rows[1] + model.warnings)
+        rows = np.unique(np.argwhere(~finite)[:, 0])
+        for row in (rows if batch.places is None else batch.places[rows]).tolist():
+            detail = (
+                f"Row {row}: its values are so large that the score overflows. Check their units."
+            )
+            if batch.faults is None:
+                raise InvalidInput("value-too-large", detail)
+            batch.faults.setdefault(row, detail)
+    return Answer(model, prediction, batch)

@@ -5,6 +5,8 @@ import io
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+import orjson
 from fastapi import Response
 
 from app.prediction.service import Answer
@@ -12,34 +14,91 @@ from app.web.replies import json_reply
 
 MODEL_HEADER = "Widemargin-Model"
 
+_NO_DATA = "It is empty, or is no row of data."
 
-def as_json(answer: Answer, include: Collection[str]) -> Response:
+
+class _Lines:
+    """A reply's entries: one for each row that was answered or, `in_place`, that was sent."""
+
+    def __init__(self, answer: Answer, in_place: bool) -> None:
+        batch, count = answer.batch, len(answer.prediction.values)
+        self._places = np.arange(count) if batch.places is None else batch.places
+        self._faults, self._total = batch.faults or {}, batch.n_sent or count
+        self._spread = in_place and (self._total > count or bool(self._faults))
+
+    @property
+    def rows(self) -> list[int]:
+        return list(range(self._total) if self._spread else self._places.tolist())
+
+    def sent(self, values: Any) -> Any:
+        """From a value for each row that reached the model."""
+        if not self._spread:
+            return values
+        spread = [None] * self._total
+        listed = values.tolist() if isinstance(values, np.ndarray) else values
+        for place, value in zip(self._places.tolist(), listed, strict=True):
+            spread[place] = value
+        return spread
+
+    def answered(self, values: Any) -> Any:
+        spread = self.sent(values)
+        for row in self._faults:
+            spread[row] = None
+        return spread
+
+    @property
+    def errors(self) -> dict[int, str]:
+        skipped = np.delete(np.arange(self._total), self._places).tolist()
+        return dict(sorted((dict.fromkeys(skipped, _NO_DATA) | self._faults).items()))
+
+
+def as_json(answer: Answer, include: Collection[str], in_place: bool = False) -> Response:
+    batch = answer.batch
     reply: dict[str, Any] = {
         "model": answer.model.reference,
         "predictions": answer.predictions,
         "warnings": [notice.model_dump() for notice in answer.warnings],
     }
-    if include:
+    if not (include or batch.kept) and batch.places is None and batch.faults is None:
+        return json_reply(reply)
+    lines = _Lines(answer, in_place or batch.faults is not None)
+    reply["predictions"] = lines.answered(reply["predictions"])
+    if "scores" in include or "probabilities" in include:
         reply["classes"] = answer.model.artifact.facts.classes
     if "scores" in include:
-        reply["scores"] = answer.prediction.scores
+        reply["scores"] = lines.answered(answer.prediction.scores)
     if "probabilities" in include:
-        reply["probabilities"] = answer.probabilities()
+        reply["probabilities"] = lines.answered(answer.probabilities())
+    if "row" in include or batch.places is not None:
+        reply["rows"] = lines.rows
+    if batch.kept:
+        reply["kept"] = {name: lines.sent(values) for name, values in batch.kept.items()}
+    if batch.faults is not None:
+        reply["errors"] = [{"row": row, "detail": detail} for row, detail in lines.errors.items()]
     return json_reply(reply)
 
 
 def as_csv(answer: Answer, include: Collection[str]) -> Response:
     """CSV has no place for the version or the warnings' codes, so headers carry them."""
     classes, scores = answer.model.artifact.facts.classes or [], answer.prediction.scores
-    columns = {"prediction": [_as_text(value) for value in answer.predictions]}
+    lines, found = _Lines(answer, in_place=True), {"prediction": answer.predictions}
     if "scores" in include:
         names = ["score"] if scores.ndim == 1 else [f"score_{label}" for label in classes]
-        columns |= zip(names, scores.reshape(len(scores), -1).T.tolist(), strict=True)
+        found |= zip(names, scores.reshape(len(scores), -1).T.tolist(), strict=True)
     if "probabilities" in include:
         names = [f"probability_{label}" for label in classes]
-        columns |= zip(names, answer.probabilities().T.tolist(), strict=True)
+        found |= zip(names, answer.probabilities().T.tolist(), strict=True)
+    columns = {name: lines.answered(values) for name, values in found.items()}
+    if answer.batch.faults is not None:
+        columns["error"] = list(map(lines.errors.get, lines.rows))
+    before: dict[str, list[Any]] = {"row": lines.rows} if "row" in include else {}
+    for name, values in answer.batch.kept.items():
+        while name in columns or name in before:
+            name = f"kept_{name}"
+        before[name] = lines.sent(values)
+    cells = ([*map(_as_text, [name, *values])] for name, values in (before | columns).items())
     text = io.StringIO()
-    csv.writer(text).writerows([list(columns), *zip(*columns.values(), strict=True)])
+    csv.writer(text).writerows(zip(*cells, strict=True))
     headers = {MODEL_HEADER: answer.model.reference}
     if answer.warnings:
         headers["Widemargin-Warnings"] = ", ".join(dict.fromkeys(n.code for n in answer.warnings))
@@ -47,9 +106,9 @@ def as_csv(answer: Answer, include: Collection[str]) -> Response:
 
 
 def _as_text(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running a label as a formula."""
-    if isinstance(value, bool):
-        return str(value).lower()
+    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
+    if isinstance(value, bool | list | dict):
+        return orjson.dumps(value).decode()
     risky = isinstance(value, str) and (
         value[:1] in ("\t", "\r") or value.lstrip()[:1] in tuple("=+-@")
     )

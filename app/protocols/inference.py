@@ -9,8 +9,9 @@ from fastapi import Response
 from app.errors import InvalidInput
 from app.logs import request_id
 from app.models.cache import Loaded
-from app.prediction.service import Answer, Predictor, Prepared
-from app.protocols.arrays import Arranger, Array
+from app.prediction.reading import Batch
+from app.prediction.service import Answer, Predictor
+from app.protocols.arrays import Array, read_named
 from app.protocols.bodies import Body
 from app.protocols.schemas import (
     Datatype,
@@ -34,7 +35,13 @@ def describe(model: Loaded, versions: list[int]) -> ModelMetadata:
     recipe = model.artifact.recipe
     inputs: dict[str, Signature] = {"X": ("FP64", [recipe.n_columns])}
     if not recipe.takes_matrix:
-        inputs = {c.name: ("FP64" if c.type == "number" else "BYTES", []) for c in recipe.inputs}
+        inputs = {
+            c.name: (
+                "FP64" if c.type in ("number", "vector") else "BYTES",
+                [c.width] * (c.type == "vector"),
+            )
+            for c in recipe.inputs
+        }
 
     def listed(tensors: dict[str, Signature]) -> list[TensorMetadata]:
         return [TensorMetadata(name=n, datatype=t, shape=[-1, *s]) for n, (t, s) in tensors.items()]
@@ -60,15 +67,15 @@ class Inference:
         self._id, self._outputs = request_id.get() or "", _outputs(model)
         self._in_binary: dict[str, bool] = {}
 
-    def read(self) -> Prepared:
+    def read(self) -> Batch:
         limits = self._predictor.limits
         request, arrays = read_request(self._body.unpacked(limits), self._json_length, limits)
         self._id = self._id if request.id is None else request.id
         parameters = request.parameters or RequestParameters()
         self._choose_outputs(request, bool(parameters.binary_data_output))
-        untyped = {tensor.name for tensor in request.inputs if tensor.datatype == "BYTES"}
-        arranger = Arranger(self._predictor, self._model, untyped)
-        return arranger.named(arrays, frame=parameters.content_type == "pd")
+        return read_named(
+            self._predictor.reader(self._model), arrays, frame=parameters.content_type == "pd"
+        )
 
     def render(self, answer: Answer) -> Response:
         outputs, blocks = [], []

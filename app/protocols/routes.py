@@ -13,7 +13,7 @@ from app.prediction import writing
 from app.prediction.schemas import TWO_ROWS, Predictions
 from app.prediction.service import Predictor
 from app.protocols import invocations
-from app.protocols.bodies import PIECE_BYTES, Body
+from app.protocols.bodies import Body
 from app.protocols.inference import Inference, describe
 from app.protocols.schemas import (
     InferenceError,
@@ -27,6 +27,7 @@ from app.protocols.schemas import (
     ServerReady,
 )
 from app.protocols.tensors import JSON_LENGTH
+from app.tables.formats.json_text import PIECE_BYTES
 from app.web.bodies import router
 from app.web.context import Database
 from app.web.replies import problems
@@ -104,8 +105,8 @@ async def invoke(
     read, size = invocations.read_json, body.size
     if "csv" in request.headers.get("content-type", "").lower():
         read, size = invocations.read_csv, size + PIECE_BYTES  # the file readers are never quick
-    render = partial(writing.as_json, include=include or ())
-    return await predictor.run(model, partial(read, predictor, model, body), size, render)
+    render = partial(writing.as_json, include=include or (), in_place=True)
+    return await predictor.run(model, partial(read, predictor.reader(model), body), size, render)
 
 
 @_server.get("")

@@ -9,10 +9,9 @@ from pydantic import ValidationError
 
 from app.errors import InvalidInput
 from app.protocols.arrays import Array, to_array
-from app.protocols.bodies import parse
 from app.protocols.schemas import Datatype, InferRequest, InputTensor
 from app.schemas import invalid_fields
-from app.tables import Limits
+from app.tables import Limits, parse_json
 from app.tables.names import counted, show
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -45,7 +44,7 @@ def read_request(
             f"{JSON_LENGTH} is {json_length}, and the body has {counted(len(body), 'byte')}. Give "
             "the length of the JSON that comes before the binary data.",
         )
-    document = parse(body[:json_length], limits)
+    document = parse_json(body[:json_length], limits, nan=True)
     if type(document) is dict and type(document.get("inputs")) is list:
         limits.check_columns(len(document["inputs"]))
     try:

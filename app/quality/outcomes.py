@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.preparation.targets import ANOMALOUS
+from app.features.targets import ANOMALOUS
 from solver import Prediction
 from solver.arrays import Flags, Floats, Ints
 from solver.storage import Arrays, require

@@ -2,26 +2,29 @@
 
 from app.tables.cells import Cells, Column, ColumnType, Value
 from app.tables.expected import Expected
-from app.tables.json_rows import from_json
-from app.tables.json_text import parse_json
+from app.tables.formats.json_text import parse_json
+from app.tables.formats.source import Source
 from app.tables.limits import Limits
 from app.tables.options import ReadOptions, Recognised
-from app.tables.reading import read_file
+from app.tables.reading import from_json, parse_file, read_file
 from app.tables.storage import load_table, write_table
-from app.tables.table import Table
+from app.tables.table import Frame, Table
 
 __all__ = [
     "Cells",
     "Column",
     "ColumnType",
     "Expected",
+    "Frame",
     "Limits",
     "ReadOptions",
     "Recognised",
+    "Source",
     "Table",
     "Value",
     "from_json",
     "load_table",
+    "parse_file",
     "parse_json",
     "read_file",
     "write_table",

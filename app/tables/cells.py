@@ -1,5 +1,6 @@
 """One column: its values and its profile."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from app.tables.dates import DateOrder
 
-ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
+ColumnType: TypeAlias = Literal["number", "category", "date", "text", "vector"]
 Value: TypeAlias = bool | int | float | str
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.int32]
@@ -39,12 +40,14 @@ class Column(BaseModel):
         default=None, description="How many categories or texts there are."
     )
     commonest: list[Frequency] | None = None
+    length: int | None = Field(default=None, description="How many numbers a vector has.")
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Number and date columns have `numbers`. Where those do not tell what was uploaded, row i
-    holds `levels[codes[i]]`. A gap is NaN in `numbers` and -1 in `codes`."""
+    """Numbers and dates have `numbers`, and vectors a row of them each. Where those do not tell
+    what was uploaded, row i holds `levels[codes[i]]`. A gap is NaN in `numbers` and -1 in
+    `codes`."""
 
     type: ColumnType
     numbers: Floats | None = None
@@ -53,6 +56,7 @@ class Cells:
     whole: bool = False  # the numbers were uploaded as integers
     date_order: DateOrder | None = None
     problem: str | None = None  # why the column cannot be trained on, with the cure
+    marks: tuple[str, ...] = ()  # what the file had in place of the missing numbers
 
     def __len__(self) -> int:
         return len(self.codes if self.codes is not None else self.as_numbers())
@@ -62,12 +66,16 @@ class Cells:
         return self.numbers
 
     def gaps(self) -> NDArray[np.bool_]:
-        return self.codes < 0 if self.codes is not None else np.isnan(self.as_numbers())
+        if self.codes is not None:
+            return self.codes < 0
+        return np.isnan(self.as_numbers()[:, 0] if self.type == "vector" else self.as_numbers())
 
-    def values(self) -> list[Value | None]:
+    def values(self) -> list[Any]:
         if self.codes is not None:
             levels = [*self.levels, None]
             return [levels[code] for code in self.codes.tolist()]
+        if self.type == "vector":
+            return [row if row[0] == row[0] else None for row in self.as_numbers().tolist()]
         kind = int if self.whole else float
         return [kind(x) if x == x else None for x in self.as_numbers().tolist()]
 
@@ -102,6 +110,8 @@ class Cells:
                 Frequency(value=levels[code], count=int(counts[code]))
                 for code in np.argsort(-counts, kind="stable")[:10]
             ]
+        elif self.type == "vector":
+            column.length = self.numbers.shape[1]
         elif not np.isnan(self.numbers).all():
             ends = np.array([np.nanargmin(self.numbers), np.nanargmax(self.numbers)])
             if self.type == "date":
@@ -124,10 +134,10 @@ def spread(per_level: Floats, codes: Codes) -> Floats:
     return np.append(per_level, np.nan)[codes]
 
 
-def plain_numbers(numbers: Floats) -> Cells:
+def plain_numbers(numbers: Floats, marks: Iterable[str] = ()) -> Cells:
     """Numbers from text, where 1, +1 and 1.0 are all the integer 1."""
     whole = not any(
         ((np.abs(part - np.rint(part)) > 0) | (np.abs(part) >= EXACT_INTEGERS)).any()
         for part in (numbers[:64], numbers)  # the first few settle most columns
     )
-    return Cells("number", numbers, whole=whole)
+    return Cells("number", numbers, whole=whole, marks=tuple(marks))

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SERIAL_1970 = 25_569
 _DAY = timedelta(days=1)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -85,3 +86,17 @@ def _read(match: re.Match[str], order: DateOrder) -> float | None:
     zone = match[9] or "+0"
     ahead = timedelta(hours=int(zone), minutes=int(zone[0] + (match[10] or "0")))
     return (moment - _EPOCH - ahead + timedelta(seconds=float(seconds or 0))) / _DAY
+
+
+def from_serial(value: object, *, in_sheet: bool) -> float | None:
+    """A spreadsheet's date shown as its number of days since 1899-12-30.
+
+    Elsewhere only those after 1970 count, since smaller numbers may be days since then.
+    """
+    try:
+        serial = float(value) if isinstance(value, int | float | str) else 0.0
+    except (ValueError, OverflowError):
+        return None
+    return (
+        serial - _SERIAL_1970 if (3000 if in_sheet else _SERIAL_1970) <= serial < 80_000 else None
+    )

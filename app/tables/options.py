@@ -1,15 +1,15 @@
 """What a user may say about a file, and what was recognised in it."""
 
 import io
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from app.tables.cells import ColumnType
 from app.tables.dates import DateOrder
+from app.tables.notation import DecimalMark, Notation
 
-Format: TypeAlias = Literal["csv", "libsvm", "parquet", "xlsx", "jsonl", "json"]
-DecimalMark: TypeAlias = Literal[".", ","]
+Format: TypeAlias = Literal["csv", "libsvm", "parquet", "xlsx", "jsonl", "json", "arff"]
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -24,6 +24,9 @@ class ReadOptions(BaseModel):
         default=None,
         description="One character, or `comma`, `semicolon`, `tab`, `space` (runs of them).",
     )
+    quotes: bool | None = Field(
+        default=None, description="`false` reads a quote as an ordinary character."
+    )
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark.")
     header: bool | None = Field(
         default=None, description="Whether the first row names the columns."
@@ -33,7 +36,7 @@ class ReadOptions(BaseModel):
     )
     keep_rows: bool | None = Field(
         default=None,
-        description="Keep rows that look like units under the header, or totals at the end.",
+        description="Keep rows that look like units, totals, notes or the header again.",
     )
     encoding: str | None = Field(default=None, description="Such as `utf-8`, `utf-16` or `cp1252`.")
     sheet: str | None = Field(
@@ -59,7 +62,8 @@ class ReadOptions(BaseModel):
     )
     types: list[str] | None = Field(
         default=None,
-        description="`column:type`, where type is `number`, `category`, `date` or `text`. "
+        description="`column:type`, where type is `number`, `category`, `date`, `text` or "
+        "`vector`. "
         "Repeat it for several columns.",
     )
 
@@ -87,8 +91,14 @@ class ReadOptions(BaseModel):
     def _known_types(cls, given: list[str] | None) -> list[str] | None:
         for entry in given or ():
             if ":" not in entry or entry.rpartition(":")[2] not in get_args(ColumnType):
-                raise ValueError("write column:type, with number, category, date or text")
+                raise ValueError("write column:type, with number, category, date, text or vector")
         return given
+
+    @property
+    def declared_types(self) -> dict[str, Any]:
+        return {
+            name: kind for name, _, kind in (entry.rpartition(":") for entry in self.types or ())
+        }
 
 
 class Recognised(BaseModel):
@@ -100,6 +110,7 @@ class Recognised(BaseModel):
     compression: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    quotes: bool | None = None
     decimal: DecimalMark | None = None
     header: bool | None = Field(default=None, description="Whether the data names its columns.")
     skip_rows: int | None = None
@@ -109,3 +120,8 @@ class Recognised(BaseModel):
     n_features: int | None = None
     missing: tuple[str, ...] = Field(default=(), description="Further marks for a missing value.")
     usual_missing: bool = True
+    date_order: DateOrder | None = None
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.missing, self.usual_missing, self.decimal, self.date_order)

@@ -1,5 +1,6 @@
 """Tables as safetensors files: a few arrays, and one of bytes that describes them in JSON."""
 
+from itertools import accumulate
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from app.tables.names import LABELS
 from app.tables.options import Recognised
 from app.tables.table import Table
 
-VERSION = 1
+VERSION = 2  # which adds vectors to 1
 
 _TENSORS: dict[str, tuple[Literal["F64", "I64", "I32", "U8"], str]] = {
     # Widest first, so that every array starts on a multiple of its item size.
@@ -37,6 +38,11 @@ class _StoredColumn(BaseModel):
     whole: bool
     date_order: DateOrder | None
     problem: str | None
+    length: int = Field(default=1, ge=1)
+
+    @property
+    def numbers_in_a_row(self) -> int:
+        return self.length * (self.type in ("number", "date", "vector"))
 
 
 class _Description(BaseModel):
@@ -60,7 +66,7 @@ def write_table(table: Table, file: BinaryIO) -> None:
         parts[name] = [] if table.sparse is None else [getattr(table.sparse, name)]
     header, end = {}, 0
     for name, (code, dtype) in _TENSORS.items():
-        size = sum(len(part) for part in parts[name])
+        size = sum(part.size for part in parts[name])
         start, end = end, end + size * np.dtype(dtype).itemsize
         header[name] = {"dtype": code, "shape": [size], "data_offsets": [start, end]}
     text = orjson.dumps(header)
@@ -68,7 +74,7 @@ def write_table(table: Table, file: BinaryIO) -> None:
     file.write(len(text).to_bytes(8, "little") + text)
     for name, (_, dtype) in _TENSORS.items():
         for part in parts[name]:
-            file.write(np.ascontiguousarray(part, dtype=dtype).view(np.uint8).data)
+            file.write(np.ascontiguousarray(part, dtype=dtype).ravel().view(np.uint8).data)
 
 
 def load_table(data: bytes) -> Table:
@@ -89,6 +95,7 @@ def _describe(table: Table) -> bytes:
             "whole": cells.whole,
             "date_order": cells.date_order,
             "problem": cells.problem,
+            "length": cells.as_numbers().shape[1] if cells.type == "vector" else 1,
         }
         for name, cells in table.cells.items()
     ]
@@ -125,27 +132,27 @@ def _tensors(data: bytes) -> dict[str, NDArray[Any]]:
 
 def _assemble(tensors: dict[str, NDArray[Any]]) -> Table:
     fields = orjson.loads(tensors["description"].tobytes())
-    if fields["version"] != VERSION:
+    if fields["version"] not in range(1, VERSION + 1):
         raise InvalidInput(
             "unknown-version",
-            f"The rows are not stored in format {VERSION}. Open them with a newer release.",
+            f"The rows are stored in a format after {VERSION}. Open them with a newer release.",
         )
     about = _Description.model_validate(fields)
-    n_numeric = sum(column.type in ("number", "date") for column in about.columns)
+    ends = list(accumulate(column.numbers_in_a_row * about.n_rows for column in about.columns))
+    _require(len(tensors["numbers"]) == max(ends, default=0))
     n_coded = sum(column.levels is not None for column in about.columns)
-    numbers = iter(tensors["numbers"].reshape(n_numeric, about.n_rows))
     codes = iter(tensors["codes"].reshape(n_coded, about.n_rows))
     cells = {
         column.name: Cells(
             column.type,
-            next(numbers) if column.type in ("number", "date") else None,
+            _shaped(column, about.n_rows, numbers),
             None if column.levels is None else next(codes),
             column.levels or [],
             column.whole,
             column.date_order,
             column.problem,
         )
-        for column in about.columns
+        for column, numbers in zip(about.columns, np.split(tensors["numbers"], ends), strict=False)
     }
     for each in cells.values():
         _check_cells(each)
@@ -156,8 +163,16 @@ def _assemble(tensors: dict[str, NDArray[Any]]) -> Table:
     return Table(about.n_rows, cells, about.recognised, about.warnings, sparse, about.labels_apart)
 
 
+def _shaped(column: _StoredColumn, n_rows: int, numbers: NDArray[Any]) -> NDArray[Any] | None:
+    if column.type == "vector":
+        return numbers.reshape(n_rows, column.length)
+    return numbers.reshape(n_rows) if column.numbers_in_a_row else None
+
+
 def _check_cells(cells: Cells) -> None:
-    _require(cells.codes is not None or cells.type == "number")
+    _require(cells.type == "number" or (cells.codes is None) == (cells.type == "vector"))
+    if cells.type == "vector":
+        _require((np.isnan(cells.as_numbers()) == cells.gaps()[:, None]).all())
     if cells.codes is not None and len(cells):
         _require(cells.codes.min() >= -1 and cells.codes.max() < len(cells.levels))
     if cells.numbers is not None:

@@ -1,9 +1,9 @@
-"""A table in memory."""
+"""Columns in memory: as they were sent, and as a table with types."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -15,18 +15,57 @@ from app.tables.options import Recognised
 LISTED_FEATURES = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+# A column as it was sent: with a value for each row, or as cells whose strings have no type yet.
+Raw: TypeAlias = Cells | list[Any]
+
+
+@dataclass(eq=False)
+class Frame:
+    """Named columns, which is what every format and protocol yields.
+
+    Where rows were left out, `places` numbers the others among the `n_sent`. The `faults` are rows
+    that could not be read, by those numbers.
+    """
+
     n_rows: int
-    cells: dict[str, Cells]
+    cells: Mapping[str, Raw]
     recognised: Recognised
     warnings: list[Notice] = field(default_factory=list)
-    sparse: Any = None  # a csr_array of a LIBSVM file's features x1..xN, which `cells` leaves out
+    sparse: Any = None  # a csr_array of the features x1..xN, which `cells` leaves out
     labels_apart: bool = False  # the column y came beside the rows, and is none of their values
+    omits_zeros: bool = False  # a feature x1..xN that is not among the columns is 0
+    places: Indices | None = None
+    n_sent: int | None = None
+    faults: dict[int, str] = field(default_factory=dict)
 
     @property
     def n_sparse(self) -> int:
         return 0 if self.sparse is None else int(self.sparse.shape[1])
+
+    @property
+    def row_columns(self) -> list[str]:
+        """The dense columns, without labels that came beside the rows."""
+        return [name for name in self.cells if not (self.labels_apart and name == LABELS)]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.cells or self.sparse_position(name) is not None
+
+    def sparse_position(self, name: str) -> int | None:
+        position = position_of(name)
+        return position if position is not None and position < self.n_sparse else None
+
+    def column(self, name: str) -> Raw:
+        position = None if name in self.cells else self.sparse_position(name)
+        if position is None:
+            return self.cells[name]
+        return plain_numbers(self.sparse[:, position : position + 1].toarray().ravel())
+
+
+@dataclass(eq=False)
+class Table(Frame):
+    """A frame whose columns all have their types."""
+
+    cells: dict[str, Cells]
 
     @property
     def n_columns(self) -> int:
@@ -36,7 +75,8 @@ class Table:
     def default_target(self) -> str | None:
         if LABELS in self.cells:
             return LABELS
-        if self.recognised.header is False and self.recognised.format != "json":
+        form = self.recognised.format
+        if form == "arff" or (self.recognised.header is False and form != "json"):
             return next(reversed(self.cells), None)
         return None
 
@@ -45,37 +85,32 @@ class Table:
         """The profiles. Of a LIBSVM file's features only the first thousand are listed."""
         return self._sparse_profiles() + [cells.profile(n) for n, cells in self.cells.items()]
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.cells or self.sparse_position(name) is not None
-
-    def sparse_position(self, name: str) -> int | None:
-        position = position_of(name)
-        return position if position is not None and position < self.n_sparse else None
-
     def column(self, name: str) -> Cells:
-        position = None if name in self.cells else self.sparse_position(name)
-        if position is None:
-            return self.cells[name]
-        return plain_numbers(self.sparse[:, position : position + 1].toarray().ravel())
+        return cast(Cells, super().column(name))
 
     def values(self, name: str) -> list[Value | None]:
         return self.column(name).values()
 
-    def take(self, rows: Indices, columns: Sequence[str] | None = None) -> "Table":
-        """Some rows and columns. A LIBSVM table keeps its width, with 0 in the other features."""
+    def take(self, rows: Indices) -> "Table":
         rows = np.asarray(rows, dtype=np.int64)
-        names = self.cells if columns is None else columns
-        dense = [name for name in names if name in self.cells or name not in self]
-        cells = {name: self.cells[name].take(rows) for name in dense}
+        cells = {name: column.take(rows) for name, column in self.cells.items()}
         sparse = None if self.sparse is None else self.sparse[rows]
-        if sparse is not None and columns is not None:
-            kept = [position_of(name) for name in columns if name not in cells]
-            sparse.data[~np.isin(sparse.indices, np.array(kept, dtype=np.int64))] = 0
+        return replace(self, n_rows=len(rows), cells=cells, sparse=sparse, warnings=[])
+
+    def without(self, names: Collection[str]) -> "Table":
+        """Sparse features keep their places, as zeros. The other columns go by their names."""
+        cells = {name: column for name, column in self.cells.items() if name not in names}
+        recognised, sparse = self.recognised, self.sparse
+        if sparse is None:
+            recognised = recognised.model_copy(update={"header": True})
+        else:
+            sparse = sparse.copy()
+            sparse.data[
+                np.isin(sparse.indices, [position_of(name) or 0 for name in {*names} - {LABELS}])
+            ] = 0
             sparse.eliminate_zeros()
         apart = self.labels_apart and LABELS in cells
-        return replace(
-            self, n_rows=len(rows), cells=cells, sparse=sparse, warnings=[], labels_apart=apart
-        )
+        return replace(self, cells=cells, recognised=recognised, sparse=sparse, labels_apart=apart)
 
     def records(self, rows: Indices) -> list[dict[str, Value | None]]:
         """Rows as they were uploaded. A LIBSVM row leaves out its zeros."""

@@ -31,7 +31,7 @@ class _Route(APIRoute):
                 raise InvalidInput(
                     "invalid-json",
                     "This route takes JSON, not a file. Upload a file to /v1/datasets and name it "
-                    'as {"dataset": id}; /explain takes rows as {"X": [...]}.',
+                    'as {"dataset": id}.',
                 )
             body, limits = await request.body(), request.app.state.limits
             others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]

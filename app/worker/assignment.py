@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 import solver
 from app.datasets import service as datasets
 from app.errors import InvalidInput
+from app.features import Selection
 from app.jobs.inputs import Inputs, choose, prepare, settings_for
 from app.jobs.splits import Splits, split
 from app.models.params import Params
-from app.preparation import Selection
 from app.quality.metrics import Focus
 from app.tables import Table
 from app.tables.names import listing

@@ -7,14 +7,15 @@ import sqlalchemy as sa
 
 import solver
 from app.errors import Notice, Refusal, notices
-from app.jobs.inputs import Inputs
+from app.features import Selection
+from app.features.vocabulary import Vocabulary
+from app.jobs.inputs import Inputs, unused_columns
+from app.jobs.validation_checks import IN_HOLDOUT
 from app.models import cache
 from app.models import service as models
 from app.models.artifact import Artifact, Evidence, HeldOut, to_bytes
 from app.models.params import Params
 from app.models.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
-from app.preparation import Selection
-from app.preparation.matching import Vocabulary
 from app.quality import thresholds
 from app.quality.outcomes import NO_FOLD
 from app.quality.schemas import Threshold
@@ -82,6 +83,15 @@ def fit(job: Assignment) -> Fitted:
     if selection.classes and selection.positive is not None:
         positive = selection.classes[selection.positive]
     listed = recipe.n_columns <= MOST_LISTED_FEATURES
+    vectors, forgotten = job.table.take(rows), unused_columns(job.table, selection, request)[1]
+    if forgotten:
+        vectors = vectors.without(forgotten)
+        # Warnings on how a file was read quote its values. The job keeps them.
+        warnings = [
+            n
+            for n in warnings
+            if n not in job.table.warnings and not n.detail.startswith(IN_HOLDOUT)
+        ]
     facts = ModelFacts(
         task=used.task,
         classes=selection.classes,
@@ -89,10 +99,14 @@ def fit(job: Assignment) -> Fitted:
         drop=None if listed else request.drop,
         target=selection.target,
         weight=selection.weight,
+        text=list(selection.text) or None,
+        transforms=request.transforms,
+        labels=request.labels,
+        forget=request.forget,
         positive=positive,
         normal=request.normal,
         threshold=threshold,
-        params=Params.used_by(used, params.class_weight),
+        params=Params.used_by(used, params),
         scaling=used.scaling,
         target_scaling=used.target_scaling if used.task == "regression" else None,
         n_rows=len(inputs.rows),
@@ -106,8 +120,8 @@ def fit(job: Assignment) -> Fitted:
     )
     evidence = Evidence(rows, list(result.boundaries), result.support)
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
-    artifact = Artifact(facts, recipe, model, job.table.take(rows), evidence, held_out)
-    return Fitted(facts, to_bytes(artifact))
+    artifact = Artifact(facts, recipe, model, vectors, evidence, held_out)
+    return Fitted(facts, len(model.biases), to_bytes(artifact))
 
 
 def _train(job: Assignment, inputs: Inputs, params: Params, warnings: list[Notice]) -> solver.Fit:

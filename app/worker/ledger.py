@@ -159,13 +159,12 @@ def _succeed(job: OpenJob, fitted: Fitted) -> None:
     name = request.model or f"model-{job.row.id[-12:]}"
     reference = models.add(job.connection, name, facts, fitted.content, request.temporary)
     job.warn(*facts.warnings)
-    count = max(1, len(facts.classes or []) * (len(facts.classes or []) - 1) // 2)
     violation = facts.certificate and facts.certificate.kkt_violation
     job.report(
         iterations=facts.iterations,
         kkt_violation=violation,
-        boundaries_done=count,
-        boundaries=count,
+        boundaries_done=fitted.boundaries,
+        boundaries=fitted.boundaries,
     )
     job.end("succeeded", model=reference)
     observe_fit(job.connection, facts.fit_seconds or 0.0)

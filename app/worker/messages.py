@@ -43,6 +43,7 @@ class Scored:
 @dataclass(frozen=True)
 class Fitted:
     facts: ModelFacts
+    boundaries: int
     content: bytes
 
 

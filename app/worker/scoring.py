@@ -10,9 +10,9 @@ from safetensors.numpy import load, save
 
 import solver
 from app.errors import InvalidInput, Refusal
+from app.features.targets import NORMAL
 from app.jobs import parts
 from app.models.params import Params
-from app.preparation.targets import NORMAL
 from app.problems import Problem
 from app.quality import thresholds
 from app.quality.metrics import fold_scores
@@ -41,7 +41,7 @@ class _Fold:
         self._start = solver.WarmStart(fit.model, fit.settings.C, rows=fit.rows)
         prediction = job.predict(fit.model, self._X)
         if present is not None and len(present) < job.selection.n_classes:
-            prediction = _among_all(prediction, present, job.selection.n_classes)
+            prediction = _among_all(prediction, present, job.selection.n_classes, params)
         if job.selection.anomalies:  # its scores grow in step with the rows that it learns from
             growth = _normal_weight(job, NO_FOLD) / _normal_weight(job, self._number)
             prediction = solver.Prediction(prediction.values, growth * prediction.scores)
@@ -64,8 +64,10 @@ def outcomes_at(
     )
 
 
-def _among_all(prediction: solver.Prediction, present: Ints, classes: int) -> solver.Prediction:
-    """A class that the model never met has no chance, and less than any score that votes give."""
+def _among_all(
+    prediction: solver.Prediction, present: Ints, classes: int, params: Params
+) -> solver.Prediction:
+    """A class that the model never met has no chance, and the lowest score."""
 
     def widened(values: Floats, absent: float) -> Floats:
         wide = np.full((len(values), classes), absent)
@@ -73,9 +75,12 @@ def _among_all(prediction: solver.Prediction, present: Ints, classes: int) -> so
         return wide
 
     scores, chances = prediction.scores, prediction.probabilities
+    if scores.ndim == 1:
+        against_rest = params.multiclass == "ovr"
+        scores = np.outer(scores, [-1, 1]) if against_rest else class_scores(scores[:, None], 2)
     return solver.Prediction(
         present[prediction.values],
-        widened(scores if scores.ndim > 1 else class_scores(scores[:, None], 2), -1.0),
+        widened(scores, min(-1.0, scores.min())),
         None if chances is None else widened(chances, 0.0),
     )
 

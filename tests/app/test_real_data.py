@@ -1,5 +1,7 @@
 """Published figures, and tables as people have them, through HTTP."""
 
+import json
+
 import pytest
 
 from tests.service import codes, problem
@@ -84,11 +86,17 @@ def test_adult_trains_with_no_settings_and_its_test_files_labels_are_named(local
     assert local.read(model)["validation"]["mean"] >= 0.85
     assert not ALARMS.intersection(codes(local.read(model)))
 
-    found = local.evaluate(model, local.upload("tables/adult.test.gz")["id"])
+    test = local.upload("tables/adult.test.gz")["id"]
+    found = local.evaluate(model, test)
     (unseen,) = [each["detail"] for each in found["warnings"] if each["code"] == "unseen-label"]
     assert "'<=50K.'" in unseen
     assert "full stop" in unseen
     assert "accuracy" not in found["metrics"]
+    cure = json.loads("{" + unseen.split("`")[1] + "}")
+    assert (
+        local.ok("POST", f"{model}/evaluate", json={"dataset": test, **cure})["metrics"]["accuracy"]
+        >= 0.85
+    )
 
 
 def test_penguins_are_inspected_and_predicted_in_their_own_columns(api):

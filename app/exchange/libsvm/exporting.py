@@ -7,10 +7,10 @@ from app.errors import InvalidInput
 from app.exchange.libsvm.model_file import KERNELS, TASKS, ModelFile, write_model
 from app.exchange.libsvm.pairing import NO_CLASSES, Pairing
 from app.exchange.libsvm.range_file import Section, write_range
-from app.exchange.limitations import cannot_hold, numbers_for_gaps
+from app.exchange.limitations import cannot_hold
+from app.features import Recipe
 from app.models.artifact import Artifact
 from app.models.schemas import SvmType
-from app.preparation import Recipe
 from app.tables.names import listing, position_of, unnamed
 from solver import Model
 from solver.arrays import Floats, Ints, Rows
@@ -35,18 +35,27 @@ def _refuse(reason: str, cure: str = "Export it as `onnx` or `native`.") -> Inva
 
 def _refuse_what_does_not_fit(artifact: Artifact) -> None:
     recipe, kernel = artifact.recipe, artifact.model.kernel.name
+    other = "Export it as `native`." if recipe.has_text else "Export it as `onnx` or `native`."
+    if artifact.model.multiclass == "ovr":
+        raise _refuse(
+            "it has a boundary for each pair of classes, and none against the rest", other
+        )
     if kernel not in KERNELS:
-        raise _refuse(f"LIBSVM has no {kernel} kernel")
+        raise _refuse(f"LIBSVM has no {kernel} kernel", other)
+    if artifact.model.target_log:
+        raise _refuse("svm-predict would answer with the log of the target", other)
     if artifact.model.threshold is not None and artifact.model.sigmoids is not None:
         raise _refuse(
             "`svm-predict -b 1` would decide by the larger probability, and not by its threshold",
-            "Export it as `onnx` or `native`, or train it without `probability`.",
+            other,
         )
-    if others := [column.name for column in recipe.inputs if column.type != "number"]:
+    if others := [column.name for column in recipe.inputs if not column.is_plain]:
         raise _refuse(
-            f"it takes numbers only, and not the categories or dates in {listing(others)}"
+            "it takes plain numbers only, and not the categories, dates, texts or transforms of "
+            f"{listing(others)}",
+            other,
         )
-    if recipe.inputs and (marks := numbers_for_gaps(recipe)):
+    if recipe.inputs and (marks := recipe.expected.notation.numeric_marks):
         raise _refuse(f"it would take the mark for a missing value, {listing(marks)}, as a number")
     if unfit := [label for label in artifact.facts.classes or () if not _is_int32(label)]:
         raise _refuse(f"its labels are whole numbers of 32 bits, unlike {listing(unfit)}")
@@ -65,7 +74,7 @@ def _indices(recipe: Recipe) -> tuple[Ints, bool]:
         used = np.delete(every, features.dropped) if features.kept is None else [*features.kept]
         return every[used] + (features.index_base != 0), len(used) < len(every)
     names = [name for name in recipe.names if name != recipe.target]
-    if names != [unnamed(j) for j in range(len(names))]:
+    if recipe.width > recipe.n_columns or names != [unnamed(j) for j in range(len(names))]:
         return np.arange(recipe.width) + 1, False
     positions = np.array([position_of(column.name) or 0 for column in recipe.inputs])
     return positions + 1, len(positions) < len(names)

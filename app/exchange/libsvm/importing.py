@@ -11,11 +11,11 @@ from app.exchange.libsvm.model_file import KERNELS, TASKS, ModelFile
 from app.exchange.libsvm.pairing import NO_CLASSES, Pairing
 from app.exchange.libsvm.range_file import RangeFile
 from app.exchange.schemas import ImportOptions
+from app.features import Recipe
+from app.features.encoders.sparse import SparseFeatures
 from app.models.artifact import Artifact
 from app.models.params import Params
 from app.models.schemas import MOST_LISTED_FEATURES, LibsvmOrigin, ModelFacts
-from app.preparation import Recipe
-from app.preparation.matrices import SparseFeatures
 from app.tables import Limits, Recognised, Table
 from app.tables.names import counted, listing
 from solver import Model

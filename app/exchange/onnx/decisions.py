@@ -8,7 +8,7 @@ from scipy import sparse
 
 from app.exchange.limitations import cannot_hold
 from app.exchange.onnx.graph import DOUBLE, ROWS, Graph
-from app.preparation.targets import NOVELTY_LABELS
+from app.features.targets import NOVELTY_LABELS
 from app.schemas import Label
 from app.tables.names import listing
 from solver import Model
@@ -24,18 +24,20 @@ class Output(NamedTuple):
 def outputs(
     graph: Graph, pair_scores: str, model: Model, classes: list[Label]
 ) -> dict[str, Output]:
-    if model.classes > 2:
+    if model.multiclass == "ovr":
+        scores = Output(pair_scores, shape=(ROWS, model.classes))
+    elif model.classes > 2:
         votes, by_class = _class_scores(graph, pair_scores, model.classes)
         scores = Output(by_class, shape=(ROWS, model.classes))
     else:
         scores = Output(graph("Squeeze", pair_scores, [1]))
     if model.task == "regression":
-        scaled = graph("Mul", scores.value, model.target_scale)
-        return {"prediction": Output(graph("Add", scaled, model.target_shift))}
+        value = graph("Add", graph("Mul", scores.value, model.target_scale), model.target_shift)
+        return {"prediction": Output(graph("Exp", value) if model.target_log else value)}
 
     more = {"scores": scores}
     if model.sigmoids is not None:
-        chances = _probabilities(graph, pair_scores, model.sigmoids, model.classes)
+        chances = _probabilities(graph, pair_scores, model.sigmoids, model)
         more["probabilities"] = Output(chances, shape=(ROWS, model.classes))
     if model.sigmoids is not None and model.threshold is None:
         winner = graph("ArgMax", chances, axis=1, keepdims=0)
@@ -75,9 +77,12 @@ def _class_scores(graph: Graph, pair_scores: str, classes: int) -> tuple[str, st
     return votes, graph("Add", votes, fraction)
 
 
-def _probabilities(graph: Graph, pair_scores: str, sigmoids: Any, classes: int) -> str:
+def _probabilities(graph: Graph, pair_scores: str, sigmoids: Any, model: Model) -> str:
     logits = graph("Add", graph("Mul", pair_scores, sigmoids[:, 0]), sigmoids[:, 1])
-    chance = graph("Sigmoid", logits)
+    chance, classes = graph("Sigmoid", logits), model.classes
+    if model.multiclass == "ovr":
+        chance = graph("Max", chance, 1e-300)
+        return graph("Div", chance, graph("ReduceSum", chance, [1]))
     if classes == 2:
         return graph("Concat", graph("Sub", 1.0, chance), chance, axis=1)
     chance = graph("Clip", chance, 1e-7, 1 - 1e-7)

@@ -60,7 +60,7 @@ class Graph:
         size = self._bytes + 8 * math.prod(np.shape(values))
         if size > _MOST_BYTES:
             reason = f"as dense matrices it takes more than {_MOST_BYTES >> 20} MiB"
-            raise cannot_hold("An ONNX graph", reason, "Export it as `native` or `libsvm`.")
+            raise cannot_hold("An ONNX graph", reason, "Export it as `native`.")
         return values.toarray() if sparse.issparse(values) else np.asarray(values)
 
     def finish(self, name: str) -> GraphProto:

@@ -79,7 +79,7 @@ class Canvas:
 
     def lay(self, name: str, axis: Axis) -> None:
         """Make a column the x or the y axis."""
-        own, categories = getattr(self.axes, f"{name}axis"), axis.column.categories
+        own, categories = getattr(self.axes, f"{name}axis"), axis.column.describe().categories
         if categories:
             labels = list(map(plain, categories))
             crowded = name == "x" and len(labels) * (2 + max(map(len, labels))) > 75
@@ -88,9 +88,9 @@ class Canvas:
         elif axis.column.type == "date":
             own.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
             own.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-        self.axes.set(
-            **{f"{name}lim": (axis.low, axis.high), f"{name}label": plain(axis.column.name)}
-        )
+        transform = axis.column.describe().transform
+        label = f"{transform} of " * bool(transform) + plain(axis.column.name)
+        self.axes.set(**{f"{name}lim": (axis.low, axis.high), f"{name}label": label})
 
     def rows(self, x: Floats, y: Floats, sample: Sample, labels: list[str]) -> None:
         """Colour and shape tell a row's class. Its outline and a badge tell its role."""

@@ -8,13 +8,14 @@ import sqlalchemy as sa
 from app.datasets import service as datasets
 from app.db.tables import jobs
 from app.errors import NotFound
+from app.features.targets import NORMAL, Anomalies, labels_of
+from app.features.vocabulary import Vocabulary
 from app.insight.plots.subject import Subject
-from app.preparation.matching import Vocabulary
-from app.preparation.targets import NORMAL, Anomalies
 from app.tables import Table
 from app.tables.cells import spread
 from app.tables.names import counted
 from solver.arrays import Floats, Ints, Rows
+from solver.multiclass import REST
 from solver.results import POSITIONS
 
 # A row's role is its position if it is a support vector. An imported model knows no positions.
@@ -80,7 +81,7 @@ def take_sample(subject: Subject, table: Table | None) -> Sample:
 
 
 def _most_rows(subject: Subject, table: Table) -> int:
-    width = 1 if table.sparse is not None else subject.artifact.recipe.n_columns
+    width = 1 if table.sparse is not None else min(subject.model.width, 1000)
     affordable = int(min(WORK / (1 + subject.model.work_per_row), _MOST_VALUES / width))
     return min(
         _MOST_COUNTED if subject.kind == "margins" else _MOST_MARKS, max(200, round(affordable, -2))
@@ -102,10 +103,18 @@ def _vector_roles(subject: Subject) -> Ints:
     return roles
 
 
+def _places(subject: Subject) -> Floats:
+    """For each class of the whole model, its place among the subject's, or NaN."""
+    own = {k: at for at, k in enumerate(subject.classes)}
+    return np.array(
+        [own.get(k, own.get(REST, np.nan)) for k in range(subject.artifact.model.classes)], float
+    )
+
+
 def _vector_targets(subject: Subject) -> Floats:
     artifact = subject.artifact
     if subject.classes:
-        return np.searchsorted(subject.classes, artifact.model.vector_classes).astype(float)
+        return _places(subject)[artifact.model.vector_classes]
     if artifact.evidence:
         return _targets(subject, artifact.vectors)
     return np.full(artifact.vectors.n_rows, np.nan if artifact.facts.task == "regression" else 0.0)
@@ -115,15 +124,19 @@ def _targets(subject: Subject, table: Table) -> Floats:
     """Infinite for a row that the subject was not trained on."""
     facts, y = subject.artifact.facts, np.zeros(table.n_rows)
     if facts.target is not None and facts.classes:
-        codes, levels = table.column(facts.target).coded()
-        known, places = Vocabulary(facts.classes), {k: at for at, k in enumerate(subject.classes)}
-        y = spread(np.array([places.get(known.find(level), np.nan) for level in levels]), codes)
+        codes, levels = labels_of(table, facts.target, facts.labels or {}).coded()
+        known = np.array([*map(Vocabulary(facts.classes).find, levels)], np.int32)
+        y = spread(spread(_places(subject), np.maximum(known, -1)), codes)
     elif facts.target is not None and facts.task == "regression":
         y = table.column(facts.target).as_numbers()
     used = ~np.isnan(y)
-    if facts.task == "novelty" and (anomalies := Anomalies.named(facts.positive, facts.normal)):
-        cells = table.column(str(facts.target))
+    if (
+        facts.task == "novelty"
+        and (anomalies := Anomalies.named(facts.positive, facts.normal))
+        and str(facts.target) in table
+    ):
+        cells = labels_of(table, str(facts.target), facts.labels or {})
         used = ~cells.gaps() & (anomalies.classes(cells, "", np.arange(table.n_rows))[0] == NORMAL)
-    if facts.weight is not None:
+    if facts.weight is not None and facts.weight in table:
         used &= table.column(facts.weight).as_numbers() > 0
     return np.where(used, y, np.inf)

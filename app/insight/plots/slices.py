@@ -7,10 +7,10 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
+from app.features import Encoder, Recipe
 from app.insight.plots.subject import Subject
 from app.insight.plots.text import number, plain
 from app.insight.scores import finite
-from app.preparation import Input, Recipe
 from solver.arrays import Flags, Floats, Ints, Rows, dense
 
 _EPOCH = date(1970, 1, 1)
@@ -23,7 +23,7 @@ _CATEGORY_STEPS = np.array([-0.48, 0, 0.48, 0.49])  # across its band, and one o
 class Axis:
     """A column as a direction. Categories lie at 0, 1, ...; `feature` is the column's first."""
 
-    column: Input
+    column: Encoder
     feature: int
     values: Floats
     low: float
@@ -32,7 +32,7 @@ class Axis:
     @classmethod
     def of(cls, recipe: Recipe, place: int, X: Rows) -> "Axis":
         column = recipe.columns[place]
-        feature = place if recipe.sparse else sum(each.width for each in recipe.inputs[:place])
+        feature = place if recipe.sparse else recipe.starts[place]
         own = dense(X[:, feature : feature + column.width])
         if column.type == "category":
             scatter = np.random.default_rng(place).uniform(-0.3, 0.3, len(own))
@@ -72,7 +72,11 @@ class Slice:
         self._recipe = recipe = subject.artifact.recipe
         self._places = subject.columns
         self.axes = [Axis.of(recipe, place, X) for place in subject.columns]
-        self._held = _medians(X) if recipe.sparse else _fills(recipe)
+        self._held = (
+            _medians(X)
+            if recipe.sparse
+            else np.concatenate([each.usual() for each in recipe.inputs])
+        )
         for axis in self.axes:
             self._held[axis.feature : axis.feature + axis.column.width] = 0
         self.entries = int(np.count_nonzero(self._held)) + len(self.axes)
@@ -106,22 +110,14 @@ class Slice:
 
     def _held_at(self, place: int) -> str:
         column = self._recipe.columns[place]
-        value = self._held[place] if self._recipe.sparse else column.fill
-        if column.type == "date" and isinstance(value, int | float):
+        value = self._held[place] if self._recipe.sparse else column.describe().fill
+        if value is None or (column.width > 1 and column.type != "category"):
+            value = "none" if column.type == "text" else "its centre"
+        elif column.type == "date" and isinstance(value, int | float):
             value = str(_EPOCH + timedelta(days=float(np.clip(value, *_DAYS))))
         elif column.type == "number":
             value = number(value)
         return f"{plain(column.name)}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{plain(value)}"
-
-
-def _fills(recipe: Recipe) -> Floats:
-    values: list[object] = []
-    for column in recipe.inputs:
-        is_category = column.type == "category"
-        values += (
-            [each == column.fill for each in column.categories] if is_category else [column.fill]
-        )
-    return np.array(values, float)
 
 
 def _medians(X: Rows) -> Floats:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from app.errors import InvalidInput
+from app.features import Encoder, Recipe
 from app.insight.schemas import Kind, PlotQuery
 from app.insight.scores import one_boundary
 from app.models.artifact import Artifact
-from app.preparation import Recipe
 from app.schemas import Label
 from app.tables.names import listing, position_of, show
 from solver import Model
-from solver.multiclass import pairs
+from solver.multiclass import REST
 
 MOST_CLASSES = 30
 MOST_CATEGORIES = 30
@@ -38,7 +38,10 @@ class Subject:
 
     @property
     def labels(self) -> list[Label]:
-        return [(self.artifact.facts.classes or [])[k] for k in self.classes]
+        return [
+            "the rest" if k == REST else (self.artifact.facts.classes or [])[k]
+            for k in self.classes
+        ]
 
     @property
     def is_held_out(self) -> bool:
@@ -50,10 +53,12 @@ class Subject:
 
     @property
     def tube(self) -> float | None:
-        """Half the tube's width in the user's units. A LIBSVM file does not record it."""
+        """Half the tube's width in the user's units. A log has none, and a LIBSVM file omits it."""
         evidence = self.artifact.evidence
         epsilon = evidence.boundaries[0].epsilon if evidence else None
-        return None if epsilon is None else epsilon * self.model.target_scale
+        return (
+            None if epsilon is None or self.model.target_log else epsilon * self.model.target_scale
+        )
 
 
 def choose(artifact: Artifact, query: PlotQuery) -> Subject:
@@ -67,7 +72,7 @@ def choose(artifact: Artifact, query: PlotQuery) -> Subject:
         boundary = boundary or 0
     classes = list(range(model.classes))
     if boundary is not None:
-        classes = [int(side[boundary]) for side in pairs(model.classes)]
+        classes = [int(side[boundary]) for side in model.sides]
         model = one_boundary(model, boundary)
     kind = query.kind or _usual_kind(artifact, query)
     _refuse_unsuitable(artifact, kind, query)
@@ -79,7 +84,7 @@ def _usual_kind(artifact: Artifact, query: PlotQuery) -> Kind:
     if query.x is not None or query.y is not None:
         return "curve" if query.y is None else "regions"
     drawable = artifact.model.kernel.name != "precomputed" and all(
-        column.width <= MOST_CATEGORIES for column in recipe.inputs
+        not _why_no_axis(column) for column in recipe.inputs
     )
     if drawable and recipe.n_columns == 1:
         return "curve"
@@ -121,13 +126,18 @@ def _columns(recipe: Recipe, kind: Kind, query: PlotQuery) -> list[int]:
     spare = (place for place in range(2) if place not in places)
     chosen = [next(spare) if place is None else place for place in places]
     for column in (recipe.columns[place] for place in chosen):
-        if column.width > MOST_CATEGORIES:
+        if reason := _why_no_axis(column):
             raise InvalidInput(
-                "cannot-plot",
-                f"Column {show(column.name)} has {column.width:,} categories, and an axis holds "
-                f"{MOST_CATEGORIES}. Name another in `x` or `y`.",
+                "cannot-plot", f"Column {show(column.name)} {reason}. Name another in `x` or `y`."
             )
     return chosen
+
+
+def _why_no_axis(column: Encoder) -> str | None:
+    if column.type != "category":
+        return f"has {column.width:,} features" if column.width != 1 else None
+    many = column.width > MOST_CATEGORIES
+    return f"has {column.width:,} categories, and an axis holds {MOST_CATEGORIES}" if many else None
 
 
 def _place(recipe: Recipe, field: str, name: str) -> int:

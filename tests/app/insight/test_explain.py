@@ -17,7 +17,7 @@ HARD = {"kernel": "linear", "margin": "hard"}
 
 def explain(api, model, rows, **more):
     reply = api.ok("POST", f"{model}/explain", json={"X": rows, **more})
-    assert Explanations.model_validate(reply).model_dump() == reply
+    assert Explanations.model_validate(reply).model_dump(exclude_unset=True) == reply
     return reply
 
 

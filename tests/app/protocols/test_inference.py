@@ -95,7 +95,7 @@ def test_faulty_tensors_are_named(api, points):
         ([tensor("X", [3, 2], [[1, 2, 3], [4, 5, 6]])], "`data` has the shape [2, 3]"),
         ([tensor("X", [2, 2], [[1, 2, 3], [4]])], "row 1 is not a list of 3 values"),
         ([tensor("X", [1, 2], [1, True])], "Row 0, column 'x2': true is not a number"),
-        ([tensor("X", [1, 2], [1, "2"])], "Row 0, column 'x2': '2' is not a number"),
+        ([tensor("X", [1, 2], [1, "two"])], "Row 0, column 'x2': 'two' is not a number"),
         ([tensor("X", [2**39, 2**39], [1, 2])], "`data` has the shape [2]"),
         ([tensor("X", [2**39, 0], [])], "no rows"),
         ([tensor("X", [-1, 2], [1, 2])], "inputs.0.shape.0"),

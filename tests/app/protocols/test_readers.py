@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,11 +13,12 @@ from hypothesis.extra import numpy as arrays
 from tritonclient.utils import np_to_triton_dtype
 
 from app.errors import InvalidInput
-from app.protocols.bodies import PIECE_BYTES, parse, parse_in_pieces
 from app.protocols.tensors import DTYPES, read_request
 from app.tables import Limits
+from app.tables.formats.json_text import PIECE_BYTES, parse_in_pieces, parse_json
 
 LIMITS = Limits()
+parse = partial(parse_json, nan=True)
 
 shapes = arrays.array_shapes(max_dims=2, max_side=3)
 tensors = st.one_of(

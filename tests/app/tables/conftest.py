@@ -1,15 +1,16 @@
 import pytest
 
-from app.tables import Limits, ReadOptions, read_file
+from app.tables import Limits, ReadOptions, Source, parse_file, read_file
 
 
 @pytest.fixture(scope="session")
 def read(tmp_path_factory):
-    """Read text or bytes as an upload, whose name says nothing about it."""
+    """Read text or bytes as an upload, or as the rows for a model that has `expected` some."""
     path = tmp_path_factory.mktemp("uploads") / "upload"
 
     def read(content, limits=None, expected=None, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_file(path, ReadOptions(**options), limits or Limits(), expected)
+        asked = ReadOptions(**options), limits or Limits()
+        return parse_file(path, Source(*asked, expected)) if expected else read_file(path, *asked)
 
     return read

@@ -30,7 +30,7 @@ def test_a_very_wide_file_lists_a_thousand_features_and_keeps_all(read):
     table = read("1 10000000:2\n-1 1:1\n")
     assert (len(table.columns), table.n_columns) == (1001, 10_000_001)
     assert table.values("x10000000") == [2, 0]
-    assert table.take(np.array([1, 0]), ["x1"]).records(np.arange(2)) == [{"x1": 1}, {}]
+    assert table.without(["x10000000", "y"]).records(np.array([1, 0])) == [{"x1": 1}, {}]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import xlsxwriter
 from pydantic import ValidationError
 
 from app.errors import InvalidInput, TooLarge
-from app.tables import Limits, ReadOptions, delimited
+from app.tables import Limits, ReadOptions
+from app.tables.formats import delimited
 from tests.app.tables.samples import PACKERS, RECORDS, SAVED, parquet, workbook, zipped
 
 
@@ -98,7 +99,7 @@ def test_values_are_read_as_meant(read, text, options, column, values):
         ("a,b\n1,24/01/15\n2,24/02/16\n", "two-digit-year"),
         ("a,b\n1,Yes\n2,yes\n", "similar-values"),
         ("a,b\n1,>50K\n2,>50K.\n", "similar-values"),
-        ("a,b\n1,$5\n2,$6\n", "stray-values"),
+        ("a,b\n1,$5\n2,$6\n", "amounts-read"),
         ("a,b\n1,2\n3,1\n1,2\n2,2\n7,7\n", "totals-row"),
         ("a,b\nx,u\ny,v\n", "header-guessed"),
         ("400.5,402.1,label\n" + "0.1,0.2,a\n0.3,0.1,b\n" * 6, "header-guessed"),
@@ -169,7 +170,7 @@ def test_blocks_join_up_when_a_word_and_a_line_break_come_late(read, monkeypatch
         ("a,b\n1,2\n".encode("utf-16-le"), "encoding=utf-16-le"),
         (SAVED["gzip"][:-9], "cut short"),
         (zipped(a="1", b="2"), "holds 2 files"),
-        (parquet(pl.DataFrame({"a": [[1, 2]]})), "Column 'a' holds lists"),
+        (parquet(pl.DataFrame({"a": [["u", "v"]]})), "Column 'a' holds lists"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_place(read, content, message):

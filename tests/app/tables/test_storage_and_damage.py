@@ -66,7 +66,7 @@ def test_inconsistent_arrays_are_refused(read, name, wrong):
 
 def test_a_later_format_is_refused(read):
     with pytest.raises(InvalidInput, match="newer release"):
-        load_table(stored(read(LIBSVM)).replace(b'"version":1', b'"version":2'))
+        load_table(stored(read(LIBSVM)).replace(b'"version":2', b'"version":9'))
 
 
 @fuzz

@@ -1,0 +1,20 @@
+"""One encoder for each type of column. Its fields are what it has learned, and its stored form."""
+
+from typing import Annotated, get_args
+
+from pydantic import Field
+
+from app.features.encoders.base import Encoder, Input
+from app.features.encoders.category import Category
+from app.features.encoders.date import Date
+from app.features.encoders.number import Number
+from app.features.encoders.text import Text
+from app.features.encoders.vector import Vector
+
+_Any = Number | Category | Date | Text | Vector
+StoredEncoder = Annotated[_Any, Field(discriminator="type")]
+ENCODERS: dict[str, type[Encoder]] = {
+    each.model_fields["type"].default: each for each in get_args(_Any)
+}
+
+__all__ = ["ENCODERS", "Encoder", "Input", "StoredEncoder"]

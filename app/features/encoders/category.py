@@ -1,0 +1,89 @@
+"""A category, as a 0/1 indicator for each that training had."""
+
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from app.features.encoders.base import Encoder, Intake, by_row, distinct
+from app.features.vocabulary import AMBIGUOUS, UNSEEN, Vocabulary, sort_key
+from app.tables import Cells, Value
+from app.tables.cells import Floats, Indices
+from app.tables.names import counted, listing, show
+from app.tables.table import Raw
+from app.tables.values import scalar_fault
+
+_GAP = -3
+
+
+class Category(Encoder):
+    type: Literal["category"] = "category"
+    categories: tuple[Value, ...] = ()
+    fill: Value | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.fill is not None and self.fill not in self.categories:
+            raise ValueError("the fill is none of the categories")
+        return self
+
+    @classmethod
+    def fit(cls, name: str, cells: Cells, weights: Floats | None, transform: Any) -> Self:
+        codes, levels = cells.coded()
+        totals = np.bincount(codes + 1, weights, len(levels) + 1)[1:]
+        seen = sorted(np.flatnonzero(totals).tolist(), key=lambda code: sort_key(levels[code]))
+        categories = tuple(levels[code] for code in seen)
+        return cls(
+            name=name,
+            categories=categories,
+            fill=categories[totals[seen].argmax()] if seen else None,
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.categories)
+
+    def feature(self, j: int) -> Value:
+        return self.categories[j]
+
+    def encode(self, raw: Raw, intake: Intake) -> Indices:
+        values, codes = distinct(raw)
+        find = self.vocabulary.find
+        places = [
+            AMBIGUOUS if scalar_fault(v) else _GAP if v in (None, "") else find(v) for v in values
+        ]
+        if codes is None and min(places) >= 0:
+            return np.array(places)
+        unknown = list(dict.fromkeys(v for v, k in zip(values, places, strict=True) if k == UNSEEN))
+        unknown = [value for value in unknown if str(value) not in intake.notation.marks]
+        matched = dict(
+            zip(unknown, self.vocabulary.match(unknown, self.name, intake.notes), strict=True)
+        )
+        places = [
+            matched.get(v, _GAP) if k == UNSEEN else k for v, k in zip(values, places, strict=True)
+        ]
+        intake.refuse(
+            self.name, values, codes, [at for at, k in enumerate(places) if k == AMBIGUOUS], _why
+        )
+        found = by_row(places, codes, _GAP)
+        if count := int(np.count_nonzero(found == UNSEEN)):
+            unseen = [value for value in unknown if matched[value] == UNSEEN]
+            intake.notes.add(
+                "unseen-category",
+                f"Column {show(self.name)} never had {listing(unseen)} in training. In "
+                f"{counted(count, 'row')} it counts as none of the categories."
+                f"{self.vocabulary.likely_cause(unseen[0])}",
+            )
+        return intake.fill(
+            self.name, found, found < UNSEEN, UNSEEN if self.fill is None else find(self.fill)
+        )
+
+
+def _why(value: Any) -> str:
+    cure = "could be more than one category. Spell it as in training, as text"
+    return "" if scalar_fault(value) else f"{show(value)} {cure}"

@@ -1,0 +1,145 @@
+"""A number, as it is or through a transform."""
+
+import math
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from app.errors import InvalidInput
+from app.features.encoders.base import Encoder, Intake, by_row, distinct, present
+from app.tables import Cells
+from app.tables.cells import Floats
+from app.tables.names import counted, show
+from app.tables.notation import has_two_readings, is_number
+from app.tables.table import Raw
+from app.tables.values import NUMBERS, scalar_fault
+
+_KNOTS = 256
+_TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+class Number(Encoder):
+    """`binary` says that training had only 0 and 1, so true and false can stand for them.
+
+    `log` is that of the number, or of one more if `least`, the least in training, is 0.
+    `quantile` runs straight between `knots`, the values that had those `ranks` in training.
+    """
+
+    TRANSFORMS = ("log", "quantile")
+
+    type: Literal["number"] = "number"
+    fill: float = 0.0
+    binary: bool = False
+    transform: Literal["log", "quantile"] | None = None
+    least: float = 0.0
+    knots: tuple[float, ...] = ()
+    ranks: tuple[float, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        rising = len(self.knots) == len(self.ranks) and (np.diff(self.knots) > 0).all()
+        if self.least < 0 or (self.transform == "quantile" and not (self.knots and rising)):
+            raise ValueError("the transform does not fit its numbers")
+        return self
+
+    @classmethod
+    def fit(cls, name: str, cells: Cells, weights: Floats | None, transform: Any) -> Self:
+        values, shares = present(cells.as_numbers(), weights)
+        if transform is None or not len(values):
+            binary = all(((part == 0) | (part == 1)).all() for part in (values[:16], values))
+            return cls(name=name, fill=float(shares @ values), binary=binary)
+        if transform == "log":
+            if (least := float(values.min())) < 0:
+                detail = (
+                    f"transforms: {show(name)} has {least:g}, which has no log. Use `quantile`."
+                )
+                raise InvalidInput("invalid-transform", detail)
+            centre = (
+                np.exp(shares @ np.log(values)) if least else np.expm1(shares @ np.log1p(values))
+            )
+            return cls(name=name, fill=float(centre), transform="log", least=least)
+        knots, places = np.unique(values, return_inverse=True)
+        totals = np.bincount(places, shares)
+        ranks = totals.cumsum() - totals / 2
+        kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _KNOTS)))
+        kept = kept if len(knots) > _KNOTS else np.arange(len(knots))
+        fill = float(np.interp(0.5, ranks, knots))
+        return cls(
+            name=name,
+            fill=fill,
+            transform="quantile",
+            knots=knots[kept].tolist(),
+            ranks=ranks[kept].tolist(),
+        )
+
+    @property
+    def is_scaled(self) -> bool:
+        return True
+
+    @property
+    def is_plain(self) -> bool:
+        return self.transform is None
+
+    def encode(self, raw: Raw, intake: Intake) -> Floats:
+        numbers = intake.notation.without_marks(self._read(raw, intake))
+        if np.count_nonzero(finite := np.isfinite(numbers)) < len(numbers):
+            infinite = np.flatnonzero(np.isinf(numbers)).tolist()
+            intake.refuse(
+                self.name,
+                numbers.tolist() if infinite else [],
+                None,
+                infinite,
+                lambda _: "the value is infinite. Send a finite number, or a gap",
+            )
+            numbers = intake.fill(self.name, numbers, ~finite, self.fill)
+        if (
+            self.transform == "log"
+            and (beyond := numbers <= 0 if self.least else numbers < 0).any()
+        ):
+            intake.notes.add(
+                "out-of-range",
+                f"Column {show(self.name)}: the model takes its log, so in "
+                f"{counted(beyond.sum(), 'row')} it counts as {self.least:g}, the least in "
+                "training.",
+            )
+            numbers = np.where(beyond, self.least, numbers)
+        return self.transformed(numbers)
+
+    def transformed(self, numbers: Floats) -> Floats:
+        if self.transform == "log":
+            return np.log(numbers) if self.least else np.log1p(numbers)
+        return np.interp(numbers, self.knots, self.ranks) if self.transform else numbers
+
+    def _read(self, raw: Raw, intake: Intake) -> Floats:
+        if isinstance(raw, list) and NUMBERS.issuperset(map(type, raw)):
+            return np.array(raw, float)
+        if isinstance(raw, Cells) and raw.type == "number" and not raw.problem:
+            return raw.as_numbers()
+        values, codes = distinct(raw)
+        marks, notation = intake.notation.number_marks, intake.notation
+        texts = [value for value in values if type(value) is str and value not in marks]
+        known = dict(zip(texts, notation.numbers(self.name, texts, intake.notes), strict=True))
+        found, wrong = [], []
+        for at, value in enumerate(values):
+            number = value if type(value) in NUMBERS else math.nan
+            if self.binary and str(value).lower() in _TRUTHS:
+                number = _TRUTHS[str(value).lower()]
+            elif type(value) is str and not (notation.commas_trained and has_two_readings(value)):
+                number = known.get(value, number)
+            if number != number and not (value is None or (type(value) is str and value in marks)):
+                wrong.append(at)
+            found.append(number)
+        intake.refuse(self.name, values, codes, wrong, _why)
+        return by_row(found, codes, math.nan)
+
+
+def _why(value: Any) -> str:
+    if scalar_fault(value):
+        return ""
+    if isinstance(value, str) and is_number(value):
+        return (
+            f"{show(value)} may have another decimal mark than was taken. Send a bare number, or "
+            "set `decimal`"
+        )
+    return f"{show(value)} is not a number. Send a bare number, or null or an empty cell for a gap"

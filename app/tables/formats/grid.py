@@ -1,0 +1,152 @@
+"""Cells of text in rows, as sheets and delimited files have them, and their way into columns."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from app.errors import Notes
+from app.tables.cells import EXACT_INTEGERS, Cells, Floats, plain_numbers
+from app.tables.names import listing, show
+from app.tables.notation import LEADING_ZERO, Notation, to_number
+
+SAMPLE_ROWS = 200
+SAMPLE_CELLS = 20_000
+
+_FEW_SPELLINGS = 100  # of fractions in a column, which may then be labels
+
+
+class Record(NamedTuple):
+    line: int  # where it starts, from 1
+    cells: list[str]
+    end: int  # the line after it
+
+
+class Block(NamedTuple):
+    """Rows as strings. An empty one is all nulls, and so is each of the `ragged`, by its place."""
+
+    rows: pl.DataFrame
+    ragged: dict[int, Record]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`sample` has the first rows that are not empty, after those of the option `skip_rows`.
+
+    `blocks(first_line, width)` reads from that line on, and can be called again.
+    `most_rows(width)` is a bound on how many rows it will yield.
+    """
+
+    sample: list[Record]
+    blocks: Callable[[int, int], Iterator[Block]]
+    most_rows: Callable[[int], int]
+
+
+def empty_rows(frame: pl.DataFrame) -> pl.Series:
+    blank = frame.to_series().str.strip_chars().fill_null("") == ""
+    if not blank.any():
+        return blank
+    return frame.select(
+        pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+    ).to_series()
+
+
+def coded(texts: pl.Series) -> Cells:
+    """Strings as they are written, with no type yet."""
+    levels = texts.drop_nulls().unique(maintain_order=True)
+    levels = levels.filter(levels != "")
+    codes = texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
+    return Cells("text", codes=codes.to_numpy(), levels=levels.to_list())
+
+
+@dataclass
+class ColumnReader:
+    """Plain numbers become float64 block by block, so that they are never all held as text.
+
+    The columns that are to stay `verbatim`, and those that hold anything else, stay strings.
+    """
+
+    names: list[str]
+    verbatim: Collection[int]
+    notation: Notation
+    notes: Notes
+    n_rows: int = 0
+    _spellings: dict[int, set[str]] = field(default_factory=dict)
+
+    def read(
+        self, blocks: Callable[[], Iterable[pl.DataFrame]], most_rows: int
+    ) -> dict[str, Cells]:
+        # The pages of a column that is never written cost nothing.
+        numbers, late = np.empty((len(self.names), most_rows)), list[int]()
+        texts: dict[int, list[pl.Series]] = {j: [] for j in self.verbatim}
+        marks: dict[int, set[str]] = {}
+        for block in blocks():
+            odd = self._scan(
+                block, [j for j in range(block.width) if j not in texts], numbers, marks
+            )
+            texts |= {j: [] for j in odd}
+            late += odd if self.n_rows else []
+            for j in texts.keys() - late:
+                texts[j].append(block.to_series(j))
+            self.n_rows += block.height
+        for block in blocks() if late else ():  # they began as numbers, so their texts were lost
+            for j in late:
+                texts[j].append(block.to_series(j))
+        cells = {}
+        for j, name in enumerate(self.names):
+            if texts.get(j):
+                cells[name] = coded(pl.concat(texts.pop(j)).str.strip_chars())
+            else:
+                cells[name] = plain_numbers(numbers[j, : self.n_rows], marks.get(j, ()))
+                self._report_merged(name, self._spellings.get(j, set()))
+        return cells
+
+    def _scan(
+        self, block: pl.DataFrame, live: list[int], numbers: Floats, marks: dict[int, set[str]]
+    ) -> list[int]:
+        """Store the block's plain numbers, and return the columns that turn out to hold more."""
+        if not live or not block.height:
+            return []
+        # As one long series, a thousand columns take no more calls than one.
+        columns = block.get_columns()
+        texts = pl.concat([columns[j] for j in live], rechunk=True).str.strip_chars()
+        pointed = (
+            texts.str.replace_many([".", ","], ["_", "."])
+            if self.notation.decimal == ","
+            else texts
+        )
+        values = pointed.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        odd = ~(np.abs(values) < EXACT_INTEGERS)
+        if odd.any() or self.notation.missing:
+            marked = texts.is_in(list(self.notation.marks)).fill_null(True).to_numpy()
+            values[marked], odd[marked] = np.nan, False
+            where = np.flatnonzero(marked)
+            seen = pl.DataFrame({"column": where // block.height, "mark": texts.gather(where)})
+            for k, mark in seen.filter(pl.col("mark") != "").unique().iter_rows():
+                marks.setdefault(live[k], set()).add(mark)
+        odd |= texts.str.contains(LEADING_ZERO).fill_null(False).to_numpy()
+        values, failed = values.reshape(len(live), -1), odd.reshape(len(live), -1).any(axis=1)
+        numbers[np.array(live)[~failed], self.n_rows : self.n_rows + block.height] = values[~failed]
+        watched = [
+            k for k, j in enumerate(live) if len(self._spellings.get(j, ())) <= _FEW_SPELLINGS
+        ]
+        for k in np.array(watched, int)[(np.modf(values[watched])[0] % 1 > 0).any(axis=1)]:
+            distinct = columns[live[k]].drop_nulls().unique().head(_FEW_SPELLINGS + 1)
+            self._spellings.setdefault(live[k], set()).update(distinct.str.strip_chars())
+        return [j for j, bad in zip(live, failed, strict=True) if bad]
+
+    def _report_merged(self, name: str, spellings: set[str]) -> None:
+        """Versions or sections, such as 1.1 and 1.10, are one number."""
+        by_value: dict[float, list[str]] = {}
+        for text in sorted(spellings) if len(spellings) <= _FEW_SPELLINGS else ():
+            by_value.setdefault(to_number(text, self.notation.decimal or "."), []).append(text)
+        for alike in [texts for value, texts in by_value.items() if texts[1:] and value % 1 > 0][
+            :1
+        ]:
+            self.notes.add(
+                "merged-spellings",
+                f"Column {show(name)}: {listing(alike)} were read as one number. If they are "
+                f"different labels, set `types={name}:category`.",
+            )

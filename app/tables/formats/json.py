@@ -1,0 +1,180 @@
+"""Rows that come as JSON values: inline, as a document or as JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from app.errors import InvalidInput
+from app.tables.formats.json_text import parse_json
+from app.tables.formats.source import Source, no_rows
+from app.tables.names import LABELS, counted, listing, position_of, show, unnamed
+from app.tables.table import Frame
+
+SIGNATURE = r'\s*(\{\s*["}]|\[\s*([\[{\]"]|-?[0-9.]+\s*[,\]]|$))'
+
+_LARGEST = 2.0**63
+
+
+def parse(path: Path, source: Source) -> Frame:
+    with source.text(path) as text:
+        if source.format == "jsonl":
+            return _from_rows(_lines(text, source), None, source)
+        document = parse_json(text.read().encode(), source.limits)
+    if not isinstance(document, dict):
+        return from_form(document, None, source)
+    scalar = not any(type(value) in (list, dict) for value in document.values())
+    if "X" not in document and (
+        scalar or (source.expected and document.keys() >= {*source.expected.used})
+    ):
+        return from_form([document], None, source)  # a single record
+    if unknown := sorted(document.keys() - {"X", LABELS}):
+        raise InvalidInput(
+            "unknown-field",
+            f'The JSON has {listing(unknown)}. Send {{"X": [...], "y": [...]}}, or a list of rows.',
+        )
+    return from_form(document.get("X"), document.get(LABELS), source)
+
+
+def _lines(text: TextIO, source: Source) -> Iterator[Any]:
+    filled = ((number, line) for number, line in enumerate(text, 1) if line.strip())
+    for row, (number, line) in enumerate(filled):
+        source.limits.check_rows(row + 1)
+        try:
+            yield parse_json(line.rstrip().encode(), source.limits, line=number)
+        except InvalidInput as refusal:
+            source.fault(row, refusal)
+            yield None
+
+
+def from_form(X: object, y: object, source: Source) -> Frame:
+    if not isinstance(X, list) or not isinstance(y, list | None):
+        raise InvalidInput("invalid-rows", "`X` must be a list of rows, and `y` one of labels.")
+    source.limits.check_rows(len(X))
+    source.found["format"] = "json"
+    if y is not None and len(y) != len(X):
+        raise InvalidInput(
+            "wrong-length",
+            f"`X` has {counted(len(X), 'row')} and `y` has {counted(len(y), 'label')}. "
+            "Give one label for each row.",
+        )
+    expected = source.expected
+    wanted = expected and expected.n_features is not None and not source.keep
+    if wanted and X and (matrix := _as_sparse(X, source)) is not None:
+        source.found["header"] = True
+        return source.frame(len(X), {}, sparse=matrix)
+    return _from_rows(iter(X), y, source)
+
+
+def _as_sparse(X: list[Any], source: Source) -> Any:
+    """Objects of the numbers x1, x2, ..., which as columns would be mostly zeros. Else None."""
+    rows, positions, values = [], [], []
+    for number, row in enumerate(X):
+        if type(row) is not dict:
+            return None
+        for name, value in row.items():
+            if source.expected and name == source.expected.target:
+                continue
+            position = position_of(name)
+            if position is None or position >= 2**31 - 1 or type(value) not in (int, float):
+                return None
+            rows.append(number)
+            positions.append(position)
+            values.append(value)
+    if not all(abs(value) < _LARGEST for value in values) or source.notation.missing:
+        return None
+    places = np.array(rows, np.int32), np.array(positions, np.int32)
+    matrix = csr_array((np.array(values, float), places), (len(X), max(positions, default=0) + 1))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _from_rows(rows: Iterator[Any], y: list[Any] | None, source: Source) -> Frame:
+    """The first row sets the shape of all or, if faults are let pass, the first that fits does."""
+    start = []
+    for row in rows:
+        start.append(row)
+        if not source.lenient or _fits(row, source):
+            break
+    if not start:
+        raise no_rows()
+    first = start[-1] if not source.lenient or _fits(start[-1], source) else start[0]
+    named = source.found["header"] = isinstance(first, dict)
+    n_rows, columns = (_from_objects if named else _from_arrays)(chain(start, rows), first, source)
+    if named and not columns and source.expected and source.expected.n_features:
+        columns[unnamed(0)] = [0] * n_rows
+    if not (columns or source.faults):
+        raise InvalidInput("no-columns", "The rows are empty. Give each at least one value.")
+    if y is not None:
+        if LABELS in columns:
+            detail = "The rows have a column 'y', and so do the labels. Rename it."
+            raise InvalidInput("repeated-name", detail)
+        columns[LABELS] = y
+    return source.frame(n_rows, columns, labels_apart=y is not None, omits_zeros=named)
+
+
+def _fits(row: object, source: Source) -> bool:
+    if isinstance(row, list) and (expected := source.expected):
+        return len(row) == expected.n_features or bool(expected.layouts(len(row), in_json=True))
+    return isinstance(row, list | dict)
+
+
+def _wrong_shape(row: int, value: object, shape: str) -> InvalidInput:
+    return InvalidInput(
+        "invalid-rows",
+        f"Row {row} is {show(value)}, not {shape}. Send every row as an array, such as "
+        "[[1, 2], [3, 4]], or every row as an object keyed by column.",
+    )
+
+
+def _from_arrays(
+    rows: Iterable[Any], first: Any, source: Source
+) -> tuple[int, dict[str, list[Any]]]:
+    values, n_rows, width = list[Any](), 0, len(first) if isinstance(first, list) else 0
+    source.limits.check_columns(width)
+    for n_rows, row in enumerate(rows, 1):
+        if isinstance(row, list) and len(row) == width:
+            values += row
+            continue
+        refusal = _wrong_shape(n_rows - 1, row, "an array")
+        if isinstance(row, list):
+            refusal = InvalidInput(
+                "ragged-row",
+                f"Row {n_rows - 1} has {counted(len(row), 'value')}, but "
+                f"{'the model takes' if source.lenient else 'row 0 has'} {width}. "
+                "Give every row the same number, with null for a missing value.",
+            )
+        source.fault(n_rows - 1, refusal)
+        source.limits.check_bytes(8 * width * n_rows)
+        values += [None] * width
+    return n_rows, {unnamed(j): values[j::width] for j in range(width)}
+
+
+def _from_objects(rows: Iterable[Any], _: Any, source: Source) -> tuple[int, dict[str, list[Any]]]:
+    zeros = source.expected is not None and source.expected.n_features is not None
+    columns: dict[str, list[Any]] = {}
+    n_rows = n_values = 0
+
+    def pad(name: str, length: int) -> None:
+        absent = 0 if zeros and position_of(name.strip().lower()) is not None else None
+        columns[name] += [absent] * (length - len(columns[name]))
+
+    for n_rows, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            source.fault(n_rows - 1, _wrong_shape(n_rows - 1, row, "an object"))
+            continue
+        for name, value in row.items():
+            column = columns.setdefault(name, [])
+            if len(column) < n_rows - 1:
+                pad(name, n_rows - 1)
+            column.append(value)
+        # Rows with keys of their own make a table far larger than their text.
+        n_values += len(row)
+        source.limits.check_columns(len(columns))
+        source.limits.check_bytes(8 * (n_rows * len(columns) - n_values))
+    for name in [name for name, column in columns.items() if len(column) < n_rows]:
+        pad(name, n_rows)
+    return n_rows, columns

@@ -1,0 +1,201 @@
+"""Rows among the data that are not data: empty ones, notes, totals and the header again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from app.errors import InvalidInput, Notes
+from app.tables.cells import Cells, ColumnType, Indices
+from app.tables.dates import is_date
+from app.tables.formats.grid import Block, Record, empty_rows
+from app.tables.formats.source import Source
+from app.tables.names import counted, listing, show
+from app.tables.notation import is_number
+
+_SUM = r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt|zwischensumme)"
+_TOTAL = re.compile(rf"{_SUM}( ?[(:].*)?", re.I)
+_SUBTOTAL = re.compile(rf"(.{{1,100}} )?{_SUM}([ :(].{{0,100}})?", re.I)
+_AVERAGE = re.compile(r"(average|mean):?", re.I)
+_MOST_NOTES = 10
+_PLACE = "place"
+
+
+def ragged(line: int, found: int, width: int, norm: str = "the table has") -> InvalidInput:
+    return InvalidInput(
+        "ragged-row",
+        f"Line {line} has {counted(found, 'value')}, but {norm} {counted(width, 'column')}. Give "
+        "every line a value for each column, with quotes around any that holds the delimiter. "
+        "If the layout was misjudged, set `delimiter` or `skip_rows`.",
+    )
+
+
+def is_quantity(text: str) -> bool:
+    return is_number(text) or is_date(text)
+
+
+def is_note(cells: Sequence[str]) -> bool:
+    """A remark under the table, such as its source: a phrase alone on its line."""
+    filled = [cell for cell in cells if cell]
+    return len(filled) == 1 and bool(re.search(r"[^\W\d]{2}.*[ :]|^#", filled[0][:1000]))
+
+
+def is_answerable(cells: Sequence[str], types: Sequence[ColumnType | None], source: Source) -> bool:
+    """Whether a model, which reads these `types`, finds values in the row, and can read them."""
+    marks = source.notation.number_marks
+    given = [(cell, kind) for cell, kind in zip(cells, types, strict=False) if cell and kind]
+    strict = [cell for cell, kind in given if kind in ("number", "date") and cell not in marks]
+    return bool(given) and all(map(is_quantity, strict))
+
+
+@dataclass
+class DataRows:
+    """Takes the remarks out of a grid's blocks, and keeps the `places` of the rows that remain.
+
+    `header` has the header's cells, and `types` what a model reads in each column.
+    """
+
+    header: list[str] | None
+    types: list[ColumnType | None]
+    first_place: int
+    source: Source
+    places: list[Indices] = field(default_factory=list)
+    end: int = 0
+
+    def of(self, blocks: Iterator[Block]) -> Iterator[pl.DataFrame]:
+        self.places = []
+        for rows in self._without_footer(self._filled(blocks)):
+            self.places.append(rows[_PLACE].to_numpy())
+            self.source.limits.check_rows(
+                self.places[-1][-1] + 1 - self._skipped if len(rows) else 0
+            )
+            yield rows.drop(_PLACE)
+
+    def _filled(self, blocks: Iterator[Block]) -> Iterator[pl.DataFrame]:
+        source, notes = self.source, dict[int, Record]()
+        self.end, self._skipped, empty, repeats = self.first_place, self.first_place, 0, 0
+        for rows, odd in blocks:
+            blank, again = empty_rows(rows), self._repeats_header(rows)
+            empty, repeats = empty + int(blank.sum()) - len(odd), repeats + int(again.sum())
+            kept = rows.with_columns(pl.int_range(self.end, self.end + rows.height).alias(_PLACE))
+            kept = kept.filter(~(blank | again))
+            notes |= {self.end + place: record for place, record in odd.items()}
+            last = kept[_PLACE][-1] if kept.height else -1
+            for place, record in list(notes.items()):
+                ends = place > last and len(notes) <= _MOST_NOTES and not source.options.keep_rows
+                if not (ends and is_note(record.cells)):
+                    source.fault(
+                        place, ragged(record.line, len(notes.pop(place).cells), rows.width)
+                    )
+            self.end, self._skipped = (
+                self.end + rows.height,
+                self._skipped + rows.height - kept.height,
+            )
+            yield kept
+        if empty:
+            source.notes.add("empty-rows", f"Skipped {counted(empty, 'empty row')}.")
+        if repeats:
+            detail = f"Skipped {counted(repeats, 'row')} that repeated the header."
+            source.notes.add("repeated-header", f"{detail} Set `keep_rows=true` if that is data.")
+        for record in list(notes.values())[:1]:
+            detail = f"Line {record.line} ({show(record.cells[0])}) and the rest were left out."
+            source.notes.add("note-skipped", f"{detail} They look like notes under the table.")
+
+    def _repeats_header(self, rows: pl.DataFrame) -> pl.Series:
+        """As in files that were joined. A row that could be data, such as numbers, does not
+        count."""
+        names = [(j, name) for j, name in enumerate(self.header or ()) if name]
+        words = [name for _, name in names if not is_number(name)]
+        telling = len(words) > 1 or (words and (self.source.expected is None))
+        same = pl.repeat(
+            bool(telling and not self.source.options.keep_rows), rows.height, eager=True
+        )
+        for j, name in names:
+            if not same.any():
+                break
+            cells = rows.to_series(j).str.strip_chars(' \t\ufeff"').str.to_lowercase()
+            same &= (cells == name.lower()).fill_null(False)
+        return same
+
+    def _without_footer(self, blocks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        source, last = self.source, next(blocks, None)
+        if last is None:
+            return
+        for block in blocks:
+            if block.height < 10:  # a footer is judged beside the rows above it
+                last = last.vstack(block)
+            else:
+                yield last
+                last = block
+        for _ in range(0 if source.options.keep_rows else _MOST_NOTES):
+            label = _footer_label(last.drop(_PLACE), predicting=source.expected is not None)
+            if label is None:
+                break
+            row = f"The row {show(label)} at the end looks like totals or a note"
+            if is_answerable(
+                [(cell or "").strip() for cell in last.row(-1)[:-1]], self.types, source
+            ):
+                source.notes.add("totals-row", f"{row}, and was answered like any other.")
+                break
+            source.notes.add(
+                "footer-skipped", f"{row}, and was left out. Set `keep_rows=true` if it is data."
+            )
+            last = last.head(-1)
+        yield last
+
+
+def _footer_label(rows: pl.DataFrame, predicting: bool) -> str | None:
+    if rows.height < 3 or rows.width < 2:
+        return None
+    cells = [(cell or "").strip() for cell in rows.row(-1)]
+    filled = [(j, cell) for j, cell in enumerate(cells) if cell]
+    words = [(j, cell) for j, cell in filled if not is_number(cell)]
+    j, label = words[0] if len(words) == 1 and rows.height > 10 else filled[0]
+    footer = bool(_TOTAL.fullmatch(label))
+    if not predicting and rows.height > 10:  # among few rows these may well be data
+        footer |= (rows.width > 2 and j == 0 and is_note(cells)) or bool(_AVERAGE.fullmatch(label))
+    return label if footer and (rows.to_series(j).str.strip_chars() == label).sum() == 1 else None
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def subtotals(cells: dict[str, Cells], n_rows: int, notes: Notes) -> Indices:
+    """The rows that are called totals, and are the sums of those above them."""
+    numbers = {name: each.as_numbers() for name, each in cells.items() if each.type == "number"}
+    for column in cells.values():
+        if column.numbers is not None or not numbers:
+            continue
+        codes, levels = column.coded()
+        named = [k for k, level in enumerate(levels) if _SUBTOTAL.fullmatch(str(level))]
+        rows = np.flatnonzero(np.isin(codes, named)) if named else np.arange(0)
+        if 0 < 2 * len(rows) < n_rows and any(_add_up(values, rows) for values in numbers.values()):
+            labels = listing(dict.fromkeys(levels[code] for code in codes[rows]))
+            detail = f"Left out {counted(len(rows), 'row')} that sum those above them: {labels}."
+            notes.add("subtotals-skipped", f"{detail} Set `keep_rows=true` if they are data.")
+            return rows
+    sums = [
+        name
+        for name, values in numbers.items()
+        if n_rows >= 5
+        and abs(values[-1]) > np.abs(values[:4]).max() > 0
+        and _add_up(values, np.array([n_rows - 1]))
+    ]
+    if len(sums) > 1:
+        detail = f"Row {n_rows - 1} is the sum of the rows above it in {listing(sums)}."
+        notes.add("totals-row", f"{detail} If it holds totals, remove it and upload again.")
+    return np.arange(0)
+
+
+def _add_up(values: np.ndarray, totals: Indices) -> bool:
+    """Whether each total is the sum of the data since the start, or since an earlier total."""
+    data = np.nan_to_num(values)
+    data[totals] = 0
+    sums = np.append(0, data.cumsum()[totals])
+    claimed, reach = values[totals], 50  # groups that one total may span
+    fits = np.isclose(sums[1:], claimed, rtol=1e-6, atol=0)
+    for back in range(1, min(reach, len(totals)) + 1):
+        fits[back - 1 :] |= np.isclose(
+            sums[back:] - sums[:-back], claimed[back - 1 :], rtol=1e-6, atol=0
+        )
+    return bool(fits.all() and claimed.any() and np.diff(totals, prepend=-1).max() > 2)

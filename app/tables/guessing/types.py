@@ -1,0 +1,264 @@
+"""Decide the type of each column of an upload."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.errors import InvalidInput, Notes
+from app.tables.cells import (
+    EXACT_INTEGERS,
+    Cells,
+    Codes,
+    ColumnType,
+    Floats,
+    Value,
+    keep_levels,
+    plain_numbers,
+    spread,
+)
+from app.tables.dates import from_serial, has_short_year, is_date, order_shown, to_days
+from app.tables.guessing.remarks import subtotals
+from app.tables.names import LABELS, counted, fold, listing, show
+from app.tables.notation import LEADING_ZERO, is_number
+from app.tables.options import ReadOptions
+from app.tables.table import Frame, Raw, Table
+from app.tables.values import as_cells, as_vectors, refuse_infinity, refuse_mixed_labels
+
+_FEW_CATEGORIES = 20
+_SAMPLE = 200
+_LONG_DIGITS = re.compile(r"-?[0-9]{16,}")
+
+
+def typed(frame: Frame, options: ReadOptions) -> Table:
+    declared = options.declared_types
+    for name in declared.keys() - frame.cells.keys():
+        detail = f"`types` names the column {show(name)}. Choose from {listing(frame.cells)}."
+        raise InvalidInput("unknown-column", detail)
+    if frame.labels_apart and isinstance(labels := frame.cells[LABELS], list):
+        refuse_mixed_labels(LABELS, labels)
+        if any(isinstance(label, str) for label in labels):  # even if like dates or amounts
+            declared = {LABELS: "category"} | declared
+    guesser = _Guesser(frame, options)
+    cells = {
+        name: guesser.column(name, raw, declared.get(name)) for name, raw in frame.cells.items()
+    }
+    if marks := guesser.marks_seen:
+        guesser.notes.add(
+            "missing-marks",
+            f"Read as missing: {listing(sorted(set().union(*marks.values())))}, in "
+            f"{listing(marks)}. Set `usual_missing=false` if such marks are real values.",
+        )
+    table = Table(frame.n_rows, cells, frame.recognised, [], frame.sparse, frame.labels_apart)
+    is_report = frame.recognised.format in ("csv", "xlsx") and not options.keep_rows
+    if is_report and len(totals := subtotals(cells, frame.n_rows, guesser.notes)):
+        table = table.take(np.delete(np.arange(frame.n_rows), totals))
+    return replace(table, warnings=frame.warnings + guesser.notes.notices())
+
+
+class _Guesser:
+    def __init__(self, frame: Frame, options: ReadOptions) -> None:
+        self.notes, self.marks_seen = Notes(), dict[str, set[str]]()
+        self._notation, self._options = frame.recognised.notation, options
+        # Where a format has no types of its own, a string may be a number.
+        self._untyped = frame.recognised.format in ("csv", "xlsx", "libsvm", "arff")
+
+    def column(self, name: str, raw: Raw, declared: ColumnType | None) -> Cells:
+        cells = as_vectors(name, raw) if declared == "vector" else as_cells(name, raw)
+        if cells.type == "vector":
+            if declared not in (None, "vector"):
+                raise InvalidInput(
+                    "nested-value", f"Column {show(name)} holds lists, so its type is vector."
+                )
+            return cells
+        self._saw(name, cells.marks)
+        if cells.numbers is not None:
+            refuse_infinity(name, cells.numbers)
+            cells = replace(cells, numbers=self._notation.without_marks(cells.numbers), marks=())
+            if declared in (None, "number"):
+                return cells
+        kind = declared or ("category" if cells.type == "category" else None)
+        marks = (
+            self._notation.marks
+            if self._untyped and cells.type != "category"
+            else self._notation.own_marks
+        )
+        codes, levels = self._without(name, *cells.coded(), marks)
+        notes = Notes()
+        numbers = self._numbers(name, levels, kind, notes) if kind in (None, "number") else None
+        if kind is None and numbers is not None:
+            kind = self._guess(name, codes, levels, numbers)
+        if kind == "date":
+            return self._dates(
+                name, *self._without(name, codes, levels, self._notation.number_marks), declared
+            )
+        if kind == "number" and numbers is not None:
+            self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
+            return self._number_cells(name, codes, levels, numbers)
+        if kind == "category":
+            self._report_lookalikes(name, levels)
+        return Cells(kind or "text", codes=codes, levels=levels)
+
+    def _saw(self, name: str, marks: Sequence[str]) -> None:
+        if any(marks):
+            self.marks_seen.setdefault(name, set()).update(filter(None, marks))
+
+    def _without(
+        self, name: str, codes: Codes, levels: list[Value], marks: frozenset[str]
+    ) -> tuple[Codes, list[Value]]:
+        marked = np.array([str(level) in marks for level in levels], bool)
+        if not marked.any():
+            return codes, levels
+        self._saw(name, [str(levels[code]) for code in np.flatnonzero(marked)])
+        return keep_levels(codes, levels, ~marked)
+
+    def _numbers(
+        self, name: str, levels: list[Value], kind: ColumnType | None, notes: Notes
+    ) -> Floats:
+        """Each level's value, or NaN where it is no number."""
+        numbers = np.array([np.nan if isinstance(v, bool | str) else v for v in levels], float)
+        places = [k for k, level in enumerate(levels) if isinstance(level, str)]
+        if not (self._untyped or kind):
+            return numbers
+        texts = [str(levels[k]) for k in places]
+        numbers[places] = self._notation.numbers(name, texts, notes)
+        numbers[
+            [k for k in places if str(levels[k]).lower().lstrip("+-") in ("inf", "infinity")]
+        ] = np.inf
+        # Digits that a number would not keep: leading zeros, or more than float64 holds.
+        lossy = (
+            re.match(LEADING_ZERO, text)
+            or (_LONG_DIGITS.fullmatch(text) and abs(float(text)) >= EXACT_INTEGERS)
+            for text in texts
+        )
+        if kind is None and not (np.modf(numbers)[0] % 1 > 0).any() and any(lossy):
+            numbers[:] = np.nan
+        return numbers
+
+    def _guess(self, name: str, codes: Codes, levels: list[Value], numbers: Floats) -> ColumnType:
+        counts, numeric = np.bincount(codes[codes >= 0], minlength=len(levels)), ~np.isnan(numbers)
+        marked = np.array([level in self._notation.number_marks for level in levels], bool)
+        kind = _likeliest(levels, np.where(marked, 0, counts), numeric)
+        if kind in ("number", "date"):
+            return kind
+        if 2 * counts[numeric].sum() >= counts.sum() > 0 or numeric.sum() > 3 * (~numeric).sum():
+            words = [levels[code] for code in np.flatnonzero(~numeric)[:3]]
+            self.notes.add(
+                "mixed-values",
+                f"Column {show(name)} mixes numbers with values such as {listing(words)}, and "
+                f"was read as {kind}. Name those in `missing`, or set the column's type in "
+                "`types`.",
+            )
+        if levels and all(type(level) is str and is_number(level) for level in levels[:50]):
+            self.notes.add(
+                "digits-as-text",
+                f"Column {show(name)} was read as {kind}, since its digits are quoted, start with "
+                f"0 or are too many for a number. For numbers, set `types={name}:number`.",
+            )
+        return kind
+
+    def _number_cells(self, name: str, codes: Codes, levels: list[Value], numbers: Floats) -> Cells:
+        refuse_infinity(name, spread(numbers, codes))
+        marked = np.isin(numbers, self._notation.numeric_marks)
+        marks = [str(level) for level in levels if level in self._notation.number_marks]
+        self._saw(name, marks)
+        kept = ~marked & np.array([level not in marks for level in levels], bool)
+        (codes, levels), numbers = keep_levels(codes, levels, kept), numbers[kept]
+        per_row = spread(numbers, codes)
+        problem = self._report_strays(name, "number", codes, levels, per_row)
+        if self._untyped:  # its numbers are shown as numbers, and only its stray words as text
+            values = plain_numbers(numbers).values()
+            levels = [text if v is None else v for text, v in zip(levels, values, strict=True)]
+        if problem is None and (self._untyped or all(type(level) is float for level in levels)):
+            return plain_numbers(per_row) if self._untyped else Cells("number", per_row)
+        return Cells("number", per_row, codes, levels, problem=problem)
+
+    def _dates(
+        self, name: str, codes: Codes, levels: list[Value], declared: ColumnType | None
+    ) -> Cells:
+        order = self._notation.date_order or order_shown(levels)
+        days = [to_days(level, order) for level in levels]
+        if declared:
+            days = [
+                from_serial(v, in_sheet=True) if day is None else day
+                for v, day in zip(levels, days, strict=True)
+            ]
+        per_row = spread(np.array(days, dtype=np.float64), codes)
+        unread = (code for code, day in enumerate(days) if day is None)
+        doubtful = None if order else next((code for code in unread if is_date(levels[code])), None)
+        if declared is None and has_short_year(levels[0]):
+            self.notes.add(
+                "two-digit-year",
+                f"Column {show(name)}: in {show(levels[0])} the last number was read as a year "
+                "from 1969 to 2068. If it is not, write dates like 2024-01-31.",
+            )
+        if doubtful is None:
+            problem = self._report_strays(name, "date", codes, levels, per_row)
+        else:
+            problem = (
+                f"Row {(codes == doubtful).argmax()}, column {show(name)}: "
+                f"{show(levels[doubtful])} may start with the day or the month. Upload with "
+                "`date_order=dmy` or `date_order=mdy`, or write dates like 2024-01-31."
+            )
+            self.notes.add("ambiguous-date", problem)
+        return Cells("date", per_row, codes, levels, date_order=order, problem=problem)
+
+    def _report_strays(
+        self, name: str, kind: str, codes: Codes, levels: list[Value], per_row: Floats
+    ) -> str | None:
+        rows = np.flatnonzero(np.isnan(per_row) & (codes >= 0))
+        if not len(rows):
+            return None
+        words = [levels[code] for code in dict.fromkeys(codes[rows[:1000]].tolist())]
+        cause = self._cause(name, words[0], kind) if isinstance(words[0], str) else ""
+        self.notes.add(
+            "stray-values",
+            f"Column {show(name)} holds {kind}s, but {counted(len(rows), 'row')} "
+            f"({listing(rows[:5].tolist(), len(rows))}) read {listing(words)}.{cause} Fix them, "
+            "name them in `missing`, or set the column's type in `types`. Until then it cannot "
+            "be used.",
+        )
+        return (
+            f"Row {rows[0]}, column {show(name)}: {show(words[0])} is not a {kind}.{cause} "
+            "Fix the value, or leave the column out with `drop`."
+        )
+
+    def _cause(self, name: str, word: str, kind: str) -> str:
+        if fold(word) == fold(name):
+            return " The header seems to be repeated."
+        if kind == "date":
+            return " The column mixes day-first and month-first dates." if is_date(word) else ""
+        if is_number(word) and (decimal := self._notation.decimal):
+            return f" The decimal mark was taken to be '{decimal}'; `decimal` sets it."
+        return " It is in quotes, which makes it text." if is_number(word) else ""
+
+    def _report_lookalikes(self, name: str, levels: list[Value]) -> None:
+        groups: dict[str, list[Value]] = {}
+        for level in levels:
+            groups.setdefault(fold(str(level)).removesuffix("."), []).append(level)
+        if alike := [listing(group) for group in groups.values() if len(group) > 1]:
+            self.notes.add(
+                "similar-values",
+                f"Column {show(name)} has values that differ only in case, spacing, type or a full "
+                f"stop, and count as different: {'; '.join(alike[:5])}. Spell them alike if they "
+                "mean the same.",
+            )
+
+
+def _likeliest(
+    levels: list[Value], counts: NDArray[np.int64], numeric: NDArray[np.bool_]
+) -> ColumnType:
+    total, others = int(counts.sum()), np.flatnonzero(~numeric & (counts > 0))
+    strays = int(counts[others].sum())
+    if total == 0:
+        return "category" if levels else "number"
+    if 2 * strays <= total and (strays <= 3 or 20 * strays <= total):
+        return "number"
+    if len(others) <= 5 and np.count_nonzero(numeric) > _FEW_CATEGORIES:
+        return "number"  # measurements, of which many read "unknown" or the like
+    sample = [levels[code] for code in others[:: max(1, len(others) // _SAMPLE)]]
+    if 2 * strays > total and 2 * sum(map(is_date, sample)) > len(sample):
+        return "date"
+    return "text" if len(levels) > max(_FEW_CATEGORIES, total / 2) else "category"

@@ -1,0 +1,161 @@
+"""How text spells numbers and gaps. Uploads and predictions share this one reading of them."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from app.errors import Notes
+from app.tables.cells import Floats
+from app.tables.dates import DateOrder
+from app.tables.names import listing, show
+
+DecimalMark: TypeAlias = Literal[".", ","]
+
+LEADING_ZERO = r"^0[0-9]+$"
+
+_MARKS = frozenset(
+    ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "?", "null", "NULL", "Null", "\\N"]
+)
+_DASHES = ("-", "--", "\u2013", "\u2014")
+# Among words these may be categories, such as a garage of None or the label -.
+_NUMBER_MARKS = frozenset(["None", "none", ".", "na", "n.a.", "NaT", "-nan", *_DASHES])
+
+_LONGEST = 400  # characters of a number
+# Full-width forms, the minus sign, and the spaces and apostrophes that group digits somewhere.
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u2212\u3000\u00a0\u202f\u2009\u2019\uffe5", "-    '\u00a5"
+)
+_CURRENCY = r"[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_UNIT = re.compile(rf"^([-+(]?) *({_CURRENCY}) *| *({_CURRENCY}|%) *(?=[-)]?$)")
+
+
+def _pattern(decimal: str, group: str) -> re.Pattern[str]:
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    digits = rf"(?:[0-9]+(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return re.compile(rf"[-+]?(?:{digits}|({thousands}|{lakhs})(?:[{decimal}][0-9]*)?)")
+
+
+_NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+@dataclass(frozen=True)
+class Notation:
+    """With no `decimal`, each text shows its own, as a number in a JSON string does.
+
+    If the model has `commas_trained` as its decimal mark, 1.234 then shows none.
+    """
+
+    missing: tuple[str, ...] = ()
+    usual_missing: bool = True
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    commas_trained: bool = False
+
+    @cached_property
+    def own_marks(self) -> frozenset[str]:
+        return frozenset(("", *self.missing))
+
+    @cached_property
+    def marks(self) -> frozenset[str]:
+        return self.own_marks | _MARKS if self.usual_missing else self.own_marks
+
+    @cached_property
+    def number_marks(self) -> frozenset[str]:
+        return self.marks | _NUMBER_MARKS if self.usual_missing else self.marks
+
+    @cached_property
+    def numeric_marks(self) -> list[float]:
+        """The marks, such as -999, that match by value."""
+        values = (to_number(mark, decimal_shown([mark]) or ".") for mark in self.missing)
+        return [value for value in values if math.isfinite(value)]
+
+    def without_marks(self, numbers: Floats) -> Floats:
+        marks = self.numeric_marks
+        return np.where(np.isin(numbers, marks), np.nan, numbers) if marks else numbers
+
+    def numbers(self, column: str, texts: Sequence[str], notes: Notes) -> list[float]:
+        """NaN for a text that is no number."""
+        numbers, units = [], dict[str, str]()
+        grouped = amount = None
+        for text in texts:
+            (bare, unit), decimal = _undecorated(text), self.decimal or decimal_shown([text]) or "."
+            match = _NUMBERS[decimal].fullmatch(bare)
+            numbers.append(number := _value(match, decimal, unit))
+            if match:
+                grouped = grouped or (match[1] and f"{show(text)} was read as {number:.15g}")
+                if unit or text[-1] in ")-":
+                    amount = amount or f"{show(text)} was read as {number:.15g}"
+                if number:
+                    units.setdefault(unit, text)
+        place = f"Column {show(column)}"
+        if amount:
+            notes.add("amounts-read", f"{place}: {amount}, as a spreadsheet would store it.")
+        elif grouped:
+            cure = "If it has a decimal mark instead, set `decimal`."
+            notes.add(
+                "thousands-separator", f"{place}: {grouped}, with a thousands separator. {cure}"
+            )
+        if len(units) > 1 + ("" in units and "%" not in units):
+            detail = f"{place} mixes units, as in {listing(units.values())}. Write them alike."
+            notes.add("mixed-units", detail)
+        return numbers
+
+
+def _undecorated(text: str) -> tuple[str, str]:
+    """A signed number with no currency, per cent sign or brackets, and the sign that it had."""
+    if len(text) > _LONGEST:
+        return "", ""
+    text, unit = (text if text.isascii() else text.translate(_PLAIN)).strip(), ""
+    if found := _UNIT.search(text):
+        text, unit = (
+            text[: found.start()] + (found[1] or "") + text[found.end() :],
+            found[2] or found[3],
+        )
+        if text in _DASHES:  # an accountant's zero
+            return "0", unit
+    if text[:1] + text[-1:] == "()":
+        return f"-{text[1:-1].strip()}", unit
+    return (f"-{text[:-1]}" if text.endswith("-") else text), unit
+
+
+def _value(match: re.Match[str] | None, decimal: str, unit: str) -> float:
+    if match is None:
+        return math.nan
+    digits = re.sub(rf"[^-0-9{decimal}]", "", match[0]) if match[1] else match[0]
+    digits = digits.replace(decimal, ".")
+    if unit == "%":  # in decimal, so that 12.3% is the float that 0.123 is
+        return float(digits) / 100 if "e" in digits.lower() else float(f"{digits}e-2")
+    return float(digits)
+
+
+def to_number(text: str, decimal: DecimalMark) -> float:
+    bare, unit = _undecorated(text)
+    return _value(_NUMBERS[decimal].fullmatch(bare), decimal, unit)
+
+
+def _readings(text: str) -> tuple[bool, bool]:
+    """Whether it is a number with a decimal point, and with a decimal comma."""
+    bare = _undecorated(text)[0]
+    return bool(_NUMBERS["."].fullmatch(bare)), bool(_NUMBERS[","].fullmatch(bare))
+
+
+def is_number(text: str) -> bool:
+    return any(_readings(text))
+
+
+def decimal_shown(texts: Iterable[str]) -> DecimalMark | None:
+    """The mark of most numbers that have only one reading: 1,5 has, and 1,500 has not."""
+    votes = [
+        comma - point for point, comma in (_readings(t) for t in texts if "," in t or "." in t)
+    ]
+    return None if not any(votes) else "," if sum(votes) > 0 else "."
+
+
+def has_two_readings(text: str) -> bool:
+    return ("," in text or "." in text) and all(_readings(text))
