@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import search, serving, training
+from benchmarks import search, serving, text, training
 from benchmarks.harness import Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -16,6 +16,7 @@ PARTS = {
         training.middling,
         training.linear,
         training.scale,
+        text.text,
         search.search,
         serving.serving,
         serving.overheads,
@@ -30,10 +31,10 @@ def markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def write(mark: str, text: str) -> None:
+def write(mark: str, table: str) -> None:
     page, opening = PAGE.read_text(), f"<!-- {mark} -->\n"
     start = page.index(opening) + len(opening)
-    PAGE.write_text(page[:start] + text + page[page.index("<!-- end -->", start) :])
+    PAGE.write_text(page[:start] + table + page[page.index("<!-- end -->", start) :])
 
 
 def main() -> None:
@@ -42,13 +43,12 @@ def main() -> None:
     names = parser.parse_args().parts or list(PARTS)
     if unknown := set(names) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
-    if "serving" in names and not shutil.which("wrk"):
-        parser.error("the part `serving` needs the load generator wrk on the PATH")
+    if {"serving", "text"} & {*names} and not shutil.which("wrk"):
+        parser.error("the parts `serving` and `text` need the load generator wrk on the PATH")
     for name in names:
         for mark, table in PARTS[name]().items():
-            text = markdown(table)
-            print(text, flush=True)
-            write(mark, text)
+            print(markdown(table), flush=True)
+            write(mark, markdown(table))
 
 
 main()

@@ -54,11 +54,11 @@ def _meanwhile(task: Callable[[], object]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _plain_server() -> Iterator[str]:
+def plain_server(module: str) -> Iterator[str]:
     port = free_port()
     options = ["--port", str(port), "--log-level", "error"]
     with subprocess.Popen(
-        [sys.executable, "-m", "uvicorn", "benchmarks.plain_route:app", *options]
+        [sys.executable, "-m", "uvicorn", f"benchmarks.{module}:app", *options]
     ) as server:
 
         def answers() -> bool:
@@ -73,31 +73,31 @@ def _plain_server() -> Iterator[str]:
             server.kill()
 
 
+def beside_plain_route(url: str, plain: str, body: str, folder: Path) -> dict[str, str]:
+    urls = (url, f"{plain}/inline", f"{plain}/threaded")
+    answers = [httpx.post(each, json=json.loads(body)).json()["predictions"] for each in urls[:2]]
+    if answers[0] != answers[1]:
+        raise RuntimeError("the servers' predictions differ")
+    # In turns, because a shared machine's speed drifts.
+    ours, *peers = np.median([[_load(u, body, folder)[0] for u in urls] for _ in range(5)], axis=0)
+    return {
+        "Plain route": f"{max(peers):,.0f}/s",
+        "widemargin": f"{ours:,.0f}/s",
+        "Ratio": f"{ours / max(peers):.1f}",
+    }
+
+
 def serving() -> dict[str, Table]:
     X = KERNEL[1].load()[0]
     bodies = {count: json.dumps({"X": X[:count].tolist()}) for count in (1, 256, 49_990)}
     with service() as deployment:
         api, folder, rates = deployment.client, deployment.folder, []
         url = f"{deployment.url}{api.train(**job_for(deployment, KERNEL[1]))}/predict"
-        with _plain_server() as plain:
+        with plain_server("plain_route") as plain:
             for count in (1, 256):
-                answers = [
-                    httpx.post(u, json=json.loads(bodies[count])).json()
-                    for u in (url, f"{plain}/inline")
-                ]
-                if answers[0]["predictions"] != answers[1]["predictions"]:
-                    raise RuntimeError("the servers' predictions differ")
-                # In turns, because a shared machine's speed drifts.
-                urls = (url, f"{plain}/inline", f"{plain}/threaded")
-                turns = [[_load(u, bodies[count], folder)[0] for u in urls] for _ in range(5)]
-                ours, *peers = np.median(turns, axis=0)
-                theirs = max(peers)
-                row = {
-                    "Rows": str(count),
-                    "Plain route": f"{theirs:,.0f}/s",
-                    "widemargin": f"{ours:,.0f}/s",
-                }
-                rates.append(row | {"Ratio": f"{ours / theirs:.1f}"})
+                rates.append(
+                    {"Rows": str(count)} | beside_plain_route(url, plain, bodies[count], folder)
+                )
 
         def latency(when: str) -> dict[str, str]:
             found = {

@@ -22,10 +22,13 @@ _PER_VALUE, _PER_ROW, _PER_COLUMN, _PER_SUPPORT = 40, 400, 64, 48
 _PER_WEIGHT = 24  # of a linear boundary: its own copy, and the model's
 
 
-def check(data: Data, settings: Settings, resources: Resources) -> list[tuple[str, str]]:
-    """Raise `InvalidProblem`, or return warnings as (code, detail)."""
+def check(
+    data: Data, settings: Settings, resources: Resources, rows: int | None = None
+) -> list[tuple[str, str]]:
+    """Raise `InvalidProblem`, or return warnings as (code, detail). The data may be a sample of so
+    many `rows`."""
     profile = Profile(data)
-    refuse_invalid(data, profile, settings, resources)
+    refuse_invalid(data, profile, settings, resources, rows)
     scaling = choose_scaling(profile, settings)
     if (settings.task, settings.kernel.name) == ("novelty", "linear") and scaling in _CENTRING:
         detail = (
@@ -46,7 +49,9 @@ def check(data: Data, settings: Settings, resources: Resources) -> list[tuple[st
     return [("uneven-scales", detail)]
 
 
-def refuse_invalid(data: Data, profile: Profile, settings: Settings, resources: Resources) -> None:
+def refuse_invalid(
+    data: Data, profile: Profile, settings: Settings, resources: Resources, rows: int | None = None
+) -> None:
     values = data.X.data if sparse.issparse(data.X) else data.X
     real_targets = np.asarray(data.y if settings.task == "regression" else [])
     for numbers in (values, real_targets, data.row_weights):
@@ -66,7 +71,7 @@ def refuse_invalid(data: Data, profile: Profile, settings: Settings, resources: 
         _check_kernel_matrix(data)
     if settings.task == "classification" and settings.nu is not None:
         _check_nu(settings.nu, nu_limit(data, settings), multiclass_scheme(data, settings))
-    _check_size(data, profile, settings, resources)
+    _check_size(data, profile, settings, resources, rows or data.X.shape[0])
 
 
 def class_weights(data: Data, settings: Settings) -> tuple[float, ...] | None:
@@ -135,14 +140,16 @@ def _check_kernel_matrix(data: Data) -> None:
         )
 
 
-def _check_size(data: Data, profile: Profile, settings: Settings, resources: Resources) -> None:
-    rows, columns = data.X.shape
-    variables = largest_boundary(data, settings)
+def _check_size(
+    data: Data, profile: Profile, settings: Settings, resources: Resources, rows: int
+) -> None:
+    growth, columns = rows / data.X.shape[0], data.X.shape[1]
+    variables = round(growth * largest_boundary(data, settings))
     against_rest = multiclass_scheme(data, settings) == "ovr"
     boundaries_per_row = 1
     if settings.task == "classification":
         boundaries_per_row = int(data.labels.max()) + against_rest
-    values = stored_entries(data.X) if sparse.issparse(data.X) else rows * columns
+    values = round(growth * stored_entries(data.X)) if sparse.issparse(data.X) else rows * columns
     needed = _PER_VALUE * values + _PER_COLUMN * columns
     needed += rows * (_PER_ROW + _PER_SUPPORT * boundaries_per_row)
     needed += 16 * min(variables, LARGEST_WORKING_SET) ** 2  # two working sets in float64

@@ -28,6 +28,15 @@ def side_by_side(blocks: Sequence[Block], starts: Sequence[int], n_rows: int) ->
         parts = [_as_sparse(block, end - start) for block, start, end in placed]
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, "csr")
     matrix, height = np.zeros((n_rows, width)), max(256, _BAND // max(1, width))
+    if n_rows == 1:  # a slice costs NumPy ten times what one number does
+        for block, start, end in placed:
+            if block.ndim > 1:
+                matrix[:, start:end] = block
+            elif type(value := block.item()) is float:
+                matrix[0, start] = value
+            elif value >= 0:
+                matrix[0, start + value] = 1
+        return matrix
     for top in range(0, n_rows, height):
         band = matrix[top : top + height]
         rows = np.arange(len(band))

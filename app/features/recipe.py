@@ -25,8 +25,6 @@ from app.tables.table import Raw
 from app.tables.values import NUMBERS
 from solver.arrays import Flags, Rows
 
-_BAND = 1 << 15  # values that are converted without letting go of the GIL
-
 
 class Recipe(BaseModel):
     """How rows become features. A model trained on LIBSVM has `sparse` in place of `inputs`."""
@@ -179,10 +177,8 @@ class Recipe(BaseModel):
         """
         if not (self.is_plain and X and type(X[0]) is list and len(X[0]) == self.width):
             return None
-        packed, height = bytearray(), 1 + _BAND // self.width
         try:  # packing checks each row's length, and refuses strings and null as NumPy would not
-            for top in range(0, len(X), height):
-                packed += b"".join(starmap(self._packer.pack, X[top : top + height]))
+            packed = bytearray().join(starmap(self._packer.pack, X))
         except (struct.error, TypeError):
             return None
         matrix = np.ndarray((len(X), self.width), np.float64, packed)

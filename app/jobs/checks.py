@@ -11,7 +11,7 @@ from app.errors import InvalidInput, Notice, notices
 from app.features import Selection
 from app.features.suspects import looks_continuous, suspect_columns
 from app.jobs import search
-from app.jobs.inputs import Inputs, choose, prepare, settings_for, unused_columns
+from app.jobs.inputs import Inputs, choose, sample, settings_for, unused_columns
 from app.jobs.schemas import JobRequest
 from app.jobs.splits import Splits, split
 from app.jobs.validation_checks import check_holdout, check_request, check_splits
@@ -62,13 +62,15 @@ def check(
         *selection.warnings,
         *check_splits(request, table, selection, splits),
     ]
-    inputs = prepare(table, selection, params, splits.trained(NO_FOLD))
-    warnings += inputs.warnings + _suspects(table, request, selection)
+    inputs = sample(table, selection, params, splits.trained(NO_FOLD))
+    warnings += _suspects(table, request, selection)
+    warnings += inputs.warnings if inputs.stands_for == len(inputs.rows) else []  # else the fit's
     if holdout is not None:
         warnings += check_holdout(request, holdout, selection, inputs)
     plan = Plan(
         defaults=defaults,
-        small=inputs.data.X.size <= _SMALL_VALUES and len(inputs.rows) <= 20_000,
+        small=inputs.stands_for
+        <= min(20_000, _SMALL_VALUES * len(inputs.rows) / max(1, inputs.data.X.size)),
         pooled=_needs_all_folds(request, selection, splits),
         max_candidates=config.max_candidates,
         max_classes=config.max_classes,
@@ -100,8 +102,7 @@ def _suspects(table: Table, request: JobRequest, selection: Selection) -> list[N
     if kept := [name for name in kept if name not in (selection.target, selection.weight)]:
         detail = (
             f"The model does not use {listing(kept, most=10)}, but keeps their values for its "
-            "support "
-            'vectors, in its native export too. `"forget": "unused"` stores them nowhere.'
+            'support vectors, in its native export too. `"forget": "unused"` stores them nowhere.'
         )
         found.append(Notice(code="columns-kept", detail=detail))
     return found
@@ -120,9 +121,9 @@ def _check_candidates(
             raise InvalidInput("conflicting-params", f"{detail} Set `precomputed` in `params`.")
     settings = [settings_for(request, params, selection, inputs) for params in variants]
     easiest = min(settings, key=lambda each: each.nu or 0)
-    return notices(solver.check(inputs.data, easiest, resources(config))) + _poor_defaults(
-        request, variants, selection
-    )
+    return notices(
+        solver.check(inputs.data, easiest, resources(config), inputs.stands_for)
+    ) + _poor_defaults(request, variants, selection)
 
 
 def _poor_defaults(

@@ -17,16 +17,22 @@ from app.tables.names import show, unnamed
 from solver import Data, Settings
 from solver.arrays import Ints, Rows
 
+_SAMPLE_ROWS, _SAMPLE_VALUES = 1000, 2_000_000
+
 
 @dataclass(frozen=True)
 class Inputs:
-    """The table's `rows` behind the data, and the selection's classes `present` among them."""
+    """The table's `rows` behind the data, and the selection's classes `present` among them.
+
+    If they are a sample, they stand for more.
+    """
 
     recipe: Recipe
     data: Data
     rows: Ints
     present: Ints | None
     warnings: list[Notice]
+    stands_for: int
 
 
 def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
@@ -94,7 +100,38 @@ def prepare(
         rows if params.kernel == "precomputed" else None,
         None if groups is None else groups[part],
     )
-    return Inputs(recipe, data, rows, present, warnings)
+    return Inputs(recipe, data, rows, present, warnings, len(rows))
+
+
+def sample(table: Table, selection: Selection, params: Params, part: Ints) -> Inputs:
+    """Enough of the rows to check a job by. Each class has some, which carry all of its weight."""
+    if selection.anomalies and selection.y is not None:
+        part = part[selection.y[part] == NORMAL]
+    values = sum(
+        table.n_rows if c.numbers is None else c.numbers.size for c in table.cells.values()
+    )
+    values += 0 if table.sparse is None else table.sparse.nnz
+    most = (
+        _SAMPLE_ROWS
+        if selection.text
+        else max(_SAMPLE_ROWS, _SAMPLE_VALUES * table.n_rows // max(1, values))
+    )
+    if len(part) <= most or params.kernel == "precomputed":
+        return prepare(table, selection, params, part)
+    y = (
+        selection.y[part]
+        if selection.classes and selection.y is not None
+        else np.zeros(len(part), int)
+    )
+    firsts = np.full(y.max() + 1, y.argmax())
+    firsts[y] = np.arange(len(part))
+    some = np.union1d(np.random.default_rng(0).choice(len(part), most, replace=False), firsts)
+    inputs = prepare(table, selection, params, part[some])
+    weights = np.ones(len(part)) if selection.weights is None else selection.weights[part]
+    growth = np.bincount(y, weights)[y[some]] / np.bincount(y[some], weights[some])[y[some]]
+    return replace(
+        inputs, data=replace(inputs.data, weights=weights[some] * growth), stands_for=len(part)
+    )
 
 
 def unused_columns(

@@ -101,7 +101,12 @@ def check_holdout(
         _check_scored(known, "the holdout's rows", request.scoring)
     else:
         _check_targets(targets.values, request.scoring)
-    found = holdout.warnings + targets.warnings
+    sampled = inputs.stands_for > len(inputs.rows)  # and so without some of the categories
+    found = [
+        n
+        for n in holdout.warnings + targets.warnings
+        if not (sampled and n.code in ("unseen-category", "empty-text"))
+    ]
     return [Notice(code=each.code, detail=f"{IN_HOLDOUT}{each.detail}") for each in found]
 
 

@@ -146,7 +146,7 @@ def _readings(text: str) -> tuple[bool, bool]:
 
 
 def is_number(text: str) -> bool:
-    return any(_readings(text))
+    return (text.isascii() and text.isdigit()) or any(_readings(text))
 
 
 def decimal_shown(texts: Iterable[str]) -> DecimalMark | None:

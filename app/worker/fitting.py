@@ -64,6 +64,7 @@ def fit(job: Assignment) -> Fitted:
     if request.threshold:
         rule = thresholds.settle(request.threshold, selection.positive or 0, folds)
     inputs = job.inputs(NO_FOLD)
+    warnings += [notice for notice in inputs.warnings if notice not in warnings]
     result = _train(job, inputs, params, warnings)
     model, threshold = result.model, None
     if rule and request.threshold:

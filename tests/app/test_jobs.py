@@ -178,6 +178,12 @@ def test_mercers_check_takes_a_matrix_or_a_kernel_on_a_dataset(api):
     assert "Row 1" in problem(api.post("/v1/kernels/check", json={"matrix": [[1, 2], [2]]}), 422)
 
 
+def test_a_large_job_is_checked_on_a_sample_that_keeps_its_classes_shares(local):
+    texts = [[f"ticket {k}"] for k in range(4000)]
+    job = {"dataset": {"X": texts, "y": [k < 4 for k in range(4000)]}, "params": {"nu": 0.1}}
+    assert "at most 0.002," in problem(local.post("/v1/jobs", json=job), 422, "impossible-nu")
+
+
 def test_linear_novelty_around_the_origin_and_tiny_calibrations_are_warned_of(api):
     rows = {"X": THREE_POINTS["X"]}
     assert codes(api.run(rows, task="novelty", params={"kernel": "linear", "nu": 0.5})) == [

@@ -1,5 +1,6 @@
 """A category, as a 0/1 indicator for each that training had."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -48,17 +49,22 @@ class Category(Encoder):
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.categories)
 
+    @cached_property
+    def _words(self) -> dict[str, int]:
+        return {each: k for k, each in enumerate(self.categories) if isinstance(each, str)}
+
     def feature(self, j: int) -> Value:
         return self.categories[j]
 
     def encode(self, raw: Raw, intake: Intake) -> Indices:
         values, codes = distinct(raw)
+        if codes is None:
+            with suppress(KeyError, TypeError):
+                return np.array([*map(self._words.__getitem__, values)])
         find = self.vocabulary.find
         places = [
             AMBIGUOUS if scalar_fault(v) else _GAP if v in (None, "") else find(v) for v in values
         ]
-        if codes is None and min(places) >= 0:
-            return np.array(places)
         unknown = list(dict.fromkeys(v for v, k in zip(values, places, strict=True) if k == UNSEEN))
         unknown = [value for value in unknown if str(value) not in intake.notation.marks]
         matched = dict(

@@ -82,7 +82,11 @@ class Number(Encoder):
         return self.transform is None
 
     def encode(self, raw: Raw, intake: Intake) -> Floats:
-        numbers = intake.notation.without_marks(self._read(raw, intake))
+        bare = type(raw) is list and NUMBERS.issuperset(map(type, raw)) and math.isfinite(sum(raw))
+        if bare and not (self.transform or intake.notation.missing):
+            return np.array(raw, float)
+        numbers = np.array(raw, float) if bare else self._read(raw, intake)
+        numbers = intake.notation.without_marks(numbers)
         if np.count_nonzero(finite := np.isfinite(numbers)) < len(numbers):
             infinite = np.flatnonzero(np.isinf(numbers)).tolist()
             intake.refuse(
@@ -112,8 +116,6 @@ class Number(Encoder):
         return np.interp(numbers, self.knots, self.ranks) if self.transform else numbers
 
     def _read(self, raw: Raw, intake: Intake) -> Floats:
-        if isinstance(raw, list) and NUMBERS.issuperset(map(type, raw)):
-            return np.array(raw, float)
         if isinstance(raw, Cells) and raw.type == "number" and not raw.problem:
             return raw.as_numbers()
         values, codes = distinct(raw)

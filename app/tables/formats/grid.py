@@ -129,12 +129,11 @@ class ColumnReader:
         odd |= texts.str.contains(LEADING_ZERO).fill_null(False).to_numpy()
         values, failed = values.reshape(len(live), -1), odd.reshape(len(live), -1).any(axis=1)
         numbers[np.array(live)[~failed], self.n_rows : self.n_rows + block.height] = values[~failed]
-        watched = [
-            k for k, j in enumerate(live) if len(self._spellings.get(j, ())) <= _FEW_SPELLINGS
-        ]
-        for k in np.array(watched, int)[(np.modf(values[watched])[0] % 1 > 0).any(axis=1)]:
-            distinct = columns[live[k]].drop_nulls().unique().head(_FEW_SPELLINGS + 1)
-            self._spellings.setdefault(live[k], set()).update(distinct.str.strip_chars())
+        for j in np.array(live)[(values > np.floor(values)).any(axis=1)].tolist():
+            if len(known := self._spellings.setdefault(j, set())) <= _FEW_SPELLINGS:
+                known.update(
+                    columns[j].drop_nulls().unique().head(2 * _FEW_SPELLINGS).str.strip_chars()
+                )
         return [j for j, bad in zip(live, failed, strict=True) if bad]
 
     def _report_merged(self, name: str, spellings: set[str]) -> None:

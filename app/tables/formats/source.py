@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +16,8 @@ from app.tables.options import ReadOptions, Recognised
 from app.tables.table import Frame, Raw
 
 BLOCK = 1 << 21
+
+_notation = lru_cache(maxsize=64)(Notation)  # which then works its marks out once
 
 
 @dataclass
@@ -40,8 +43,8 @@ class Source:
 
     @property
     def notation(self) -> Notation:
-        options, trained = self.options, self.expected.notation if self.expected else Notation()
-        return Notation(
+        options, trained = self.options, self.expected.notation if self.expected else _notation()
+        return _notation(
             tuple(sorted({*trained.missing, *(options.missing or ())} - {""})),
             trained.usual_missing if options.usual_missing is None else options.usual_missing,
             self.found.get("decimal"),

@@ -134,10 +134,10 @@ def _count_titles(records: list[Record], width: int, source: Source) -> int:
 
 def _over_quantities(record: Record, below: list[Record], source: Source) -> list[str]:
     """The record's cells in the columns that otherwise hold mostly numbers or dates."""
-    found = []
+    found, marks = [], source.notation.number_marks
     for j, cell in enumerate(record.cells):
         column = [other.cells[j] for other in below[:30] if j < len(other.cells)]
-        column = [text for text in column if text not in source.notation.number_marks]
+        column = [text for text in column if text not in marks]
         if 2 * sum(map(is_quantity, column)) > len(column):
             found.append(cell)
     return found
