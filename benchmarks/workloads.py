@@ -81,6 +81,19 @@ def gaussian(rows: int, features: int) -> Arrays:
     return X, np.where(random.random(rows) < 0.05, -y, y)
 
 
+def clusters(rows: int, features: int, classes: int, deviation: float) -> Arrays:
+    """Standard normal noise around a centre for each class, drawn with that deviation."""
+    random = np.random.default_rng(0)
+    y = np.arange(rows) % classes
+    centres = random.normal(0, deviation, (classes, features))
+    return centres[y] + random.normal(size=(rows, features)), y
+
+
+def like_embeddings() -> Arrays:
+    X, y = clusters(8000, 384, 20, 0.25)
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
 def checkerboard(rows: int) -> Arrays:
     X = np.random.default_rng(0).uniform(0, 4, (rows, 2))
     return X, np.floor(X).sum(axis=1) % 2
@@ -117,6 +130,11 @@ MIDDLING = (
     Workload("reuters, RBF", lambda: sparse_file("reuters.trn.bz2"), 10, 1, file="reuters.trn.bz2"),
     Workload("checkerboard, C = 1,000", lambda: checkerboard(20_000), 1000, 2),
 )
+
+MANY_CLASSES = [
+    Workload("200 classes, 1,000 x 5", lambda: clusters(1000, 5, 200, 3), 1, 0.2),
+    Workload("like embeddings, 20 classes", like_embeddings, 4, 1),
+]
 
 
 def _every(step: int, arrays: Arrays) -> Arrays:
