@@ -3,23 +3,28 @@
 import numpy as np
 from scipy import sparse
 
-from solver.arrays import Flags, Floats, Ints, Rows
-from solver.boundary import FittedBoundary
+from solver.arrays import Flags, Floats, Ints, Reals, ranges, starts_of
+from solver.boundary import Fitted
 from solver.kernels.gram import LinearGram
 from solver.model import Model
-from solver.results import POSITIONS, Support
+from solver.results import POSITIONS, Boundaries, Support
 from solver.settings import Settings
 from solver.training_set import TrainingSet
 
 
-def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, Ints, Support]:
-    """The model, the training row behind each of its vectors, and their description."""
-    settings, width = whole.settings, whole.X.shape[1]
-    boundary = np.repeat(np.arange(len(fitted)), [len(each.places) for each in fitted])
-    bounds = np.array([each.bound for each in fitted])[boundary]
+def assemble(whole: TrainingSet, fitted: list[Fitted]) -> tuple[Model, Ints, Boundaries, Support]:
+    """The model, the training row behind each of its vectors, and the description of both."""
+
+    def joined(name: str, order: Ints | slice = slice(None)) -> Reals:
+        return np.concatenate([getattr(each, name) for each in fitted])[order]
+
+    settings, width, count = whole.settings, whole.X.shape[1], whole.boundary_count
+    order, counts = np.argsort(joined("numbers"), kind="stable"), joined("counts")
+    entries, counts = ranges(starts_of(counts)[order], counts[order]), counts[order]
+    boundary, biases = np.repeat(np.arange(count), counts), joined("biases", order)
+    bounds = joined("bounds", order)[boundary]
     places, merged, margins, slacks = (
-        np.concatenate([getattr(each, name) for each in fitted])
-        for name in ("places", "coefficients", "margins", "slacks")
+        joined(name, entries) for name in ("places", "coefficients", "margins", "slacks")
     )
     source, support_rows, alphas = whole.copies.share_out(places, np.abs(merged), bounds)
     boundary, signed = boundary[source], alphas * np.sign(merged[source])
@@ -27,10 +32,8 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
     is_vector = np.zeros(len(whole.y), bool)
     is_vector[support_rows] = True
     rows, vector = np.flatnonzero(is_vector), (np.cumsum(is_vector) - 1)[support_rows]
-    starts = np.searchsorted(boundary, np.arange(len(fitted) + 1))
-    coefficients = sparse.csr_array(
-        (signed.copy(), vector.copy(), starts), (len(fitted), len(rows))
-    )
+    starts = np.searchsorted(boundary, np.arange(count + 1))
+    coefficients = sparse.csr_array((signed.copy(), vector.copy(), starts), (count, len(rows)))
     coefficients.sort_indices()
 
     weights = None
@@ -41,9 +44,10 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
     else:
         vectors = whole.X[rows]
     if isinstance(whole.gram, LinearGram):
-        weights = _stacked_weights(fitted, width)
+        weights, offsets = whole.gram.input_weights(starts_of(counts), places, merged)
+        biases -= offsets
 
-    sigmoids = [each.sigmoid[:2] for each in fitted if each.sigmoid]
+    sigmoids = [each.sigmoids.values for each in fitted if each.sigmoids]
     model = Model(
         task=settings.task,
         kernel=settings.kernel,
@@ -51,9 +55,9 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
         scaler=whole.scaler,
         vectors=vectors,
         coefficients=coefficients,
-        biases=np.array([each.bias for each in fitted]),
+        biases=biases,
         weights=weights,
-        sigmoids=np.array(sigmoids) if sigmoids else None,
+        sigmoids=np.concatenate(sigmoids)[order] if sigmoids else None,
         target_shift=whole.target_shift,
         target_scale=whole.target_scale,
         target_log=settings.task == "regression" and settings.target_scaling == "log",
@@ -69,15 +73,7 @@ def assemble(whole: TrainingSet, fitted: list[FittedBoundary]) -> tuple[Model, I
         slacks[source],
         _positions(slacks[source], free, settings),
     )
-    return model, rows, support
-
-
-def _stacked_weights(fitted: list[FittedBoundary], width: int) -> Rows:
-    columns, values = zip(*(each.weights for each in fitted if each.weights), strict=True)
-    starts = np.cumsum([0, *map(len, columns)])
-    index = sparse.get_index_dtype(maxval=max(width, starts[-1]))
-    parts = np.concatenate(values), np.concatenate(columns, dtype=index), starts.astype(index)
-    return sparse.csr_array(parts, (len(fitted), width))
+    return model, rows, Boundaries.join([each.boundaries for each in fitted], order), support
 
 
 def _positions(slacks: Floats, free: Flags, settings: Settings) -> Ints:

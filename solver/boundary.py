@@ -1,100 +1,176 @@
-"""Fits one boundary: formulate, solve, certify, calibrate."""
+"""Fits one batch of boundaries: formulate, solve, certify, calibrate."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from solver import optimality, separability
+from solver import calibration, multiclass, optimality, separability
 from solver.arrays import Flags, Floats, Ints
-from solver.calibration import Sigmoid, calibrate
+from solver.batches import Batch, Batches
+from solver.calibration import Sigmoids
 from solver.errors import NotSeparable
 from solver.formulations import formulate
 from solver.kernels.gram import Gram, LinearGram
-from solver.problem import Watch
-from solver.results import Boundary
+from solver.kernels.table import describe
+from solver.problem import Problem, Solutions, Watch
+from solver.results import STATUSES_BEST_FIRST, Boundaries
+from solver.smo.pairs import PairSolver
 from solver.solve import solve
 from solver.threads import Team
-from solver.training_set import SMALL, TrainingSet
+from solver.training_set import TrainingSet
 from solver.warm_start import Guesses, rescaled
 
 
 @dataclass(frozen=True)
-class FittedBoundary:
-    """The arrays have an entry for each support vector. `places` index the distinct rows.
+class Fitted:
+    """Some boundaries, with their `numbers` in the model.
 
-    `bound` is the most that alpha can be for a row of weight 1. `weights` and `bias` are those of a
-    linear kernel in the scaled, uncentred columns: the columns with a weight, and those weights.
+    `bounds` has the most that alpha can be for a row of weight 1. The last four arrays have an
+    entry for each support vector, `counts` to a boundary. `places` index the distinct rows.
     """
 
-    boundary: Boundary
-    bias: float
-    bound: float
+    numbers: Ints
+    boundaries: Boundaries
+    biases: Floats
+    bounds: Floats
+    sigmoids: Sigmoids | None
+    counts: Ints
     places: Ints
     coefficients: Floats
     margins: Floats
     slacks: Floats
-    weights: tuple[Ints, Floats] | None
-    sigmoid: Sigmoid | None
 
 
-def fit_boundary(
-    whole: TrainingSet,
-    pair: tuple[int, int] | None,
-    places: Ints,
-    guesses: Guesses | None,
-    watch: Watch,
-    team: Team,
-) -> FittedBoundary:
-    settings, rows = whole.settings, whole.copies.rows[places]
-    gram, weights = whole.gram.restrict(places, team), whole.copies.weights[places]
-    y = whole.y[rows] if pair is None else np.where(whole.y[rows] == pair[1], 1.0, -1.0)
-    if settings.hard:
-        _refuse_inseparable(whole, gram, rows, y, watch)
+class BatchFit:
+    def __init__(
+        self, whole: TrainingSet, batches: Batches, batch: Batch, watch: Watch, team: Team
+    ) -> None:
+        self._whole, self._numbers, self._watch = whole, batch.boundaries, watch
+        self._places, self._y, self._runs = batches.stack(batch)
+        self._gram = whole.gram.run_by(team, lambda: watch(0, None)).restrict(self._places)
+        self._weights = whole.copies.weights[self._places]
+        tile = batches.tile(batch, team)
+        self._pairs = PairSolver(*tile, batches.room("pair")) if tile else None
 
-    problem = formulate(gram, y, weights, settings)
-    guess = guesses.guess(pair, places, problem) if guesses else np.zeros(len(problem.targets))
-    exact = len(whole.y) <= SMALL
-    solution = solve(problem, guess, settings, watch, convex=whole.valid_kernel, exact=exact)
-    reading = optimality.read(problem, solution, y, settings, whole.valid_kernel)
-    support = np.flatnonzero(reading.coefficients != 0)
-    coefficients = reading.coefficients[support]
+    def run(self, guesses: Guesses | None) -> Fitted:
+        whole, settings, y = self._whole, self._whole.settings, self._y
+        problem = formulate(self._gram, y, self._weights, settings, self._runs)
+        guess = np.zeros(len(problem.targets))
+        if guesses:
+            guess = guesses.guess(self._numbers, self._places, problem)
+        solved = self._solve(problem, guess, is_fold=False)
+        reading = optimality.read(problem, solved, y, settings, whole.valid_kernel)
 
-    def score_held_out(held: Flags) -> Floats | None:
-        kept = np.flatnonzero(~held)
-        part = formulate(gram.restrict(kept), y[kept], weights[kept], settings)
-        start = rescaled(part, reading.coefficients[kept])
-        at = solve(part, start, settings, watch, convex=whole.valid_kernel, exact=False).at
-        used, margin = np.flatnonzero(at.beta), part.margin(at)
-        if margin <= 0 or not watch(0, None):
-            return None
-        scores = gram.times(np.flatnonzero(held), kept[used], at.beta[used])
-        return np.asarray((scores + part.biases(at).mean()) / margin)
+        is_support = reading.coefficients != 0
+        support = np.flatnonzero(is_support)
+        uses_C = settings.nu is None or settings.task == "regression"
+        return Fitted(
+            self._numbers,
+            reading.boundaries,
+            reading.biases,
+            np.full(len(self._runs), settings.C) if uses_C else 1 / reading.units,
+            self._calibrate(reading) if settings.probability and whole.classes else None,
+            self._runs.sums(is_support),
+            self._places[support],
+            reading.coefficients[support],
+            reading.margins[support],
+            reading.slacks[support],
+        )
 
-    sigmoid = None
-    if settings.probability and pair is not None:
-        by_class = settings.class_weights if isinstance(settings.class_weights, tuple) else None
-        counts = weights / (np.array(by_class)[whole.y[rows].astype(int)] if by_class else 1)
+    def _solve(self, problem: Problem, guess: Floats, *, is_fold: bool) -> Solutions:
+        """Small pairs together, then one by one whatever that leaves."""
+        whole, count = self._whole, len(self._runs)
+        if self._pairs:
+            guess = problem.constraints.repair(guess)
+            solved = self._pairs.solve(problem, guess, whole.settings.tol, self._watch)
+        else:
+            at = problem.at(guess, np.empty(len(self._y)))
+            solved = Solutions(at, np.zeros(count, bool), np.zeros(count, bool))
+        for boundary in np.flatnonzero(~solved.converged & ~solved.stopped).tolist():
+            if self._pairs and not self._watch(0, None):
+                solved.stopped[boundary] = True
+            else:
+                self._solve_alone(problem, solved, boundary, is_fold=is_fold)
+        return solved
+
+    def _solve_alone(
+        self, problem: Problem, solved: Solutions, boundary: int, *, is_fold: bool
+    ) -> None:
+        whole, at, rows = self._whole, solved.at, self._runs.rows(boundary)
+        part, variables, held = problem, np.arange(len(at.beta)), rows[:0]
+        if is_fold or self._pairs:
+            takes_part = at.upper[rows] > at.lower[rows]
+            held, rows = rows[~takes_part], rows[takes_part]
+            part, variables = problem.part(boundary, rows), rows
+        if whole.settings.hard and not is_fold:
+            originals = whole.copies.rows[self._places[rows]]
+            _refuse_inseparable(whole, part.gram, originals, self._y[rows], self._watch)
+
+        solution = solve(
+            part,
+            at.beta[variables],
+            whole.settings,
+            self._watch,
+            convex=whole.valid_kernel,
+            exact=whole.is_exact and not is_fold,
+        )
+        at.beta[variables], at.scores[rows] = solution.at.beta, solution.at.scores
+        solved.converged[boundary] = solution.ending == "converged"
+        solved.stopped[boundary] = solution.ending == "time_limit"
+        if len(held):
+            support = rows[solution.at.beta != 0]
+            at.scores[held] = self._gram.times(held, support, at.beta[support])
+
+    def _calibrate(self, reading: optimality.Reading) -> Sigmoids:
+        whole, y, runs = self._whole, self._y, self._runs
+
+        def score_without(held: Flags) -> Floats:
+            fold = formulate(self._gram, y, self._weights * ~held, whole.settings, runs)
+            solved = self._solve(fold, rescaled(fold, reading.coefficients * ~held), is_fold=True)
+            biases = fold.survey(solved.at)[0]
+            margins = fold.margins(biases)
+            margins[(margins <= 0) | solved.stopped] = np.nan
+            scores = solved.at.scores + runs.spread(biases.mean(axis=1))
+            return np.asarray(scores / runs.spread(margins))
+
+        rows = whole.copies.rows[self._places]
+        counts = self._weights / whole.class_weights[whole.y[rows].astype(int)]
         groups = None if whole.data.groups is None else whole.data.groups[rows]
-        sigmoid = calibrate(y, counts, groups, y * reading.margins, score_held_out)
+        own_scores = y * reading.margins
+        return calibration.calibrate(
+            y, counts, groups, runs, own_scores, score_without, self._watch
+        )
 
-    w, bias = None, reading.bias
-    if isinstance(gram, LinearGram):
-        space, full = gram.space, gram.weights(support, coefficients)
-        bias -= float(full @ space.centre)
-        columns = np.flatnonzero(full != 0)
-        w = columns if space.used is None else space.used[columns], full[columns]
-    uses_C = settings.nu is None or settings.task == "regression"
-    return FittedBoundary(
-        reading.boundary,
-        bias,
-        settings.C if uses_C else 1 / reading.unit,
-        places[support],
-        coefficients,
-        reading.margins[support],
-        reading.slacks[support],
-        w,
-        sigmoid,
+
+def not_begun(whole: TrainingSet, numbers: Ints) -> Fitted:
+    """A classifier's boundaries at β = 0, where every score is 0 and every slack is 1."""
+    settings, count = whole.settings, len(numbers)
+    negative, positive = (
+        side[numbers] for side in multiclass.sides(whole.classes, settings.multiclass)
     )
+
+    def by_side(totals: Floats) -> tuple[Floats, Floats]:
+        rest = totals.sum() - totals[positive]
+        return np.where(negative == multiclass.REST, rest, totals[negative]), totals[positive]
+
+    totals = np.bincount(whole.data.labels, whole.weights).astype(float)
+    zeros, unknown, none = np.zeros(count), np.full(count, np.nan), np.empty(0)
+    has_primal = settings.nu is None and not settings.hard
+    boundaries = Boundaries(
+        status=np.full(count, STATUSES_BEST_FIRST.index("time_limit")),
+        primal=settings.C * np.add(*by_side(totals)) if has_primal else unknown,
+        dual=zeros,
+        relative_gap=np.ones(count) if has_primal else unknown,
+        kkt_violation=np.full(count, 2.0),
+        norm=zeros,
+        min_margin=zeros,
+        epsilon=unknown,
+    )
+    sigmoids = None
+    if settings.probability:
+        sigmoids = calibration.priors(*by_side(totals / whole.class_weights))
+    counts = np.zeros(count, np.int64)
+    return Fitted(numbers, boundaries, zeros, zeros, sigmoids, counts, counts[:0], none, none, none)
 
 
 def _refuse_inseparable(
@@ -103,8 +179,8 @@ def _refuse_inseparable(
     if isinstance(gram, LinearGram):
         evidence = separability.linearly_inseparable_rows(whole.X[rows], y, watch, most=1500)
     else:
-        # These two kernels separate any distinct rows, so only float64's limits are in question.
-        universal = whole.settings.kernel.name in ("rbf", "laplacian")
+        # Distance kernels separate any distinct rows, so only float64's limits are in question.
+        universal = describe(whole.settings.kernel).distance is not None
         evidence = separability.inseparable_rows(gram, y, watch, 300 if universal else 1500)
     if evidence is not None:
         raise NotSeparable(rows[evidence].tolist())

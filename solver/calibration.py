@@ -4,84 +4,93 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from solver.arrays import Flags, Floats, Ints
+from solver.arrays import Flags, Floats, Ints, Runs
+from solver.compiled.sigmoids import fit_logistic
 from solver.folds import assign_folds, assign_groups
+from solver.problem import Watch
 from solver.results import Calibration
 
 _FOLDS = 5
+_FLAT_SLOPE = 1e-6
 
 
-class Sigmoid(NamedTuple):
-    slope: float
-    intercept: float
-    basis: Calibration
+class Sigmoids(NamedTuple):
+    """`values` is (boundary, 2): the slope and the intercept."""
+
+    values: Floats
+    bases: frozenset[Calibration]
 
 
 def calibrate(
     y: Floats,
     weights: Floats,
     groups: Ints | None,
+    runs: Runs,
     own_scores: Floats,
-    score_held_out: Callable[[Flags], Floats | None],
-) -> Sigmoid:
+    score_without: Callable[[Flags], Floats],
+    watch: Watch,
+) -> Sigmoids:
     """Fitted on scores that each row got from a model trained without it.
 
+    `score_without` trains without some rows and scores all, with NaN where it could not.
     Where rows cannot be held out, the model's own scores serve, softened by Platt's priors. Scores
     that fall as the class rises tell nothing, and leave the classes' shares.
     """
-    held_out = _held_out_scores(y, groups, score_held_out)
-    slope, intercept = _fit_sigmoid(own_scores if held_out is None else held_out, y, weights)
-    if slope > 0:
-        return Sigmoid(slope, intercept, "own_scores" if held_out is None else "held_out")
-    return Sigmoid(1e-6, _fit_sigmoid(np.zeros(len(y)), y, weights)[1], "flat")
+    fold, scores = _folds(y, groups, runs, watch), np.full(len(y), np.nan)
+    for index in range(_FOLDS):
+        if (held := fold == index).any() and watch(0, None):
+            scores[held] = score_without(held)[held]
+    held_out = ~np.isnan(runs.sums(scores))
+    values = _fit_sigmoids(np.where(runs.spread(held_out), scores, own_scores), y, weights, runs)
+    rises = values[:, 0] > 0
+    if not rises.all():
+        values[~rises] = _fit_sigmoids(np.zeros(len(y)), y, weights, runs)[~rises]
+        values[~rises, 0] = _FLAT_SLOPE
+    uses: dict[Calibration, Flags] = {
+        "held_out": rises & held_out,
+        "own_scores": rises & ~held_out,
+        "flat": ~rises,
+    }
+    return Sigmoids(values, frozenset(basis for basis, used in uses.items() if used.any()))
 
 
-def _held_out_scores(
-    y: Floats, groups: Ints | None, score: Callable[[Flags], Floats | None]
-) -> Floats | None:
-    if min((y > 0).sum(), (y < 0).sum()) < _FOLDS:
-        return None
-    fold = (
-        assign_folds(len(y), y, _FOLDS, 0)
-        if groups is None
-        else assign_groups(groups, y, _FOLDS, 0)
-    )
-    scores = np.empty(len(y))
-    for index in np.unique(fold):
-        part = score(fold == index) if np.unique(y[fold != index]).size == 2 else None
-        if part is None:
-            return None
-        scores[fold == index] = part
-    return scores
+def priors(negatives: Floats, positives: Floats) -> Sigmoids:
+    """Flat sigmoids, from the total weight on each side of each boundary."""
+    odds = np.log((positives + 1) / (negatives + 1))
+    return Sigmoids(np.column_stack([np.full(len(odds), _FLAT_SLOPE), odds]), frozenset(["flat"]))
 
 
-def _fit_sigmoid(scores: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
-    """Weighted logistic regression on Platt's softened targets, by damped Newton steps."""
-    positives, negatives = weights[y > 0].sum(), weights[y < 0].sum()
-    targets = np.where(y > 0, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    shares = weights / weights.sum()
-    centre = float(shares @ scores)
-    spread = float(shares @ (scores - centre) ** 2) ** 0.5
-    spread = spread if spread > 1e-12 else np.inf
-    design = np.column_stack([(scores - centre) / spread, np.ones(len(y))])
+def _folds(y: Floats, groups: Ints | None, runs: Runs, watch: Watch) -> Ints:
+    """Each row's fold, or -1 throughout a boundary whose rows cannot be held out."""
+    fold, positives = np.full(len(y), -1), runs.sums(y > 0)
+    known: dict[bytes, Ints] = {}  # without groups, equal labels get equal folds
+    for run in np.flatnonzero(np.minimum(positives, runs.lengths - positives) >= _FOLDS):
+        rows = slice(runs.starts[run], runs.starts[run + 1])
+        if groups is None:
+            if (labels := y[rows].tobytes()) not in known:
+                known[labels] = assign_folds(runs.lengths[run], y[rows], _FOLDS, 0)
+            fold[rows] = known[labels]
+        elif watch(0, None):
+            own = assign_groups(groups[rows], y[rows], _FOLDS, 0)
+            if np.ptp(own[y[rows] > 0]) and np.ptp(own[y[rows] < 0]):
+                fold[rows] = own
+    return fold
 
-    def loss(theta: Floats) -> float:
-        logits = design @ theta
-        return float(shares @ (np.logaddexp(0, logits) - targets * logits))
 
-    theta = np.array([0.0, np.log((positives + 1) / (negatives + 1))])
-    for _ in range(100):
-        chance = expit(design @ theta)
-        gradient = design.T @ (shares * (chance - targets))
-        hessian = (design.T * (shares * chance * (1 - chance))) @ design + 1e-12 * np.eye(2)
-        step = np.linalg.solve(hessian, gradient)
-        if step @ gradient < 1e-15:
-            break
-        current = loss(theta)
-        while loss(theta - step) > current:
-            step /= 2
-        theta = theta - step
-    slope = float(theta[0] / spread)
-    return slope, float(theta[1]) - slope * centre
+def _fit_sigmoids(scores: Floats, y: Floats, weights: Floats, runs: Runs) -> Floats:
+    """Weighted logistic regression on Platt's softened targets."""
+    positives, negatives = runs.sums(weights * (y > 0)), runs.sums(weights * (y < 0))
+    high, low = (positives + 1) / (positives + 2), 1 / (negatives + 2)
+    targets = np.where(y > 0, runs.spread(high), runs.spread(low))
+    shares = weights / runs.spread(positives + negatives)
+    centres = runs.sums(shares * scores)
+    centred = scores - runs.spread(centres)
+    deviations = np.sqrt(runs.sums(shares * centred**2))
+    deviations[deviations <= 1e-12] = np.inf
+
+    values = priors(negatives, positives).values * [0, 1]
+    fit_logistic(centred / runs.spread(deviations), targets, shares, runs.starts, values)
+    values[:, 0] /= deviations
+    values[:, 1] -= values[:, 0] * centres
+    return values

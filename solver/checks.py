@@ -51,7 +51,8 @@ def check(
 
 def refuse_invalid(
     data: Data, profile: Profile, settings: Settings, resources: Resources, rows: int | None = None
-) -> None:
+) -> int:
+    """Returns the bytes that training needs."""
     values = data.X.data if sparse.issparse(data.X) else data.X
     real_targets = np.asarray(data.y if settings.task == "regression" else [])
     for numbers in (values, real_targets, data.row_weights):
@@ -71,7 +72,7 @@ def refuse_invalid(
         _check_kernel_matrix(data)
     if settings.task == "classification" and settings.nu is not None:
         _check_nu(settings.nu, nu_limit(data, settings), multiclass_scheme(data, settings))
-    _check_size(data, profile, settings, resources, rows or data.X.shape[0])
+    return _check_size(data, profile, settings, resources, rows or data.X.shape[0])
 
 
 def class_weights(data: Data, settings: Settings) -> tuple[float, ...] | None:
@@ -142,7 +143,7 @@ def _check_kernel_matrix(data: Data) -> None:
 
 def _check_size(
     data: Data, profile: Profile, settings: Settings, resources: Resources, rows: int
-) -> None:
+) -> int:
     growth, columns = rows / data.X.shape[0], data.X.shape[1]
     variables = round(growth * largest_boundary(data, settings))
     against_rest = multiclass_scheme(data, settings) == "ovr"
@@ -173,15 +174,18 @@ def _check_size(
             f"Training on {rows:,} rows of {columns:,} features needs about {needed / 2**20:,.0f} "
             f"MiB, more than the {budget}. Use fewer rows or columns, or raise the setting.",
         )
-    if needed + _PER_VALUE * (rows * columns - values) <= resources.memory:
-        return
+    as_dense = needed + _PER_VALUE * (rows * columns - values)
+    if as_dense <= resources.memory // 2:
+        return int(as_dense)
     scaling = choose_scaling(profile, settings)
     if scaling in _CENTRING:
-        filled = rows * np.count_nonzero(profile.numbers & (profile.magnitude > 0))
-        if needed + _PER_VALUE * filled > resources.memory:
+        filled = rows * int(np.count_nonzero(profile.numbers & (profile.magnitude > 0)))
+        needed = min(as_dense, needed + _PER_VALUE * filled)
+        if needed > resources.memory:
             raise InvalidProblem(
                 "too-large-for-memory",
                 f"scaling: `{scaling}` shifts every column, which would turn these sparse rows "
                 f'into {filled:,} numbers, more than fit in the {budget}. Use `"scaling": '
                 '"maxabs"`, which keeps zeros.',
             )
+    return int(needed)

@@ -2,24 +2,32 @@
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Runs
 from solver.kernels.gram import Gram
 from solver.problem import Constraints, Problem
 from solver.settings import Settings
 
 
-def formulate(gram: Gram, y: Floats, weights: Floats, settings: Settings) -> Problem:
-    """`y` is ±1 for classification, the target for regression, and 1 for novelty."""
+def formulate(gram: Gram, y: Floats, weights: Floats, settings: Settings, runs: Runs) -> Problem:
+    """`y` is ±1 for classification, the target for regression, and 1 for novelty.
+
+    Only a classifier has several `runs`, or rows of weight 0, which take no part but are scored.
+    """
     if settings.task == "regression":
         return _regression(gram, y, settings.C * weights, settings)
     if settings.nu is None:
-        return Problem(gram, y, _one_group(y, settings.C * weights, 0.0))
-    mass = settings.nu * weights.sum()
+        bounds = np.where(weights > 0, settings.C, 0.0) * weights
+        box = Constraints(*_box(y, bounds), runs.owners(), np.zeros(len(runs)))
+        return Problem(gram, y, box, stacked=runs)
+    mass = settings.nu * runs.sums(weights)
     if settings.task == "novelty":
-        return Problem(gram, np.zeros(len(y)), _one_group(y, weights, mass))
+        return Problem(gram, np.zeros(len(y)), _one_group(y, weights, mass[0]))
     # A fold of the calibration can be a little less balanced than the whole, which was checked.
-    half = min(mass / 2, weights[y > 0].sum(), weights[y < 0].sum())
-    return Problem(gram, np.zeros(len(y)), _group_by_sign(y, weights, half), finds_margin=True)
+    lighter = np.minimum(runs.sums(weights * (y > 0)), runs.sums(weights * (y < 0)))
+    half = np.minimum(mass / 2, lighter)
+    totals = np.column_stack([half, -half]).ravel()
+    box = Constraints(*_box(y, weights), 2 * runs.owners() + (y < 0), totals)
+    return Problem(gram, np.zeros(len(y)), box, finds_margin=True, stacked=runs)
 
 
 def _regression(gram: Gram, y: Floats, bounds: Floats, settings: Settings) -> Problem:
@@ -29,7 +37,8 @@ def _regression(gram: Gram, y: Floats, bounds: Floats, settings: Settings) -> Pr
         targets = np.repeat(y, 2) - settings.epsilon * signs
         return Problem(gram, targets, _one_group(signs, both, 0.0), row_shift=1)
     half = settings.nu * bounds.sum() / 2
-    return Problem(gram, np.repeat(y, 2), _group_by_sign(signs, both, half), row_shift=1)
+    box = Constraints(*_box(signs, both), (signs < 0).astype(np.int64), np.array([half, -half]))
+    return Problem(gram, np.repeat(y, 2), box, row_shift=1)
 
 
 def _box(signs: Floats, bounds: Floats) -> tuple[Floats, Floats]:
@@ -38,7 +47,3 @@ def _box(signs: Floats, bounds: Floats) -> tuple[Floats, Floats]:
 
 def _one_group(signs: Floats, bounds: Floats, total: float) -> Constraints:
     return Constraints(*_box(signs, bounds), np.zeros(len(signs), np.int64), np.array([total]))
-
-
-def _group_by_sign(signs: Floats, bounds: Floats, half: float) -> Constraints:
-    return Constraints(*_box(signs, bounds), (signs < 0).astype(np.int64), np.array([half, -half]))

@@ -8,6 +8,7 @@ from scipy import linalg
 from solver.arrays import Floats, Ints
 from solver.kernels.gram import Gram, KernelGram
 from solver.kernels.space import Space
+from solver.kernels.table import describe
 from solver.scaling import Profile, fit_inputs
 from solver.settings import Data, Kernel, Settings
 
@@ -52,18 +53,13 @@ def check_kernel(data: Data, settings: Settings) -> MercerCheck:
 
 def is_valid(kernel: Kernel, gram: Gram) -> bool:
     """Whether the training rows' matrix is known to be positive semidefinite."""
-    if _always_valid(kernel):
+    if describe(kernel).is_valid(kernel):
         return True
     given = kernel.name == "precomputed"
     if len(gram.rows) > MAX_ROWS and not given:
         return False
     K = gram.matrix(np.arange(len(gram.rows)))
     return _is_semidefinite(K, _SAVED_PRECISION if given else _COMPUTED_PRECISION * len(K))
-
-
-def _always_valid(kernel: Kernel) -> bool:
-    valid_power = kernel.name == "poly" and (kernel.coef0 >= 0 or kernel.degree == 0)
-    return valid_power or kernel.name in ("linear", "rbf", "laplacian")
 
 
 def _is_semidefinite(K: Floats, precision: float) -> bool:

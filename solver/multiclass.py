@@ -32,7 +32,7 @@ def pairs(classes: int) -> tuple[Ints, Ints]:
     return negative, positive
 
 
-def pair_index(negative: int, positive: int, classes: int) -> int:
+def pair_index(negative: Ints, positive: Ints, classes: int) -> Ints:
     return negative * (2 * classes - negative - 1) // 2 + positive - negative - 1
 
 

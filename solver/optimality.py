@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Flags, Floats
 from solver.errors import InvalidProblem
-from solver.problem import Problem, Solution, violation
-from solver.results import Boundary, Certificate, Status
+from solver.problem import Problem, Solutions
+from solver.results import STATUSES_BEST_FIRST, Boundaries
 from solver.settings import Settings
 
 _EPSILON = float(np.finfo(float).eps)
@@ -22,79 +22,85 @@ _EPSILON = float(np.finfo(float).eps)
 
 @dataclass(frozen=True)
 class Reading:
-    """One boundary in the model's own scale, which is the problem's divided by `unit`.
+    """Each boundary in the model's own scale, which is the problem's divided by its unit.
 
-    The arrays have an entry for each row. `margins` and `slacks` are as in `Support`.
+    `units` and `biases` are (boundary,), and the other arrays have an entry for each row.
+    `margins` and `slacks` are as in `Support`.
     """
 
-    boundary: Boundary
-    unit: float
-    bias: float
+    boundaries: Boundaries
+    units: Floats
+    biases: Floats
     coefficients: Floats
     margins: Floats
     slacks: Floats
 
 
 def read(
-    problem: Problem, solution: Solution, y: Floats, settings: Settings, valid_kernel: bool
+    problem: Problem, solved: Solutions, y: Floats, settings: Settings, valid_kernel: bool
 ) -> Reading:
-    at, box = solution.at, problem.constraints
-    coefficients, biases = problem.coefficients(at.beta), problem.biases(at)
-    squared_norm = float(coefficients @ at.scores)
-    rounding = 4 * _EPSILON * float(coefficients**2 @ np.abs(problem.gram.diagonal))
-    if abs(squared_norm) <= rounding:
-        squared_norm = 0.0
+    at, runs = solved.at, problem.runs
+    coefficients, (biases, violations) = problem.coefficients(at.beta), problem.survey(at)
+    squared_norms = runs.sums(coefficients * at.scores)
+    rounding = 4 * _EPSILON * runs.sums(coefficients**2 * np.abs(problem.gram.diagonal))
+    squared_norms[np.abs(squared_norms) <= rounding] = 0.0
 
-    unit = problem.margin(at)
-    pull = violation(problem.pulls(at))
-    blur = pull if solution.ending == "stalled" else 0.0
-    if problem.finds_margin and not (unit > blur and squared_norm != 0):
-        if solution.ending != "time_limit":
+    units = problem.margins(biases)
+    if problem.finds_margin:
+        blur = np.where(solved.converged | solved.stopped, 0.0, violations)
+        has_margin = (units > blur) & (squared_norms != 0)
+        if not (has_margin | solved.stopped).all():
             raise InvalidProblem(
                 "nu-too-small",
                 f"At nu = {settings.nu:g} the classes overlap so much that no margin could be "
                 "found. Raise `nu` above the share of rows that will be misclassified, or use `C`.",
             )
-        unit = 1.0
+        units[~has_margin] = 1.0
 
-    bias = float(biases.mean()) / unit
-    scores = at.scores / unit + bias
-    epsilon = None
+    bias, row_units = biases.mean(axis=1) / units, runs.spread(units)
+    scores = at.scores / row_units + runs.spread(bias)
+    least, epsilon = np.full((2, len(runs)), np.nan)
     if settings.task == "regression":
-        epsilon = settings.epsilon if settings.nu is None else max(0.0, biases[0] - bias)
+        epsilon[0] = settings.epsilon if settings.nu is None else max(0.0, biases[0, 0] - bias[0])
         margins = y - scores
-        slacks = np.abs(margins) - epsilon
+        slacks = np.abs(margins) - epsilon[0]
     else:
         margins = y * scores
-        slacks = (settings.task == "classification") - margins
-    least = None if epsilon is not None else float(margins.min())
+        slacks, least = (settings.task == "classification") - margins, runs.minima(margins)
 
-    dual = float(at.targets @ at.beta) - squared_norm / 2
-    primal: float | None
+    dual = (_sums(problem, at.targets * at.beta) - squared_norms / 2) / units**2
     if settings.hard:
-        primal = squared_norm / 2 / least**2 if least is not None and least > 0 else None
+        primal = squared_norms / 2 / np.where(least > 0, least, np.nan) ** 2
     else:
-        residuals = at.targets - problem.spread(at.scores) - biases[box.group]
-        loss = np.maximum(box.upper * residuals, box.lower * residuals).sum()
-        primal = float(squared_norm / 2 + box.totals @ biases + loss) / unit**2
-    dual /= unit**2
+        primal = (squared_norms / 2 + _primal_terms(problem, solved, biases)) / units**2
+    size = np.maximum(np.abs(primal), np.abs(dual))
+    gap = np.maximum(primal - dual, 0) / np.where(size == 0, 1.0, size)
 
-    worst = pull / unit
-    drift = np.abs(box.sums(at.beta) - box.totals).max()
-    feasible = drift <= 1e-9 * np.abs(at.beta).sum() and bool(
-        ((box.lower <= at.beta) & (at.beta <= box.upper)).all()
-    )
-    status: Status = "time_limit" if solution.ending == "time_limit" else "stalled"
-    if feasible and worst <= settings.tol and solution.ending == "converged":
-        status = "optimal" if valid_kernel else "stationary"
+    code, worst = STATUSES_BEST_FIRST.index, violations / units
+    status = np.where(solved.stopped, code("time_limit"), code("stalled"))
+    is_proven = solved.converged & (worst <= settings.tol) & _is_feasible(problem, at.beta)
+    status[is_proven] = code("optimal" if valid_kernel else "stationary")
 
-    certificate = Certificate(status, primal, dual, _relative_gap(primal, dual), worst)
-    boundary = Boundary(certificate, max(squared_norm, 0.0) ** 0.5 / unit, least, epsilon)
-    return Reading(boundary, unit, bias, coefficients / unit, margins, np.maximum(slacks, 0))
+    norms = np.sqrt(np.maximum(squared_norms, 0)) / units
+    boundaries = Boundaries(status, primal, dual, gap, worst, norms, least, epsilon)
+    slacks = np.maximum(slacks, 0)
+    return Reading(boundaries, units, bias, coefficients / row_units, margins, slacks)
 
 
-def _relative_gap(primal: float | None, dual: float) -> float | None:
-    if primal is None:
-        return None
-    size = max(abs(primal), abs(dual))
-    return max(0.0, primal - dual) / size if size else 0.0
+def _sums(problem: Problem, by_variable: Floats) -> Floats:
+    return problem.runs.sums(problem.coefficients(by_variable))
+
+
+def _primal_terms(problem: Problem, solved: Solutions, biases: Floats) -> Floats:
+    """The primal's two sums."""
+    at, totals = solved.at, problem.constraints.totals.reshape(biases.shape)
+    residuals = at.targets - problem.spread(at.scores) - biases.ravel()[at.group]
+    losses = np.maximum(at.upper * residuals, at.lower * residuals)
+    return np.asarray((totals * biases).sum(axis=1) + _sums(problem, losses))
+
+
+def _is_feasible(problem: Problem, beta: Floats) -> Flags:
+    box = problem.constraints
+    drift = np.abs(box.sums(beta) - box.totals).reshape(-1, problem.groups).max(axis=1)
+    outside = _sums(problem, np.abs(beta - np.clip(beta, box.lower, box.upper)))
+    return np.asarray((drift <= 1e-9 * _sums(problem, np.abs(beta))) & (outside == 0))

@@ -7,16 +7,20 @@ f = K × coefficients, without the bias. A variable's residual t - f is the obje
 along it. At the optimum, no variable that can rise has a larger residual than one of its group
 that can fall. The largest such difference is the KKT violation, and the level between the two
 sides is the group's bias.
+
+Several boundaries can be stacked in one `Problem`. Each has its own run of rows and its own groups,
+and K is zero between them. The methods of `smo` and `qp` take one boundary at a time.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from solver.arrays import Flags, Floats, Ints
-from solver.compiled.scans import Iterate, strongest_pulls
+from solver.arrays import Flags, Floats, Ints, Runs
+from solver.compiled.scans import Iterate, make_up, steepest_slopes, survey
 from solver.kernels.gram import Gram
 
 # Told the steps taken since the last call and the violation, if known. False means stop.
@@ -48,18 +52,9 @@ class Constraints:
     def repair(self, guess: Floats) -> Floats:
         """A feasible point near `guess`, with as few variables moved off their bounds as can be."""
         beta = np.clip(guess, self.lower, self.upper)
-        for group, missing in enumerate(self.totals - self.sums(beta)):
-            if abs(missing) <= 1e-15 * np.abs(beta).sum():
-                continue
-            members = np.flatnonzero(self.group == group)
-            order = members[np.lexsort((beta[members] == 0, ~self.free(beta)[members]))]
-            bound = (self.upper if missing > 0 else self.lower)[order]
-            room = np.abs(bound - beta[order])
-            before = np.append(0.0, np.cumsum(room)[:-1])
-            move = np.maximum(abs(missing) - before, 0)
-            move[move < 1e-13 * abs(missing)] = 0
-            filled = move >= room * (1 - 1e-13)
-            beta[order] = np.where(filled, bound, beta[order] + np.sign(missing) * move)
+        missing, rounding = self.totals - self.sums(beta), 1e-15 * self.sums(np.abs(beta))
+        dust = np.maximum(rounding, 1e-13 * np.abs(missing))
+        make_up(beta, self.lower, self.upper, self.group, missing, dust)
         return beta
 
 
@@ -76,6 +71,24 @@ class Problem:
     constraints: Constraints
     row_shift: int = 0
     finds_margin: bool = False
+    stacked: Runs | None = None
+
+    @cached_property
+    def runs(self) -> Runs:
+        """The rows of each boundary."""
+        return self.stacked or Runs.single(len(self.gram.rows))
+
+    @property
+    def groups(self) -> int:
+        """How many each boundary has."""
+        return len(self.constraints.totals) // len(self.runs)
+
+    def part(self, boundary: int, rows: Ints) -> "Problem":
+        """One boundary of a classifier's stack, on these rows of its run."""
+        box, first = self.constraints, boundary * self.groups
+        totals = box.totals[first : first + self.groups]
+        own = Constraints(box.lower[rows], box.upper[rows], box.group[rows] - first, totals)
+        return Problem(self.gram.restrict(rows), self.targets[rows], own, 0, self.finds_margin)
 
     def at(self, beta: Floats, scores: Floats) -> Iterate:
         box = self.constraints
@@ -94,35 +107,40 @@ class Problem:
         support = np.flatnonzero(coefficients)
         return self.gram.times_all(support, coefficients[support])
 
-    def pulls(self, at: Iterate, variables: Ints | None = None) -> Floats:
+    def slopes(self, at: Iterate, variables: Ints | None = None) -> Floats:
         """(group, 2): the largest residual that can rise, and minus the least that can fall."""
         out = np.empty((len(self.constraints.totals), 2))
-        strongest_pulls(at, np.arange(len(at.beta)) if variables is None else variables, out)
+        steepest_slopes(at, np.arange(len(at.beta)) if variables is None else variables, out)
         return out
 
+    def survey(self, at: Iterate) -> tuple[Floats, Floats]:
+        """(boundary, group) biases, and (boundary,) KKT violations."""
+        biases, violations = np.empty((2, len(self.runs), self.groups))
+        survey(at, self.runs.starts << self.row_shift, biases, violations)
+        return biases, violations.max(axis=1)
+
+    def margins(self, biases: Floats) -> Floats:
+        """(boundary,), from the biases of `survey`."""
+        return (biases[:, 1] - biases[:, 0]) / 2 if self.finds_margin else np.ones(len(biases))
+
     def biases(self, at: Iterate) -> Floats:
-        """The mean residual of each group's free variables, or else the middle of its interval."""
-        free = np.flatnonzero(self.constraints.free(at.beta))
-        group, groups = at.group[free], len(self.constraints.totals)
-        counts = np.bincount(group, minlength=groups)
-        sums = np.bincount(group, at.targets[free] - at.scores[free >> self.row_shift], groups)
-        means = sums / np.maximum(counts, 1)
-        return means if counts.all() else np.where(counts, means, levels(self.pulls(at)))
+        """(group,), for a single boundary."""
+        return self.survey(at)[0].ravel()
 
     def margin(self, at: Iterate) -> float:
-        if not self.finds_margin:
-            return 1.0
-        positive, negative = self.biases(at)
-        return float(negative - positive) / 2
+        return float(self.margins(self.survey(at)[0])[0]) if self.finds_margin else 1.0
+
+    def is_solved(self, at: Iterate, tol: float) -> bool:
+        return violation(self.slopes(at)) <= tol * self.margin(at)
 
 
-def violation(pulls: Floats) -> float:
-    return max(0.0, *(up + down for up, down in pulls.tolist()))
+def violation(slopes: Floats) -> float:
+    return max(0.0, *(up + down for up, down in slopes.tolist()))
 
 
-def levels(pulls: Floats) -> Floats:
+def levels(slopes: Floats) -> Floats:
     """The middle of each group's two ends, or the only end that it has."""
-    ends = [[end for end in (up, -down) if abs(end) < np.inf] for up, down in pulls.tolist()]
+    ends = [[end for end in (up, -down) if abs(end) < np.inf] for up, down in slopes.tolist()]
     return np.array([sum(known) / max(1, len(known)) for known in ends])
 
 
@@ -132,3 +150,12 @@ class Solution:
 
     at: Iterate
     ending: Ending
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """The same for a stack. A boundary that has neither `converged` nor been `stopped` stalled."""
+
+    at: Iterate
+    converged: Flags
+    stopped: Flags

@@ -1,15 +1,19 @@
 """What training reports: progress on the way, and the certified model at the end."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Literal, Self, TypeAlias, get_args, overload
 
-from solver.arrays import Floats, Ints, Rows
+import numpy as np
+
+from solver.arrays import Floats, Ints, Reals, Rows
 from solver.model import Model
 from solver.settings import Settings
+from solver.storage import require
 
 Status: TypeAlias = Literal["optimal", "stationary", "stalled", "time_limit"]
-STATUSES_BEST_FIRST: tuple[Status, ...] = ("optimal", "stationary", "stalled", "time_limit")
+STATUSES_BEST_FIRST: tuple[Status, ...] = get_args(Status)  # stored by number: keep the order
 
 # What a boundary's probabilities were fitted on. "flat" ones hardly depend on the score.
 Calibration: TypeAlias = Literal["held_out", "own_scores", "flat"]
@@ -46,7 +50,7 @@ class Certificate:
     """Both objectives and the KKT violation, in float64, from the model's own coefficients.
 
     `primal` and `relative_gap` are None for a hard margin that was stopped before any scaling of
-    its boundary was feasible.
+    its boundary was feasible, and for a nu form that was stopped before a boundary was begun.
     """
 
     status: Status
@@ -58,16 +62,7 @@ class Certificate:
     @classmethod
     def of_all(cls, parts: Sequence["Certificate"]) -> "Certificate":
         """The sums of the objectives, and the worst of the rest."""
-        primals = [part.primal for part in parts if part.primal is not None]
-        gaps = [part.relative_gap for part in parts if part.relative_gap is not None]
-        known = len(primals) == len(parts)
-        return cls(
-            status=max((part.status for part in parts), key=STATUSES_BEST_FIRST.index),
-            primal=sum(primals) if known else None,
-            dual=sum(part.dual for part in parts),
-            relative_gap=max(gaps) if known else None,
-            kkt_violation=max(part.kkt_violation for part in parts),
-        )
+        return Boundaries.of([Boundary(part, 0.0, None) for part in parts]).certificate
 
 
 @dataclass(frozen=True)
@@ -83,6 +78,95 @@ class Boundary:
     norm: float
     min_margin: float | None
     epsilon: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Boundaries(Sequence[Boundary]):
+    """Many of them, as a (boundary,) array for each field.
+
+    NaN stands for None, and `status` indexes `STATUSES_BEST_FIRST`.
+    """
+
+    status: Ints
+    primal: Floats
+    dual: Floats
+    relative_gap: Floats
+    kkt_violation: Floats
+    norm: Floats
+    min_margin: Floats
+    epsilon: Floats
+
+    @classmethod
+    def of(cls, items: Sequence[Boundary]) -> Self:
+        proofs = [item.certificate for item in items]
+        status = np.array([STATUSES_BEST_FIRST.index(each.status) for each in proofs], np.int64)
+        figures = [
+            (p.primal, p.dual, p.relative_gap, p.kkt_violation, b.norm, b.min_margin, b.epsilon)
+            for p, b in zip(proofs, items, strict=True)
+        ]
+        return cls(status, *np.array(figures, float).reshape(-1, 7).T.copy())
+
+    @classmethod
+    def join(cls, parts: Sequence["Boundaries"], order: Ints | None = None) -> Self:
+        """End to end, or with the item at `order[i]` of that in place i."""
+        columns = zip(*(part.to_arrays().values() for part in parts), strict=True)
+        return cls(*(np.concatenate(each)[... if order is None else order] for each in columns))
+
+    def to_arrays(self) -> dict[str, Reals]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Reals]) -> Self:
+        """Raises ValueError or KeyError if they are not what `to_arrays` gives."""
+        status = arrays["status"]
+        require(status.dtype.kind == "i" and status.ndim == 1, "the statuses' type")
+        require(bool(((status >= 0) & (status < len(STATUSES_BEST_FIRST))).all()), "the statuses")
+        figures = {field.name: arrays[field.name] for field in fields(cls)[1:]}
+        for name, values in figures.items():
+            require(values.dtype == float and values.shape == status.shape, f"{name}'s type")
+            is_required = name in ("dual", "kkt_violation", "norm")
+            is_wrong = np.isinf(values) | (np.isnan(values) & is_required)
+            if name in ("relative_gap", "kkt_violation", "norm", "epsilon"):
+                is_wrong |= values < 0
+            require(not is_wrong.any(), f"the numbers in {name}")
+        return cls(status.astype(np.int64), **figures)
+
+    @property
+    def certificate(self) -> Certificate:
+        """The sums of the objectives, and the worst of the rest."""
+        return Certificate(
+            STATUSES_BEST_FIRST[self.status.max()],
+            _known(self.primal.sum()),
+            float(self.dual.sum()),
+            _known(self.relative_gap.max()),
+            float(self.kkt_violation.max()),
+        )
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @overload
+    def __getitem__(self, at: int) -> Boundary: ...
+
+    @overload
+    def __getitem__(self, at: slice) -> "Boundaries": ...
+
+    def __getitem__(self, at: int | slice) -> "Boundary | Boundaries":
+        if isinstance(at, slice):
+            return Boundaries(*(values[at] for values in self.to_arrays().values()))
+        certificate = Certificate(
+            STATUSES_BEST_FIRST[self.status[at]],
+            _known(self.primal[at]),
+            float(self.dual[at]),
+            _known(self.relative_gap[at]),
+            float(self.kkt_violation[at]),
+        )
+        least, epsilon = _known(self.min_margin[at]), _known(self.epsilon[at])
+        return Boundary(certificate, float(self.norm[at]), least, epsilon)
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
 
 
 @dataclass(frozen=True)
@@ -117,7 +201,7 @@ class Fit:
     model: Model
     settings: Settings
     rows: Ints
-    boundaries: Sequence[Boundary]
+    boundaries: Boundaries
     support: Support
     iterations: int
     seconds: float
@@ -126,7 +210,7 @@ class Fit:
 
     @property
     def certificate(self) -> Certificate:
-        return Certificate.of_all([boundary.certificate for boundary in self.boundaries])
+        return self.boundaries.certificate
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from solver.arrays import Floats
 from solver.checks import suits_primal
 from solver.kernels.gram import LinearGram
-from solver.problem import Problem, Solution, Watch, violation
+from solver.problem import Problem, Solution, Watch
 from solver.qp.dual import solve_dense
 from solver.qp.polish import polish
 from solver.qp.primal import solve_primal
@@ -27,16 +27,16 @@ def solve(
         if not (guess.any() and _is_solved(problem, beta, settings.tol)):
             beta = _interior_point(problem, watch, convex)
         if convex and watch(0, None):
-            beta = polish(problem, beta)
+            beta = polish(problem, beta, watch)
         return decompose(problem, beta, settings.tol, watch)
 
     solution = _by_shape(problem, beta, settings.tol, watch, warm=bool(guess.any()))
     if solution.ending == "stalled" and convex and variables <= _RESCUED:
-        beta = polish(problem, _interior_point(problem, watch, convex))
+        beta = polish(problem, _interior_point(problem, watch, convex), watch)
         second = decompose(problem, beta, settings.tol, watch)
         return second if second.ending == "converged" else solution
     if exact and convex and solution.ending != "time_limit":
-        return decompose(problem, polish(problem, solution.at.beta), settings.tol, watch)
+        return decompose(problem, polish(problem, solution.at.beta, watch), settings.tol, watch)
     return solution
 
 
@@ -56,8 +56,7 @@ def _by_shape(problem: Problem, beta: Floats, tol: float, watch: Watch, *, warm:
 
 
 def _is_solved(problem: Problem, beta: Floats, tol: float) -> bool:
-    at = problem.at(beta, problem.scores(beta))
-    return violation(problem.pulls(at)) <= tol * problem.margin(at)
+    return problem.is_solved(problem.at(beta, problem.scores(beta)), tol)
 
 
 def _interior_point(problem: Problem, watch: Watch, convex: bool) -> Floats:

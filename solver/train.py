@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from solver import multiclass
 from solver.assembly import assemble
-from solver.boundary import FittedBoundary, fit_boundary
-from solver.compiled.kernel import copy_known
+from solver.batches import Batch, Batches
+from solver.boundary import BatchFit, Fitted, not_begun
+from solver.compiled.kernel import copy_known, finish_products, gather, place_twice
 from solver.results import Fit, Monitor, Progress, WarmStart
 from solver.settings import Data, Kernel, Resources, Settings
 from solver.threads import ALONE, Team
@@ -36,14 +36,15 @@ def train(
     blas_threads = resources.threads if settings.solver == "qp" else 1
     with _libraries().limit(limits=blas_threads, user_api="blas"):
         whole = prepare(data, settings, resources)
-        guesses = Guesses(start, whole.data, whole.copies, whole.settings) if start else None
-        tally = _Tally(monitor, multiclass.boundary_count(whole.classes, whole.settings.multiclass))
+        guesses = None
+        if start:
+            guesses = Guesses(start, whole.data, whole.copies, whole.settings, whole.classes)
+        tally = _Tally(monitor, whole.boundary_count)
         team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
-        model, rows, support = assemble(whole, fitted)
-    boundaries = [each.boundary for each in fitted]
+        model, rows, boundaries, support = assemble(whole, fitted)
     seconds = time.perf_counter() - began
-    calibrations = frozenset(each.sigmoid.basis for each in fitted if each.sigmoid)
+    calibrations = frozenset().union(*(each.sigmoids.bases for each in fitted if each.sigmoids))
     found = guesses.found if guesses else None
     return Fit(
         model, whole.settings, rows, boundaries, support, tally.steps, seconds, calibrations, found
@@ -55,39 +56,46 @@ class _Tally:
 
     def __init__(self, monitor: Monitor | None, boundaries: int) -> None:
         self.boundaries, self.steps = boundaries, 0
-        self._monitor, self._done, self._going = monitor, 0, True
+        self._monitor, self._done, self.going = monitor, 0, True
         self._lock = threading.Lock()
 
     def watch(self, steps: int, violation: float | None, finished: int = 0) -> bool:
         with self._lock:
             self.steps += steps
             self._done += finished
-            if self._monitor and self._going:
+            if self._monitor and self.going:
                 progress = Progress(self.steps, violation, self._done, self.boundaries)
-                self._going = self._monitor(progress)
-            return self._going
+                self.going = self._monitor(progress)
+            return self.going
 
 
 def _fit_boundaries(
     whole: TrainingSet, guesses: Guesses | None, tally: _Tally, team: Team
-) -> list[FittedBoundary]:
-    """With many boundaries each thread takes its own; with few, all threads work on each."""
-    labels = whole.y[whole.copies.rows]
-    everything = np.arange(len(labels))
-    members = [np.flatnonzero(labels == label) for label in range(whole.classes)]
-    negatives, positives = multiclass.sides(whole.classes, whole.settings.multiclass)
-    outer, inner = (team, ALONE) if tally.boundaries >= 3 * team.size else (ALONE, team)
+) -> list[Fitted]:
+    """With many batches each thread takes its own; with few, all threads work on each.
 
-    def fit(index: int) -> FittedBoundary:
-        pair = (int(negatives[index]), int(positives[index])) if members else None
-        places = everything
-        if pair is not None and pair[0] != multiclass.REST:
-            places = np.concatenate([members[pair[0]], members[pair[1]]])
-        fitted = fit_boundary(whole, pair, places, guesses, tally.watch, inner)
-        tally.watch(0, fitted.boundary.certificate.kkt_violation, finished=1)
+    After a stop, only a batch with a warm start is still certified, so that its alphas are kept.
+    Those go last: a fit that is stopped and resumed again and again then always gains.
+    """
+
+    def is_warm(batch: Batch) -> bool:
+        return guesses is not None and guesses.covers(batch.boundaries)
+
+    def fit(index: int) -> Fitted | None:
+        batch = plan[index]
+        if not (tally.going or index == 0 or is_warm(batch)):
+            return None
+        fitted = BatchFit(whole, batches, batch, tally.watch, inner).run(guesses)
+        tally.watch(0, float(fitted.boundaries.kkt_violation.max()), len(batch.boundaries))
         return fitted
 
-    return outer.map(fit, tally.boundaries)
+    batches = Batches(whole)
+    plan = sorted(batches.plan(), key=is_warm)
+    outer, inner = (team, ALONE) if len(plan) >= 3 * team.size else (ALONE, team)
+    results = outer.map(fit, len(plan))
+    fitted = [each for each in results if each]
+    skipped = [batch.boundaries for batch, each in zip(plan, results, strict=True) if not each]
+    return [*fitted, not_begun(whole, np.concatenate(skipped))] if skipped else fitted
 
 
 def warm_up() -> None:
@@ -96,10 +104,14 @@ def warm_up() -> None:
     for dtype in (np.float32, np.float64):
         empty, none = np.empty((0, 0), dtype), np.arange(0)
         copy_known(empty, none, none, none, empty)
+        place_twice(empty, 0, 0, 0, empty)
+        finish_products(0, empty.ravel(), empty.ravel(), empty)
+    gather(empty, none, none, empty)
     X = np.random.default_rng(0).normal(size=(4200, 2))
     data = Data(X, (X[:, 0] > 0).astype(np.int64))
     train(data, Settings(kernel=Kernel("linear")))
     train(Data(X[:20], data.labels[:20]), Settings(solver="smo", tol=1e-10))
     train(data, Settings(kernel=Kernel("rbf", 1e-12), tol=0.5))
+    train(Data(X[:300], np.arange(300) % 3), Settings(probability=True))
     wide = sparse.hstack([sparse.eye_array(600), X[:600]], "csr")
     train(Data(wide, data.labels[:600]), Settings(kernel=Kernel("linear"), scaling="none"))

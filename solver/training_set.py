@@ -6,16 +6,17 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from solver import checks, mercer
-from solver.arrays import Floats, Rows
+from solver import checks, mercer, multiclass
+from solver.arrays import Floats, Rows, dense
 from solver.copies import Copies, first_copies
 from solver.errors import InvalidProblem, NotSeparable
-from solver.kernels.gram import Gram, KernelGram, LinearGram, PrecomputedGram
+from solver.kernels.gram import Gram, KernelGram, LinearGram, StoredGram
 from solver.kernels.space import Space
 from solver.scaling import Profile, Scaler, fit_inputs, fit_scaler
 from solver.settings import Data, Resources, Settings
 
-SMALL = 200  # rows for which the very optimum costs only milliseconds
+# Up to so many rows and boundaries, the very optimum costs only milliseconds.
+_FEW_ROWS, _FEW_BOUNDARIES = 200, 15
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class TrainingSet:
     """`X`, `y` and `weights` have every row; `gram` has the distinct ones, `copies.rows`.
 
     `y` holds class numbers, scaled targets, or ones. `weights` include the class weights.
+    `is_exact` asks for the very optimum. `spare_memory` is what kernel values may be kept in.
     """
 
     data: Data
@@ -36,32 +38,45 @@ class TrainingSet:
     copies: Copies
     gram: Gram
     valid_kernel: bool
+    is_exact: bool
+    spare_memory: int
 
     @cached_property
     def classes(self) -> int:
-        return int(self.y.max()) + 1 if self.settings.task == "classification" else 0
+        return _classes(self.data, self.settings)
+
+    @property
+    def boundary_count(self) -> int:
+        return multiclass.boundary_count(self.classes, self.settings.multiclass)
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.array(self.settings.class_weights or np.ones(self.classes), float)
 
 
 def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet:
     X = sparse.csr_array(data.X) if sparse.issparse(data.X) else np.asarray(data.X, float)
     data = replace(data, X=X)
     profile = Profile(data)
-    checks.refuse_invalid(data, profile, settings, resources)
+    spare = resources.memory - checks.refuse_invalid(data, profile, settings, resources)
     scaler, settings = fit_inputs(profile, settings)
     kernel = settings.kernel
-    cheap = checks.largest_boundary(data, settings) <= SMALL and X.shape[0] <= SMALL
+    scheme = checks.multiclass_scheme(data, settings)
+    boundaries = multiclass.boundary_count(_classes(data, settings), scheme)
+    exact = X.shape[0] <= _FEW_ROWS and boundaries <= _FEW_BOUNDARIES
+    cheap = exact and checks.largest_boundary(data, settings) <= _FEW_ROWS
     settings = replace(
         settings,
         nu=0.5 if settings.task == "novelty" and settings.nu is None else settings.nu,
         class_weights=checks.class_weights(data, settings),
         solver=("qp" if cheap else "smo") if settings.solver == "auto" else settings.solver,
-        multiclass=checks.multiclass_scheme(data, settings),
+        multiclass=scheme,
     )
 
     X, (y, shift, scale) = scaler.apply(X), _targets(data, settings)
     gram: Gram
     if kernel.name == "precomputed":
-        gram, first = PrecomputedGram(X, data.kernel_columns), np.arange(len(y))
+        gram, first = StoredGram(dense(X), data.kernel_columns), np.arange(len(y))
     else:
         # Moving the origin moves only a linear model's bias, unless the origin is the other class.
         space = Space(kernel, X, centre_linear=settings.task != "novelty")
@@ -72,6 +87,7 @@ def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet
     weights = checks.effective_weights(data, settings)
     copies = Copies(first, weights)
     gram = gram.restrict(copies.rows)
+    gram.spare_memory = spare // min(resources.threads, boundaries)
 
     valid = mercer.is_valid(kernel, gram)
     if settings.hard and not valid:
@@ -80,7 +96,13 @@ def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet
             "A hard margin needs a positive semidefinite kernel, or its dual has no maximum, and "
             "this one is not known to be. Use a soft margin, or another kernel.",
         )
-    return TrainingSet(data, settings, scaler, X, y, weights, shift, scale, copies, gram, valid)
+    return TrainingSet(
+        data, settings, scaler, X, y, weights, shift, scale, copies, gram, valid, exact, spare
+    )
+
+
+def _classes(data: Data, settings: Settings) -> int:
+    return int(data.labels.max()) + 1 if settings.task == "classification" else 0
 
 
 def _refuse_conflicting_twins(gram: KernelGram, y: Floats) -> None:

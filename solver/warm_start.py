@@ -5,48 +5,65 @@ import math
 import numpy as np
 from scipy import sparse
 
-from solver.arrays import Floats, Ints
+from solver.arrays import Floats, Ints, ranges
 from solver.copies import Copies, first_copies
 from solver.kernels.space import as_points
-from solver.multiclass import REST, pair_index
+from solver.model import Model
+from solver.multiclass import pair_index, sides
 from solver.problem import Problem
 from solver.results import WarmStart
 from solver.settings import Data, Settings
 
 
 class Guesses:
-    def __init__(self, start: WarmStart, data: Data, copies: Copies, settings: Settings) -> None:
+    def __init__(
+        self, start: WarmStart, data: Data, copies: Copies, settings: Settings, classes: int
+    ) -> None:
         self._model, self._settings, self._old_C = start.model, settings, start.C
         self._count = len(copies.rows)
         renumbered = np.arange(start.model.classes) if start.classes is None else start.classes
-        self._old_class = {int(new): old for old, new in enumerate(renumbered)}
+        self._old, self._signs = _old_boundaries(start.model, renumbered, settings, classes)
+        self._lengths = np.diff(start.model.coefficients.indptr)[self._old] * (self._signs != 0)
         rows = start.rows if start.rows is not None else _match(start, data, renumbered)
         self._places = np.where(rows >= 0, copies.place[rows], -1)
         self.found = float((rows >= 0).mean()) if len(rows) else None
 
-    def guess(self, pair: tuple[int, int] | None, places: Ints, problem: Problem) -> Floats:
-        """For the problem over the distinct rows `places`. It need not be feasible."""
-        found = (0, 1) if pair is None else self._old_boundary(*pair)
-        if found is None:
-            return np.zeros(len(problem.targets))
-        boundary, sign = found
-        old = self._model.coefficients
-        entries = slice(old.indptr[boundary], old.indptr[boundary + 1])
+    def covers(self, boundaries: Ints) -> bool:
+        """Whether any of them has alphas to carry over."""
+        return bool(self._lengths[boundaries].any())
+
+    def guess(self, boundaries: Ints, places: Ints, problem: Problem) -> Floats:
+        """For the stack of these boundaries over the distinct rows `places`. It need not be
+        feasible."""
+        old, lengths = self._model.coefficients, self._lengths[boundaries]
+        entries = ranges(old.indptr[self._old[boundaries]], lengths)
+        values = old.data[entries] * np.repeat(self._signs[boundaries], lengths)
         where = self._places[old.indices[entries]]
-        by_row = np.bincount(where + 1, sign * old.data[entries], self._count + 1)[1:][places]
+
+        # A key names a boundary and a distinct row.
+        wanted = np.repeat(np.arange(len(boundaries)), lengths) * self._count + where
+        keys = problem.runs.owners() * self._count + places
+        order = np.argsort(keys, kind="stable")
+        found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+        by_row = np.bincount(found, values * ((keys[found] == wanted) & (where >= 0)), len(keys))
         return rescaled(problem, by_row.astype(float), self._settings.C / self._old_C)
 
-    def _old_boundary(self, negative: int, positive: int) -> tuple[int, int] | None:
-        """The earlier boundary between these sides, and -1 if it had them the other way round."""
-        if self._model.multiclass != self._settings.multiclass or positive not in self._old_class:
-            return None
-        if negative == REST:
-            return self._old_class[positive], 1
-        if negative not in self._old_class:
-            return None
-        first, second = self._old_class[negative], self._old_class[positive]
-        boundary = pair_index(min(first, second), max(first, second), self._model.classes)
-        return boundary, 1 if first < second else -1
+
+def _old_boundaries(
+    model: Model, renumbered: Ints, settings: Settings, classes: int
+) -> tuple[Ints, Ints]:
+    """For each boundary, the earlier one between its sides, and a sign: -1 if that had them the
+    other way round, and 0 if there was none."""
+    if not classes:
+        return np.zeros(1, np.int64), np.ones(1, np.int64)
+    old_class, kept = np.full(classes, -1), (renumbered >= 0) & (renumbered < classes)
+    if model.multiclass == settings.multiclass:
+        old_class[renumbered[kept]] = np.flatnonzero(kept)
+    if settings.multiclass == "ovr":
+        return np.maximum(old_class, 0), (old_class >= 0).astype(np.int64)
+    first, second = (old_class[side] for side in sides(classes, "ovo"))
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    return pair_index(low, high, model.classes) * (low >= 0), np.sign(second - first) * (low >= 0)
 
 
 def rescaled(problem: Problem, coefficients: Floats, growth: float = 1.0) -> Floats:
@@ -63,7 +80,8 @@ def rescaled(problem: Problem, coefficients: Floats, growth: float = 1.0) -> Flo
     if not 0 < growth < math.inf:
         return beta
     bounded = np.abs(beta) * max(growth, 1) >= (box.upper - box.lower) * (1 - 1e-9)
-    return beta * growth * (1 + 1e-15) if bounded.any() else beta
+    grows = box.sums(bounded.astype(float)) > 0
+    return np.asarray(beta * np.where(grows, growth * (1 + 1e-15), 1.0)[box.group])
 
 
 def _match(start: WarmStart, data: Data, renumbered: Ints) -> Ints:

@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
 from solver.arrays import Flags, Floats, Ints, Reals
 from solver.compiled import simd
-from solver.compiled.jit import compiled, inlined
+from solver.compiled.jit import OPTIONS, compiled, inlined
 from solver.compiled.kernel import Formula, Panels, panel_matrix
 from solver.compiled.points import Points
 
@@ -14,8 +15,35 @@ _STEPS_PER_LOOK = 8  # at the violation, which takes a scan of its own
 _STEPS_PER_TURN = 32  # with two equality constraints, the groups take turns
 
 
+class Computed(NamedTuple):
+    """A source of kernel rows: these `rows` of `points`, against the same rows as `panels`."""
+
+    formula: Formula
+    points: Points
+    rows: Ints
+    panels: Panels
+
+
+class Tile(NamedTuple):
+    """The kernel values within a `first` set of rows, within a `second`, and (first, second)."""
+
+    first: Floats
+    second: Floats
+    across: Floats
+
+
+class Copied(NamedTuple):
+    """A source of kernel rows: a run of a tile's first rows, then a run of its second."""
+
+    tile: Tile
+    first_start: int
+    first_count: int
+    second_start: int
+    second_count: int
+
+
 class KernelBlock(NamedTuple):
-    """The kernel matrix of a working set. A row is computed when it is first needed.
+    """The kernel matrix of a working set. A row comes from `source` when it is first needed.
 
     `matrix` is (size, width) and `diagonal` is (width,), the width padded to whole panels.
     """
@@ -23,10 +51,7 @@ class KernelBlock(NamedTuple):
     matrix: Reals
     diagonal: Reals
     ready: Flags
-    formula: Formula
-    points: Points
-    rows: Ints
-    panels: Panels
+    source: Computed | Copied
 
 
 class Variables(NamedTuple):
@@ -40,11 +65,44 @@ class Variables(NamedTuple):
     barriers: Reals
 
 
+def _compute_row(source: Any, i: int, matrix: Reals) -> None:
+    rows, out = source.rows[i : i + 1], matrix[i : i + 1]
+    panel_matrix(source.formula, source.points, rows, source.panels, out)
+
+
 @inlined
-def _fetch(block: KernelBlock, i: int) -> None:
+def _copy(values: Any, out: Reals) -> None:
+    """numba's own slice assignment may allocate."""
+    for at in range(len(values)):
+        out[at] = values[at]
+
+
+def _copy_row(source: Any, i: int, matrix: Reals) -> None:
+    tile, a, count_a, b, count_b = source
+    left, right = matrix[i], matrix[i, count_a:]
+    if i < count_a:
+        _copy(tile.first[a + i, a : a + count_a], left)
+        _copy(tile.across[a + i, b : b + count_b], right)
+    else:
+        _copy(tile.across[a : a + count_a, b + i - count_a], left)
+        _copy(tile.second[b + i - count_a, b : b + count_b], right)
+    right[count_b : count_b + -(count_a + count_b) % simd.panel_lanes(matrix)] = 0
+
+
+def _fill_row(source: Computed | Copied, i: int, matrix: Reals) -> None:
+    """Stands for one of the two functions above, chosen at compile time by the source's type."""
+    raise NotImplementedError
+
+
+@overload(_fill_row, jit_options=OPTIONS)  # type: ignore[untyped-decorator]
+def _choose_fill(source: Any, i: int, matrix: Reals) -> Any:
+    return {Computed: _compute_row, Copied: _copy_row}[source.instance_class]
+
+
+@inlined
+def fetch(block: KernelBlock, i: int) -> None:
     if not block.ready[i]:
-        rows, out = block.rows[i : i + 1], block.matrix[i : i + 1]
-        panel_matrix(block.formula, block.points, rows, block.panels, out)
+        _fill_row(block.source, i, block.matrix)
         block.ready[i] = True
 
 
@@ -106,12 +164,12 @@ def _shift_and_pick(
 
 @inlined
 def _pick_partner(
-    variables: Variables, block: KernelBlock, group: int, i: int, flattest: float
+    variables: Variables, block: KernelBlock, group: int, i: int, curvature_floor: float
 ) -> int:
     """The variable whose fall against i gains about the most: gap² / curvature."""
     residuals, barriers, shared = variables.residuals, variables.barriers[group, 1], block.matrix[i]
     strip, panel = simd.strip_lanes(residuals), simd.panel_lanes(residuals)
-    top, own = residuals[i], block.diagonal[i] + flattest
+    top, own = residuals[i], block.diagonal[i] + curvature_floor
     best = start = where = nothing = simd.filled(simd.load_strip(residuals, 0), 0.0)
     for first in range(0, len(residuals), panel):
         local = nothing
@@ -146,10 +204,14 @@ def _lowest(variables: Variables, group: int) -> Any:
 
 
 @inlined
-def _step(variables: Variables, block: KernelBlock, i: int, j: int, flattest: float) -> float:
+def _step(
+    variables: Variables, block: KernelBlock, i: int, j: int, curvature_floor: float
+) -> float:
     """Raise i and lower j by the best amount. A clipped variable lands exactly on its bound."""
     beta, upper, lower = variables.beta, variables.upper[i], variables.lower[j]
-    curvature = max(block.diagonal[i] + block.diagonal[j] - 2.0 * block.matrix[i, j], flattest)
+    curvature = max(
+        block.diagonal[i] + block.diagonal[j] - 2.0 * block.matrix[i, j], curvature_floor
+    )
     rise, fall = upper - beta[i], beta[j] - lower
     step = min((variables.residuals[i] - variables.residuals[j]) / curvature, rise, fall)
     dust = 1e-14 * (abs(beta[i]) + abs(beta[j]))  # what rounding leaves of two equal rooms
@@ -162,13 +224,13 @@ def _step(variables: Variables, block: KernelBlock, i: int, j: int, flattest: fl
 
 @compiled
 def solve_block(
-    variables: Variables, block: KernelBlock, flattest: float, target: float, max_steps: int
+    variables: Variables, block: KernelBlock, curvature_floor: float, target: float, max_steps: int
 ) -> int:
     """Step until no group's violation is above `target`. Returns the number of steps."""
     for i in range(len(variables.beta)):
         _set_barriers(variables, i)
     groups = len(variables.barriers)
-    _fetch(block, 0)  # the first pass of a turn reads this row, with a step of 0
+    fetch(block, 0)  # the first pass of a turn reads this row, with a step of 0
     steps = group = settled = 0
     while settled < groups and steps < max_steps:
         settled += 1
@@ -178,18 +240,17 @@ def solve_block(
             i, top = _shift_and_pick(variables, block.matrix, group, i, j, step)
             if steps == turn_end:
                 break
-            if (step == 0 or steps % _STEPS_PER_LOOK == 0) and not top - _lowest(
-                variables, group
-            ) > target:
+            is_due = step == 0 or steps % _STEPS_PER_LOOK == 0
+            if is_due and not top - _lowest(variables, group) > target:
                 break
             if not top > -np.inf:
                 break
-            _fetch(block, i)
-            j = _pick_partner(variables, block, group, i, flattest)
+            fetch(block, i)
+            j = _pick_partner(variables, block, group, i, curvature_floor)
             if j < 0:
                 break
-            _fetch(block, j)
-            step = _step(variables, block, i, j, flattest)
+            fetch(block, j)
+            step = _step(variables, block, i, j, curvature_floor)
             steps += 1
             settled = 0
         group = (group + 1) % groups

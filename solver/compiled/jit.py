@@ -16,13 +16,13 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 # Without its runtime numba counts no references, which would be atomic operations in inner loops.
 # The price is that a compiled function cannot allocate: callers pass in the arrays to fill.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
 def compiled(function: F, nogil: bool = True) -> F:
     """A function that Python calls."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(F, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, nogil=nogil, **OPTIONS)(function))
 
 
 def brief(function: F) -> F:
@@ -32,4 +32,4 @@ def brief(function: F) -> F:
 
 def inlined(function: F) -> F:
     """A part of compiled functions, merged into them so that its vectors stay in registers."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))

@@ -25,6 +25,7 @@ EXP2 = -1
 TANH = -2
 
 _TWO_LOG2_E = 2.8853900817779268
+_MIRRORED_ROWS = 64
 _L1_FEATURES = (24 << 10) // simd.PANEL_BYTES
 
 
@@ -117,6 +118,40 @@ def apply_curve(curve: int, arguments: Reals) -> None:
     """Turn a matrix of arguments, a whole number of panels wide, into kernel values."""
     for at in range(0, arguments.size, simd.half_lanes(arguments)):
         simd.store(arguments, at, _curve(simd.load_half(arguments, at), curve))
+
+
+@compiled
+def finish_products(curve: int, row_offsets: Reals, column_offsets: Reals, out: Reals) -> None:
+    """Turn a matrix of summed pairings, a whole number of panels wide, into kernel values."""
+    for i, offset in enumerate(row_offsets):
+        row = out[i]
+        for at in range(0, len(row), simd.half_lanes(out)):
+            argument = simd.load_half(row, at) + simd.load_half(column_offsets, at) + offset
+            simd.store(row, at, _curve(argument, curve))
+
+
+@compiled
+def gather(matrix: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    """out[i, j] = matrix[rows[i], columns[j]]"""
+    for i in range(len(rows)):
+        known, row = matrix[rows[i]], out[i]
+        for j in range(len(columns)):
+            row[j] = known[np.uint64(columns[j])]
+
+
+@compiled
+def place_twice(tile: Reals, top: int, left: int, width: int, out: Reals) -> None:
+    """Copy `width` columns of a tile to its place in the symmetric `out`, and to its mirror."""
+    for first in range(0, len(tile), _MIRRORED_ROWS):
+        some = tile[first : first + _MIRRORED_ROWS]
+        for i in range(len(some)):
+            known, row = some[i], out[top + first + i, left:]
+            for j in range(width):
+                row[j] = known[j]
+        for j in range(width):
+            row = out[left + j, top + first :]
+            for i in range(len(some)):
+                row[i] = some[i, j]
 
 
 @compiled

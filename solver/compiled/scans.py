@@ -21,7 +21,7 @@ class Iterate(NamedTuple):
 
 
 @inlined
-def _pulls(at: Iterate, v: int) -> tuple[float, float]:
+def slopes_of(at: Iterate, v: int) -> tuple[float, float]:
     """The residual if v can rise, and its negative if v can fall; -inf where it cannot."""
     residual = at.targets[v] - at.scores[v >> at.row_shift]
     up = residual if at.beta[v] < at.upper[v] else -np.inf
@@ -30,23 +30,70 @@ def _pulls(at: Iterate, v: int) -> tuple[float, float]:
 
 
 @compiled
-def strongest_pulls(at: Iterate, variables: Ints, out: Floats) -> None:
-    """out[group] = the strongest pull up and down. Their sum is the group's KKT violation."""
+def steepest_slopes(at: Iterate, variables: Ints, out: Floats) -> None:
+    """out[group] = the steepest slope up and down. Their sum is the group's KKT violation."""
     for group in range(len(out)):
         top = bottom = -np.inf
         for v in variables:
             if at.group[v] == group:
-                up, down = _pulls(at, v)
+                up, down = slopes_of(at, v)
                 top, bottom = max(top, up), max(bottom, down)
         out[group, 0], out[group, 1] = top, bottom
 
 
+@inlined
+def bias_and_violation(at: Iterate, first: int, last: int, group: int) -> tuple[float, float]:
+    """Of a group whose variables are in that range. The bias is the mean residual of the free
+    ones, or else the middle of the group's two ends, or the only end that it has."""
+    top = bottom = -np.inf
+    total, free = 0.0, 0
+    for v in range(first, last):
+        if at.group[v] == group:
+            up, down = slopes_of(at, v)
+            top, bottom = max(top, up), max(bottom, down)
+            is_free = min(up, down) > -np.inf
+            total, free = total + (up if is_free else 0.0), free + is_free
+    if not free:
+        total = (top if top > -np.inf else 0.0) - (bottom if bottom > -np.inf else 0.0)
+        free = max(1, int(top > -np.inf) + int(bottom > -np.inf))
+    return total / free, max(0.0, top + bottom)
+
+
 @compiled
-def pulled_beyond(at: Iterate, variables: Ints, floors: Floats, out: Ints) -> int:
-    """List the variables with either pull at or above its group's floor. Returns how many."""
+def survey(at: Iterate, starts: Ints, biases: Floats, violations: Floats) -> None:
+    """Fill both (boundary, group) arrays. `starts` has each boundary's first variable."""
+    groups = biases.shape[1]
+    for boundary in range(len(biases)):
+        for own in range(groups):
+            biases[boundary, own], violations[boundary, own] = bias_and_violation(
+                at, starts[boundary], starts[boundary + 1], boundary * groups + own
+            )
+
+
+@compiled
+def make_up(
+    beta: Floats, lower: Floats, upper: Floats, group: Ints, missing: Floats, dust: Floats
+) -> None:
+    """Add what each group's sum is `missing`, to within its `dust`: first to free variables, then
+    to those at a bound other than 0, then to any."""
+    for turn in range(3):
+        for v in range(len(beta)):
+            left = missing[group[v]]
+            if abs(left) <= dust[group[v]]:
+                continue
+            if turn == 2 or (beta[v] != 0 if turn else lower[v] < beta[v] < upper[v]):
+                bound = upper[v] if left > 0 else lower[v]
+                fills = abs(left) >= abs(bound - beta[v]) * (1 - 1e-13)
+                missing[group[v]] = left - (bound - beta[v]) if fills else 0.0
+                beta[v] = bound if fills else beta[v] + left
+
+
+@compiled
+def steeper_than(at: Iterate, variables: Ints, floors: Floats, out: Ints) -> int:
+    """List the variables with either slope at or above its group's floor. Returns how many."""
     count = 0
     for v in variables:
-        up, down = _pulls(at, v)
+        up, down = slopes_of(at, v)
         out[count] = v
         count += (up >= floors[at.group[v], 0]) | (down >= floors[at.group[v], 1])
     return count
@@ -54,15 +101,15 @@ def pulled_beyond(at: Iterate, variables: Ints, floors: Floats, out: Ints) -> in
 
 @compiled
 def candidates(
-    at: Iterate, variables: Ints, taken: Flags, group: int, end: int, out: Ints, pulls: Floats
+    at: Iterate, variables: Ints, taken: Flags, group: int, end: int, out: Ints, slopes: Floats
 ) -> int:
-    """List a group's variables that can rise (end 0) or fall (1), and their negated pulls."""
+    """List a group's variables that can rise (end 0) or fall (1), and their negated slopes."""
     count = 0
     for v in variables:
-        up, down = _pulls(at, v)
-        pull = down if end else up
-        out[count], pulls[count] = v, -pull
-        count += (pull > -np.inf) & (at.group[v] == group) & (not taken[v])
+        up, down = slopes_of(at, v)
+        slope = down if end else up
+        out[count], slopes[count] = v, -slope
+        count += (slope > -np.inf) & (at.group[v] == group) & (not taken[v])
     return count
 
 

@@ -1,13 +1,14 @@
-"""A set of points packed as the columns of a kernel matrix, in one of two layouts."""
+"""A set of points packed as the columns of a kernel matrix, in one of three layouts."""
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from solver.arrays import Floats, Ints, Reals
+from solver.arrays import Floats, Ints, Reals, ranges, starts_of
 from solver.compiled import kernel as loops
 from solver.compiled.points import Points, transpose
 from solver.compiled.simd import PANEL_BYTES
@@ -17,6 +18,7 @@ from solver.threads import Team
 _CACHE_LINE = 64
 _TILE_VALUES = 1 << 15
 _TILE_ROWS, _TILE_PANELS = 16, 8
+_PRODUCT_ROWS = 256
 _L2_BYTES = 256 << 10  # for the panels in use
 
 
@@ -54,24 +56,34 @@ class Columns(ABC):
     def fill(self, points: Points, rows: Ints, out: Reals) -> None:
         """out[i, j] = K(points[rows[i]], column j). `out` is as wide as `offsets`."""
 
-    @abstractmethod
-    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None: ...
+    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
+        height = self._tile_height()
+        tile = aligned((min(height, len(rows)), len(self.offsets)), self.dtype, np.empty)
+        for start in range(0, len(rows), height):
+            some = rows[start : start + height]
+            self.fill(points, some, tile[: len(some)])
+            out[start : start + height] += tile[: len(some)] @ coefficients
+
+    def _tile_height(self) -> int:
+        return max(16, _TILE_VALUES // len(self.offsets))
+
+    def _split(self, task: Callable[[slice], None], rows: int, team: Team) -> None:
+        team.split(task, rows, self.count * self.space.work_per_value)
 
     def matrix(self, points: Points, rows: Ints, team: Team, out: Reals | None = None) -> Reals:
         """The kernel values, padded on the right to whole panels, in the first rows of `out`."""
         if out is None:
             out = aligned((len(rows), len(self.offsets)), self.dtype, np.empty)
-        work = self.count * self.space.work_per_value
-        team.split(lambda part: self.fill(points, rows[part], out[part]), len(rows), work)
+        self._split(lambda part: self.fill(points, rows[part], out[part]), len(rows), team)
         return out
 
     def sums(self, points: Points, rows: Ints, coefficients: Reals, team: Team) -> Floats:
         """Σⱼ coefficients[j] K(point, column j) for each point. `coefficients` come from `pad`."""
         out = np.zeros(len(rows))
-        team.split(
+        self._split(
             lambda part: self._add_sums(points, rows[part], coefficients, out[part]),
             len(rows),
-            self.count * self.space.work_per_value,
+            team,
         )
         return out
 
@@ -102,8 +114,7 @@ class PostingColumns(Columns):
         super().__init__(space, points, rows)
         starts = points.starts[rows].astype(np.int64)
         lengths = points.starts[rows + 1].astype(np.int64) - starts
-        ends = np.append(0, np.cumsum(lengths))
-        picked = np.repeat(starts - ends[:-1], lengths) + np.arange(ends[-1])
+        ends, picked = starts_of(lengths), ranges(starts, lengths)
         values = points.values[picked] * space.formula.scale
         parts = (values, points.features[picked].astype(np.int64), ends)
         lists = sparse.csr_array(parts, (len(rows), space.width)).tocsc()
@@ -120,14 +131,40 @@ class PostingColumns(Columns):
         loops.add_postings(self.space.formula, points, rows, self._postings, out)
         loops.apply_curve(self.space.formula.curve, out)
 
-    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
-        height = max(16, _TILE_VALUES // len(self.offsets))
-        tile = np.empty((min(height, len(rows)), len(self.offsets)), self.dtype)
-        for start in range(0, len(rows), height):
-            some = rows[start : start + height]
-            self.fill(points, some, tile[: len(some)])
-            out[start : start + height] += tile[: len(some)] @ coefficients
+
+class ProductColumns(Columns):
+    """For many wide, dense rows at a time, which BLAS multiplies faster than the panels do."""
+
+    def __init__(self, space: Space, points: Points, rows: Ints) -> None:
+        super().__init__(space, points, rows)
+        self._scaled = self._dense(points, rows) * self.dtype.type(space.formula.scale)
+
+    def fill(self, points: Points, rows: Ints, out: Reals) -> None:
+        np.matmul(self._dense(points, rows), self._scaled.T, out=out[:, : self.count])
+        out[:, self.count :] = 0
+        loops.finish_products(self.space.formula.curve, points.offsets[rows], self.offsets, out)
+
+    def _dense(self, points: Points, rows: Ints) -> Reals:
+        X = points.values.reshape(-1, self.space.width)
+        is_run = len(rows) and (np.diff(rows) == 1).all()
+        return X[rows[0] : rows[-1] + 1] if is_run else X[rows]
+
+    def _tile_height(self) -> int:
+        return _PRODUCT_ROWS
+
+    def _split(self, task: Callable[[slice], None], rows: int, team: Team) -> None:
+        """The same slices for any number of threads, since BLAS's rounding depends on them."""
+        count = math.ceil(rows / _PRODUCT_ROWS)
+        if count:
+            team.map(lambda i: task(slice(rows * i // count, rows * (i + 1) // count)), count)
 
 
 def pack(space: Space, points: Points, rows: Ints) -> Columns:
     return (PanelColumns if space.layout == "panels" else PostingColumns)(space, points, rows)
+
+
+def pack_for_training(space: Space, points: Points, rows: Ints) -> Columns:
+    """Training holds BLAS to one thread and asks for many rows at once. Prediction does neither."""
+    if space.is_wide_and_dense and space.formula.pairing == loops.DENSE_PRODUCT:
+        return ProductColumns(space, points, rows)
+    return pack(space, points, rows)

@@ -9,6 +9,7 @@ from scipy import sparse
 from solver.arrays import Floats, Ints, Rows, shifted, stored_entries
 from solver.compiled import kernel as loops
 from solver.compiled.points import Points, compress, measure
+from solver.kernels.table import LOG2_E, describe
 from solver.settings import Kernel
 
 Layout = Literal["panels", "postings"]
@@ -16,7 +17,6 @@ Layout = Literal["panels", "postings"]
 _SAMPLE_ROWS = 255
 _NARROW = 128  # features whose panel fits the L1 cache
 _WIDE = 2048  # features beyond which the unused ones are worth dropping
-_LOG2_E = math.log2(math.e)
 
 
 class Space:
@@ -27,7 +27,7 @@ class Space:
     """
 
     def __init__(self, kernel: Kernel, X: Rows, *, centre_linear: bool = False) -> None:
-        self.kernel = kernel
+        self.kernel, self._kind = kernel, describe(kernel)
         self.input_width = X.shape[1]
         self.used: Ints | None = None
         if sparse.issparse(X) and self.input_width > _WIDE:
@@ -37,28 +37,28 @@ class Space:
         sample = self._split(X[:: max(1, X.shape[0] // _SAMPLE_ROWS)])[0]
         self.width: int = sample.shape[1]
 
-        self.by_distance = kernel.name in ("rbf", "laplacian")
+        self.by_distance = self._kind.distance is not None
         self.centre: Floats = np.zeros(self.width)
         if self.by_distance or (kernel.name == "linear" and centre_linear):
             self.centre = _medians(sample)
         sample = shifted(sample, self.centre)
         density = stored_entries(sample) / max(1, sample.shape[0] * self.width)
-        self.formula = _formula(kernel)
+        self.formula = self._kind.formula(float(kernel.gamma or 0.0), int(kernel.degree))
 
         self.is_wide_and_sparse = self.width > 4 * _NARROW and density < 0.1
         is_wide = self.width > _NARROW
         self.layout: Layout = "panels"
         if self.width > 4 * _NARROW and density < 0.02:
             self.layout = "postings"
-        elif kernel.name == "rbf" and density > 0.05 and self._cancels(sample, X):
+        elif self._kind.distance == 2 and density > 0.05 and self._cancels(sample, X):
             scale = math.sqrt(self.formula.scale / 2)
             self.formula = loops.Formula(loops.DIFFERENCE, scale, loops.EXP2)
         elif self.formula.pairing == loops.PRODUCT and density > (0.5 if is_wide else 0.8):
             self.formula = self.formula._replace(pairing=loops.DENSE_PRODUCT)
         self._keep_zeros = self.formula.pairing in (loops.DIFFERENCE, loops.DENSE_PRODUCT)
-        self.is_dear = is_wide and self._keep_zeros
+        self.is_wide_and_dense = is_wide and self._keep_zeros
         # One row against many reads all of them, which pays only while they are small or sparse.
-        self.suits_single_rows = self.layout == "panels" and not self.is_dear
+        self.suits_single_rows = self.layout == "panels" and not self.is_wide_and_dense
         self.work_per_value = 16 + self.width * (1 if self._keep_zeros else density)
 
     def _cancels(self, sample: Rows, X: Rows) -> bool:
@@ -89,13 +89,13 @@ class Space:
         X, others = self._split(X)
         points = as_points(X, self.centre, self._keep_zeros)
         if self.by_distance:
-            squared = self.kernel.name == "rbf"
-            factor = -(self.kernel.gamma or 0.0) * _LOG2_E
+            squared = self._kind.distance == 2
+            factor = -(self.kernel.gamma or 0.0) * LOG2_E
             if self.formula.pairing != loops.DIFFERENCE:
                 measure(points, squared, factor)
             if others is not None:
                 points.offsets[:] += factor * (abs(others) ** (1 + squared)).sum(axis=1)
-        elif self.kernel.uses_gamma:
+        elif self._kind.adds_coef0:
             points.offsets[:] = self.kernel.coef0 / 2
         return points
 
@@ -123,20 +123,6 @@ def as_points(X: Rows, centre: Floats, keep_zeros: bool = False) -> Points:
     values, offsets = np.empty(X.size + 1), np.zeros(count)
     used = compress(X, centre, keep_zeros, Points(starts, features, values, offsets))
     return Points(starts, features[:used], values[:used], offsets)
-
-
-def _formula(kernel: Kernel) -> loops.Formula:
-    gamma = float(kernel.gamma or 0.0)
-    match kernel.name:
-        case "rbf":
-            return loops.Formula(loops.PRODUCT, 2 * gamma * _LOG2_E, loops.EXP2)
-        case "laplacian":
-            return loops.Formula(loops.OVERLAP, 2 * gamma * _LOG2_E, loops.EXP2)
-        case "poly":
-            return loops.Formula(loops.PRODUCT, gamma, int(kernel.degree))
-        case "sigmoid":
-            return loops.Formula(loops.PRODUCT, gamma, loops.TANH)
-    return loops.Formula(loops.PRODUCT, 1.0, 1)
 
 
 def _medians(sample: Rows) -> Floats:

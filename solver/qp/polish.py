@@ -4,25 +4,25 @@ import numpy as np
 
 from solver.arrays import Flags, Floats, Ints
 from solver.compiled.scans import Iterate
-from solver.problem import Problem, violation
+from solver.problem import Problem, Watch, violation
 
 _BUDGET = 2e11  # multiply-adds for all factorisations
 _MAX_STEPS = 60
 
 
-def polish(problem: Problem, beta: Floats) -> Floats:
+def polish(problem: Problem, beta: Floats, watch: Watch) -> Floats:
     """An active-set method. It returns the point with the least violation that it met."""
     box = problem.constraints
     free = box.free(beta)
     best, lowest = beta, np.inf
     for step in range(2 + min(_MAX_STEPS, int(_BUDGET / (1 + float(free.sum()) ** 3)))):
         at = problem.at(beta, problem.scores(beta))
-        worst = violation(problem.pulls(at))
+        worst = violation(problem.slopes(at))
         size = float(np.abs(at.scores).max())
         exact = worst <= 1e-12 * size
         if worst < lowest or exact:
             best, lowest = beta, worst
-        if (exact and step) or float(free.sum()) ** 3 > 10 * _BUDGET:
+        if (exact and step) or float(free.sum()) ** 3 > 10 * _BUDGET or not watch(0, None):
             break
         residuals = at.targets - problem.spread(at.scores)
         if not exact:

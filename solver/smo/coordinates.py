@@ -44,7 +44,7 @@ def coordinate_descent(
     spare, last_dual = _SPARE, -np.inf
     for turn in itertools.count():
         at, weights = _check(problem, gram, beta)
-        worst, margin = violation(problem.pulls(at)), max(problem.margin(at), 0.0)
+        worst, margin = violation(problem.slopes(at)), max(problem.margin(at), 0.0)
         if margin and worst <= tol * margin:
             return Solution(at, "converged")
         if not watch(0, worst / margin if margin else None):

@@ -73,11 +73,11 @@ def _residuals(problem: Problem, gram: LinearGram, theta: Floats) -> Floats:
     return problem.targets - problem.spread(scores) - theta[width:][problem.constraints.group]
 
 
-def _nearest(box: Constraints, beta: Floats, pull: Floats, wanted: int) -> Ints:
+def _nearest(box: Constraints, beta: Floats, move: Floats, wanted: int) -> Ints:
     """The variables that would move, and up to `wanted` in all of those that nearly would."""
     if wanted >= len(beta):
         return np.arange(len(beta))
-    distance = np.where(beta == box.lower, -pull, np.where(beta == box.upper, pull, 0))
+    distance = np.where(beta == box.lower, -move, np.where(beta == box.upper, move, 0))
     return np.flatnonzero(distance <= max(0, np.partition(distance, wanted)[wanted]))
 
 
@@ -147,8 +147,8 @@ def _line_search(
     base, rise = float(w @ along + box.totals @ direction[len(w) :]), float(along @ along)
     low, high, step = 0.0, np.inf, 1.0
     for _ in range(50):
-        pull, stiffness = clipped_slope(start, rate, box.lower, box.upper, step)
-        slope, curvature = base + step * rise - pull / sigma, rise + stiffness / sigma
+        product, stiffness = clipped_slope(start, rate, box.lower, box.upper, step)
+        slope, curvature = base + step * rise - product / sigma, rise + stiffness / sigma
         low, high = (step, high) if slope < 0 else (low, step)
         guess = step - slope / curvature if curvature > 0 else np.nan
         if abs(guess - step) <= 1e-3 * step or slope == 0:

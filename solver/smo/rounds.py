@@ -6,80 +6,84 @@ from solver.arrays import Floats, Ints
 from solver.checks import LARGEST_WORKING_SET
 from solver.compiled.block import Variables, solve_block
 from solver.kernels.columns import aligned
-from solver.kernels.gram import BlockMemory
-from solver.problem import Problem, levels, violation
+from solver.kernels.rooms import BlockMemory
+from solver.problem import Problem, Watch, levels, violation
 from solver.qp.dual import seconds_for_dense, solve_dense
 from solver.qp.polish import polish
+from solver.smo import tuning
 from solver.smo.selection import shrink, working_set
 from solver.smo.state import State
 
-_NEWCOMERS = 1024  # the fewest violators that join the free variables in a working set
-_NEWCOMER_SHARE = 0.5
-_WHOLE = 4096  # this few active variables are one working set
-_EXACT = 1500  # the most variables that the interior point method is given
-_REDUCTION = 0.1  # of the violation, by a round that leaves out some active variables
-_STEPS_PER_VARIABLE = 2.0
-_MOST_STEPS = 200_000  # between two reports of progress
-_PATIENCE = 300
-
 
 class Rounds:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, state: State, watch: Watch) -> None:
+        self._state, self._watch = state, watch
         self.steps = 0
-        self.takes_all = False  # whether every round has all the variables, and so the same matrix
         self._memory = BlockMemory()
-        self._stepping_seconds = 0.0  # by a model of the cost, so that runs repeat exactly
+        self._stepping_seconds = 0.0
         self._lowest, self._gained, self._idle = np.inf, 0.0, 0
 
     @property
     def is_stuck(self) -> bool:
-        """Many rounds have brought neither a new low in the violation nor any gain."""
-        return self._idle > _PATIENCE
+        return self._idle > tuning.PATIENCE or self.steps > tuning.MOST_STEPS_IN_ALL
 
-    def run(self, pulls: Floats, goal: float) -> int:
-        """`pulls` are those of the active variables. Returns the steps taken."""
-        state, at, worst, level = self._state, self._state.at, violation(pulls), levels(pulls)
-        exact = self._stepping_seconds > seconds_for_dense(min(len(state.active), _EXACT))
-        chosen, free = self._choose(pulls, exact)
+    def run(self, slopes: Floats, goal: float) -> int:
+        """`slopes` are those of the active variables. Returns the steps taken."""
+        state, at, worst = self._state, self._state.at, violation(slopes)
+        is_crawling = self._is_crawling()
+        chosen, free = self._choose(slopes, is_crawling)
         scores = at.scores[chosen >> state.problem.row_shift]
-        residuals = at.targets[chosen] - scores - level[at.group[chosen]]
-        if exact:
-            beta, after, steps = self._solve_exactly(chosen, residuals)
+        residuals = at.targets[chosen] - scores - levels(slopes)[at.group[chosen]]
+        if is_crawling:
+            beta, after, steps = self._solve_by_interior_point(chosen, residuals)
         else:
-            # float32 residuals keep four good digits of the violation that they started from.
-            target = max(goal, worst * (1e-4 if len(chosen) == len(state.active) else _REDUCTION))
-            beta, after, steps = self._solve_by_steps(chosen, free, residuals, target)
-
-        gain = float((beta - at.beta[chosen]) @ (residuals + after)) / 2
-        self._gained += gain
-        self._idle = 0 if worst < self._lowest else self._idle + (gain <= 1e-12 * self._gained)
-        self._lowest = min(self._lowest, worst)
-        self.steps += steps
+            has_all = len(chosen) == len(state.active)
+            target = worst * (tuning.BLOCK_REDUCTION if has_all else tuning.ROUND_REDUCTION)
+            beta, after, steps = self._solve_by_steps(chosen, free, residuals, max(goal, target))
+        self._record(steps, worst, gain=float((beta - at.beta[chosen]) @ (residuals + after)) / 2)
         state.move(chosen, beta, residuals - after)
         return steps
 
-    def _choose(self, pulls: Floats, exact: bool) -> tuple[Ints, int]:
+    def _is_crawling(self) -> bool:
+        """SMO crawls where the problem is ill-conditioned, as with a large C; an interior point
+        method does not. It gets a turn whenever stepping has cost as much as that turn will."""
+        size = min(len(self._state.active), tuning.INTERIOR_SET)
+        return self._stepping_seconds > seconds_for_dense(size)
+
+    def _record(self, steps: int, worst: float, gain: float) -> None:
+        self.steps += steps
+        self._gained += gain
+        self._idle = 0 if worst < self._lowest else self._idle + (gain <= 1e-12 * self._gained)
+        self._lowest = min(self._lowest, worst)
+
+    def _choose(self, slopes: Floats, is_crawling: bool) -> tuple[Ints, int]:
         """The working set, and how many free variables lead it.
 
         The free variables are coupled most tightly, so they go together if they can.
         """
-        state, at, free = self._state, self._state.at, self._state.free()
-        if self.takes_all and not exact:
+        state = self._state
+        if state.takes_all and not is_crawling:
             return state.active, 0
-        limit = _EXACT if exact else _WHOLE if state.gram.computes_on_demand else _NEWCOMERS
+        free = state.free()
+        few, size = self._sizes(len(free), is_crawling)
         pool = state.active
-        if len(pool) > min(limit, _WHOLE // 2):
-            pool = shrink(at, pool, pulls, spare=0.0)
-        if len(pool) <= limit:
-            if len(free):
-                pool = np.append(free, pool[~state.problem.constraints.free(at.beta)[pool]])
-            return pool, len(free)
-        wanted = len(free) + max(_NEWCOMERS, int(_NEWCOMER_SHARE * len(free)))
-        size = _EXACT if exact else min(wanted, LARGEST_WORKING_SET)
-        if len(free) > 3 * size // 4:  # other ones each time, so that every pair meets
-            free = np.random.default_rng(self.steps).choice(free, 3 * size // 4, replace=False)
-        return working_set(state.problem, at, pool, free, size), len(free)
+        if len(pool) > min(few, tuning.UNSAMPLED):
+            pool = shrink(state.at, pool, slopes, spare=0.0)
+        if len(pool) <= few:
+            is_bounded = ~state.problem.constraints.free(state.at.beta)[pool]
+            return np.append(free, pool[is_bounded]), len(free)
+        if len(free) > (most := int(tuning.FREE_SHARE * size)):
+            # Other ones each time, so that every pair meets.
+            free = np.random.default_rng(self.steps).choice(free, most, replace=False)
+        return working_set(state.problem, state.at, pool, free, size), len(free)
+
+    def _sizes(self, free: int, is_crawling: bool) -> tuple[int, int]:
+        """How few candidates are all taken, and how many are taken if there are more."""
+        if is_crawling:
+            return tuning.INTERIOR_SET, tuning.INTERIOR_SET
+        few = tuning.WHOLE_SET if self._state.gram.computes_on_demand else tuning.NEWCOMERS
+        newcomers = max(tuning.NEWCOMERS, int(tuning.NEWCOMER_SHARE * free))
+        return few, min(free + newcomers, LARGEST_WORKING_SET)
 
     def _solve_by_steps(
         self, chosen: Ints, free: int, residuals: Floats, target: float
@@ -94,25 +98,27 @@ class Rounds:
         variables = Variables(
             at.beta[chosen], at.lower[chosen], at.upper[chosen], at.group[chosen], running, barriers
         )
-        flattest = float(np.finfo(state.dtype).eps) * (state.gram.rounding or 1.0)
-        # Stopping now and then lets the outer loop shrink the set.
-        most = int(_STEPS_PER_VARIABLE * len(chosen)) + 1000 + self.steps // 4
-        steps = solve_block(variables, block, flattest, target, min(most, _MOST_STEPS))
-        self._stepping_seconds += steps * (6e-8 + 1e-10 * running.nbytes) + 2e-4
+        curvature_floor = state.gram.curvature_floor(state.dtype)
+        most = tuning.STEPS_PER_VARIABLE * len(chosen) + tuning.SHARE_OF_PAST_STEPS * self.steps
+        step_seconds = tuning.PER_STEP + tuning.PER_BYTE_SCANNED * running.nbytes
+        most = min(tuning.LEAST_STEPS + most, tuning.ROUND_SECONDS / step_seconds)
+        steps = solve_block(variables, block, curvature_floor, target, int(most))
+        self._stepping_seconds += tuning.PER_ROUND + steps * step_seconds
         return variables.beta, running[: len(chosen)].astype(float), steps
 
-    def _solve_exactly(self, chosen: Ints, residuals: Floats) -> tuple[Floats, Floats, int]:
-        """SMO crawls where the problem is ill-conditioned, as with a large C; an interior point
-        method does not. It gets a turn whenever stepping has cost as much as that turn will."""
+    def _solve_by_interior_point(
+        self, chosen: Ints, residuals: Floats
+    ) -> tuple[Floats, Floats, int]:
         state, before = self._state, self._state.at.beta[chosen]
         self._stepping_seconds = 0.0
         box = state.problem.constraints.around(chosen, state.at.beta)
-        if box.free(before).sum() >= 3 * _EXACT // 4:  # only part of the free variables would fit
+        if box.free(before).sum() >= tuning.FREE_SHARE * tuning.INTERIOR_SET:  # some did not fit
             return before, residuals, 0
         rows = chosen >> state.problem.row_shift
         K = state.gram.matrix(rows)
         part = Problem(state.gram.restrict(rows), residuals + K @ before, box)
-        beta = polish(part, solve_dense(K, part.targets, box, lambda *_: True))
+        beta = solve_dense(K, part.targets, box, lambda *_: self._watch(0, None))
+        beta = polish(part, beta, self._watch)
         after = residuals - K @ (beta - before)
         if (beta - before) @ (residuals + after) > 0:
             return beta, after, 1

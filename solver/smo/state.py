@@ -6,12 +6,15 @@ import numpy as np
 
 from solver.arrays import Floats, Ints
 from solver.problem import Problem
+from solver.smo import tuning
+from solver.smo.selection import shrink
 
 
 class State:
     """`at.scores` hold for the rows of the `active` variables, at the precision `dtype`.
 
     While `is_checked`, every variable is active and every score is in float64.
+    With `takes_all` the kernel matrix is stored, and every working set is the whole problem.
     """
 
     def __init__(self, problem: Problem, beta: Floats) -> None:
@@ -20,7 +23,9 @@ class State:
         self.at = problem.at(beta.copy(), np.zeros(rows))
         self.everything = self.active = np.arange(len(beta))
         self.dtype: Any = np.float32 if self.gram.allows_float32 else np.float64
-        self.is_checked = False
+        self.is_checked = self.takes_all = False
+        largest_term = float(np.abs(self.gram.diagonal).mean() * np.abs(beta).max())
+        self.least_margin = tuning.LEAST_MARGIN * largest_term
         self._checked_coefficients, self._checked_scores = np.zeros(rows), np.zeros(rows)
 
     def free(self) -> Ints:
@@ -46,6 +51,22 @@ class State:
             self.at.scores[others] += self.gram.times(
                 others, rows[moved], change[moved], self.dtype
             )
+
+    def set_aside(self, slopes: Floats, spare: float) -> None:
+        """Shrink the active set. See `shrink`."""
+        if not self.takes_all:
+            self.active = shrink(self.at, self.active, slopes, spare)
+
+    def store_kernel(self) -> None:
+        """Go on in float64 over the whole kernel matrix, if it is one to be stored."""
+        if stored := self.gram.stored():
+            self.gram, self.dtype = stored, np.float64
+            self.takes_all = not self.problem.row_shift
+            self.check()
+
+    def raise_precision(self) -> None:
+        self.dtype = np.float64
+        self.rescore()
 
     def rescore(self) -> None:
         """Give the active variables fresh scores at the working precision."""

@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 from solver import Data, Kernel, Settings
-from solver.kernels.gram import BlockMemory, KernelGram
+from solver.kernels.gram import KernelGram
+from solver.kernels.rooms import BlockMemory
 from solver.kernels.space import Space
 from solver.mercer import check_kernel, check_matrix
 from solver.storage import from_parts, to_parts
@@ -60,7 +61,7 @@ def test_a_product_that_uses_symmetry_is_the_plain_product(count, used):
     gram = KernelGram(Space(Kernel("rbf", 0.005), X), X).restrict(np.arange(50, count + 50))
     columns, coefficients = random.permutation(count)[:used], random.normal(size=used)
 
-    assert gram.is_dear
+    assert gram.is_wide_and_dense
     expected = gram.times(np.arange(count), columns, coefficients)
     np.testing.assert_allclose(gram.times_all(columns, coefficients), expected, atol=1e-10)
 
