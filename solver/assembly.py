@@ -7,12 +7,15 @@ from solver.arrays import Flags, Floats, Ints, Reals, ranges, starts_of
 from solver.boundary import Fitted
 from solver.kernels.gram import LinearGram
 from solver.model import Model
+from solver.problem import Watch
 from solver.results import POSITIONS, Boundaries, Support
 from solver.settings import Settings
 from solver.training_set import TrainingSet
 
 
-def assemble(whole: TrainingSet, fitted: list[Fitted]) -> tuple[Model, Ints, Boundaries, Support]:
+def assemble(
+    whole: TrainingSet, fitted: list[Fitted], watch: Watch
+) -> tuple[Model, Ints, Boundaries, Support]:
     """The model, the training row behind each of its vectors, and the description of both."""
 
     def joined(name: str, order: Ints | slice = slice(None)) -> Reals:
@@ -26,6 +29,8 @@ def assemble(whole: TrainingSet, fitted: list[Fitted]) -> tuple[Model, Ints, Bou
     places, merged, margins, slacks = (
         joined(name, entries) for name in ("places", "coefficients", "margins", "slacks")
     )
+    del entries
+    watch(0, None)
     source, support_rows, alphas = whole.copies.share_out(places, np.abs(merged), bounds)
     boundary, signed = boundary[source], alphas * np.sign(merged[source])
 
@@ -35,6 +40,7 @@ def assemble(whole: TrainingSet, fitted: list[Fitted]) -> tuple[Model, Ints, Bou
     starts = np.searchsorted(boundary, np.arange(count + 1))
     coefficients = sparse.csr_array((signed.copy(), vector.copy(), starts), (count, len(rows)))
     coefficients.sort_indices()
+    watch(0, None)
 
     weights = None
     if settings.kernel.name == "precomputed":
@@ -82,6 +88,9 @@ def _positions(slacks: Floats, free: Flags, settings: Settings) -> Ints:
         return np.where(on_edge, code("on_tube"), code("outside_tube"))
     if settings.task == "novelty":
         return np.where(on_edge, code("on_boundary"), code("outside"))
-    beyond = np.where(slacks < 1, code("inside_margin"), code("misclassified"))
-    beyond[np.abs(slacks - 1) <= settings.tol] = code("on_boundary")
-    return np.where(on_edge, code("on_margin"), beyond)
+    positions = np.full(len(slacks), code("on_margin"))
+    off = slacks[~on_edge]
+    beyond = np.where(off < 1, code("inside_margin"), code("misclassified"))
+    beyond[np.abs(off - 1) <= settings.tol] = code("on_boundary")
+    positions[~on_edge] = beyond
+    return positions

@@ -14,15 +14,16 @@ import numpy as np
 from solver import multiclass
 from solver.arrays import Floats, Ints, Runs, ranges, starts_of
 from solver.compiled.block import Tile
-from solver.kernels.gram import Gram
+from solver.kernels.matrix import Gram
 from solver.kernels.rooms import Room
 from solver.threads import Team
 from solver.training_set import TrainingSet
 
-_BAND_ROWS, _BAND_CLASSES = 1024, 64
+_BAND_ROWS, _BAND_CLASSES = 1536, 64  # at most
+_BANDS, _LEAST_BAND_ROWS = 4, 256  # small data still make enough batches for several threads
 # The largest class whose pairs are quicker with all their kernel values than by decomposition,
 # which skips most of them. It is larger where values are costly, since they are shared.
-_SMALL_CLASS, _SMALL_WIDE_CLASS = 1024, 2048
+_SMALL_CLASS, _SMALL_WIDE_CLASS = 640, 1536
 _WIDE = 100  # multiply-adds for a kernel value
 
 
@@ -40,7 +41,7 @@ class Batches:
         self._negatives, self._positives = multiclass.sides(
             whole.classes, whole.settings.multiclass
         )
-        self._in_pairs = whole.classes > 0 and whole.settings.multiclass == "ovo"
+        self._in_pairs = whole.classes > 2 and whole.settings.multiclass == "ovo"
         self._bands: list[Ints] = []
         if self._in_pairs:
             self._by_class = np.argsort(self._labels, kind="stable")
@@ -97,7 +98,7 @@ class Batches:
 
     def _small_classes(self) -> Ints:
         whole = self._whole
-        if whole.classes < 3 or whole.is_exact or whole.settings.solver == "qp":
+        if whole.is_exact or whole.settings.solver == "qp":
             return np.arange(0)
         is_wide = whole.gram.work_per_value > _WIDE and not whole.gram.is_linear
         most = _SMALL_WIDE_CLASS if is_wide else _SMALL_CLASS
@@ -127,9 +128,9 @@ class Batches:
 
 def _join(classes: Ints, sizes: Ints) -> list[Ints]:
     bands: list[list[int]] = []
-    rows = 0
+    rows, most = 0, min(_BAND_ROWS, max(_LEAST_BAND_ROWS, sizes[classes].sum() // _BANDS))
     for label, size in zip(classes.tolist(), sizes[classes].tolist(), strict=True):
-        if not bands or rows + size > _BAND_ROWS or len(bands[-1]) == _BAND_CLASSES:
+        if not bands or rows + size > most or len(bands[-1]) == _BAND_CLASSES:
             bands.append([])
             rows = 0
         bands[-1].append(label)

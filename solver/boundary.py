@@ -10,7 +10,8 @@ from solver.batches import Batch, Batches
 from solver.calibration import Sigmoids
 from solver.errors import NotSeparable
 from solver.formulations import formulate
-from solver.kernels.gram import Gram, LinearGram
+from solver.kernels.gram import LinearGram
+from solver.kernels.matrix import Gram
 from solver.kernels.table import describe
 from solver.problem import Problem, Solutions, Watch
 from solver.results import STATUSES_BEST_FIRST, Boundaries

@@ -19,6 +19,9 @@ _CENTRING = ("standard", "minmax")
 
 # Bytes that training holds, for each stored value, row, column, and row of each boundary.
 _PER_VALUE, _PER_ROW, _PER_COLUMN, _PER_SUPPORT = 40, 400, 64, 48
+# A pair has about so many support vectors however small it is, and each is held twice at the end.
+_PER_PAIR, _SURE_SUPPORT, _PER_ASSEMBLED = 250, 20, 100
+_PER_THREAD = 128 << 20  # a tile of kernel values between small classes, and one pair's matrix
 _PER_WEIGHT = 24  # of a linear boundary: its own copy, and the model's
 
 
@@ -154,6 +157,13 @@ def _check_size(
     needed = _PER_VALUE * values + _PER_COLUMN * columns
     needed += rows * (_PER_ROW + _PER_SUPPORT * boundaries_per_row)
     needed += 16 * min(variables, LARGEST_WORKING_SET) ** 2  # two working sets in float64
+    if settings.task == "classification" and not against_rest:
+        pairs = boundaries_per_row * (boundaries_per_row + 1) // 2
+        needed += _PER_PAIR * pairs
+        needed += resources.threads * min(_PER_THREAD, 8 * rows**2) * (pairs > 1)
+        needed += _PER_ASSEMBLED * min(rows * boundaries_per_row, _SURE_SUPPORT * pairs)
+        if settings.kernel.name == "linear" and not sparse.issparse(data.X):
+            needed += _PER_WEIGHT * pairs * columns
     budget = f"{resources.memory / 2**20:,.0f} MiB that a job may use (WIDEMARGIN_JOB_MEMORY)"
 
     linear = settings.kernel.name == "linear"

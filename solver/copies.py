@@ -27,13 +27,15 @@ class Copies:
         self.weights: Floats = np.bincount(self.place, weights).astype(float)
         self._row_weights = weights
 
-    def share_out(self, places: Ints, alphas: Floats, bounds: Floats) -> tuple[Ints, Ints, Floats]:
+    def share_out(
+        self, places: Ints, alphas: Floats, bounds: Floats
+    ) -> tuple[Ints | slice, Ints, Floats]:
         """Give each merged alpha to its copies in turn, filling one before the next.
 
         `bounds` are those of a row of weight 1. Returns (index into the arguments, row, alpha).
         """
         if len(self.rows) == len(self.place):
-            return np.arange(len(places)), places, alphas
+            return slice(None), places, alphas
         order = np.argsort(self.place, kind="stable")
         counts = np.bincount(self.place)
         sizes = np.where(np.isinf(bounds), 1, counts[places])

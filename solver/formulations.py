@@ -3,7 +3,7 @@
 import numpy as np
 
 from solver.arrays import Floats, Runs
-from solver.kernels.gram import Gram
+from solver.kernels.matrix import Gram
 from solver.problem import Constraints, Problem
 from solver.settings import Settings
 

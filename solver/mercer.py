@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from solver.arrays import Floats, Ints
-from solver.kernels.gram import Gram, KernelGram
+from solver.kernels.gram import KernelGram
+from solver.kernels.matrix import Gram
 from solver.kernels.space import Space
 from solver.kernels.table import describe
 from solver.scaling import Profile, fit_inputs

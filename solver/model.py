@@ -151,7 +151,7 @@ class Model:
             for top in range(part.start, part.stop, height):
                 tile = slice(top, min(top + height, part.stop))
                 K = columns.matrix(points, rows[tile], ALONE)[:, : columns.count]
-                out[tile] = (self.coefficients @ K.T).T + self.biases
+                np.add((self.coefficients @ K.T).T, self.biases, out=out[tile])
 
         team.split(score, len(rows), self.work_per_row)
         return out

@@ -7,9 +7,9 @@ One against the rest has a boundary for each class, which is its positive side.
 from functools import lru_cache
 
 import numpy as np
-from scipy import sparse
 
-from solver.arrays import Floats, Ints, Rows
+from solver.arrays import Floats, Ints
+from solver.compiled.votes import count_votes
 from solver.settings import Multiclass
 
 REST = -1  # as a boundary's negative side: every class but the positive one
@@ -36,25 +36,23 @@ def pair_index(negative: Ints, positive: Ints, classes: int) -> Ints:
     return negative * (2 * classes - negative - 1) // 2 + positive - negative - 1
 
 
-@lru_cache(maxsize=16)
-def _signs(classes: int) -> Rows:
-    """(class, boundary): 1 for the boundary's positive class, -1 for its negative one."""
-    negative, positive = pairs(classes)
-    boundary = np.tile(np.arange(len(negative)), 2)
-    values = np.repeat([-1.0, 1.0], len(negative))
-    return sparse.csr_array((values, (np.append(negative, positive), boundary)))
+def _votes_and_sums(pair_scores: Floats, classes: int) -> Floats:
+    if pair_scores.shape[1] != boundary_count(classes, "ovo"):
+        raise ValueError(f"{classes} classes do not have {pair_scores.shape[1]} pairs.")
+    out = np.zeros((2, len(pair_scores), classes))
+    count_votes(np.require(pair_scores, float, ["C", "W"]), out[0], out[1])
+    return out
 
 
 def votes(pair_scores: Floats, classes: int) -> Floats:
-    """(row, class). A class starts with the votes of the pairs in which it is the negative one."""
-    won = (_signs(classes) @ (pair_scores > 0).T.astype(float)).T
-    return np.asarray(won + np.arange(classes - 1, -1, -1))
+    """(row, class). A score of 0 is a vote for the negative class."""
+    return np.asarray(_votes_and_sums(pair_scores, classes)[0])
 
 
 def class_scores(pair_scores: Floats, classes: int) -> Floats:
     """Votes plus s / (3(|s| + 1)), where s sums the class's scores: it breaks ties, and no more."""
-    sums = (_signs(classes) @ pair_scores.T).T
-    return np.ascontiguousarray(votes(pair_scores, classes) + sums / (3 * (np.abs(sums) + 1)))
+    won, sums = _votes_and_sums(pair_scores, classes)
+    return np.asarray(won + sums / (3 * (np.abs(sums) + 1)))
 
 
 def normalise(positive_chance: Floats) -> Floats:

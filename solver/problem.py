@@ -21,7 +21,7 @@ import numpy as np
 
 from solver.arrays import Flags, Floats, Ints, Runs
 from solver.compiled.scans import Iterate, make_up, steepest_slopes, survey
-from solver.kernels.gram import Gram
+from solver.kernels.matrix import Gram
 
 # Told the steps taken since the last call and the violation, if known. False means stop.
 Watch: TypeAlias = Callable[[int, float | None], bool]
@@ -146,7 +146,7 @@ def levels(slopes: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Solution:
-    """A feasible point, with its scores in float64 on every row."""
+    """A feasible point, with its scores in float64 on every row that the certificate depends on."""
 
     at: Iterate
     ending: Ending

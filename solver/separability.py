@@ -10,7 +10,8 @@ import numpy as np
 from scipy import optimize, sparse
 
 from solver.arrays import Floats, Ints, Rows, shifted
-from solver.kernels.gram import Gram, LinearGram
+from solver.kernels.gram import LinearGram
+from solver.kernels.matrix import Gram
 from solver.kernels.space import Space
 from solver.problem import Watch
 from solver.settings import Kernel

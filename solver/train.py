@@ -42,7 +42,7 @@ def train(
         tally = _Tally(monitor, whole.boundary_count)
         team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
-        model, rows, boundaries, support = assemble(whole, fitted)
+        model, rows, boundaries, support = assemble(whole, fitted, tally.watch)
     seconds = time.perf_counter() - began
     calibrations = frozenset().union(*(each.sigmoids.bases for each in fitted if each.sigmoids))
     found = guesses.found if guesses else None
@@ -113,5 +113,6 @@ def warm_up() -> None:
     train(Data(X[:20], data.labels[:20]), Settings(solver="smo", tol=1e-10))
     train(data, Settings(kernel=Kernel("rbf", 1e-12), tol=0.5))
     train(Data(X[:300], np.arange(300) % 3), Settings(probability=True))
+    train(Data(X[:1100], np.arange(1100) % 2), Settings(tol=0.5))
     wide = sparse.hstack([sparse.eye_array(600), X[:600]], "csr")
     train(Data(wide, data.labels[:600]), Settings(kernel=Kernel("linear"), scaling="none"))

@@ -10,7 +10,8 @@ from solver import checks, mercer, multiclass
 from solver.arrays import Floats, Rows, dense
 from solver.copies import Copies, first_copies
 from solver.errors import InvalidProblem, NotSeparable
-from solver.kernels.gram import Gram, KernelGram, LinearGram, StoredGram
+from solver.kernels.gram import KernelGram, LinearGram
+from solver.kernels.matrix import Gram, StoredGram
 from solver.kernels.space import Space
 from solver.scaling import Profile, Scaler, fit_inputs, fit_scaler
 from solver.settings import Data, Resources, Settings
@@ -87,7 +88,9 @@ def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet
     weights = checks.effective_weights(data, settings)
     copies = Copies(first, weights)
     gram = gram.restrict(copies.rows)
-    gram.spare_memory = spare // min(resources.threads, boundaries)
+    gram.distinct_rows = len(copies.rows)
+    # With several boundaries, half is for the bands' own values and half is shared by the threads.
+    gram.spare_memory = spare if boundaries == 1 else spare // (2 * resources.threads)
 
     valid = mercer.is_valid(kernel, gram)
     if settings.hard and not valid:

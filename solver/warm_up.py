@@ -5,6 +5,7 @@ from scipy import sparse
 
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.space import Space
+from solver.multiclass import votes
 from solver.settings import Kernel
 
 
@@ -16,6 +17,7 @@ def warm_up_kernels(*dtypes: type) -> None:
         gram.matrix(rows)
         for dtype in dtypes:
             gram.times(rows, rows, np.ones(2), dtype)
+    votes(np.zeros((1, 3)), 3)
     linear = LinearGram(Space(Kernel("linear"), np.eye(2)), np.eye(2))
     linear.features(rows)
     linear.weights(rows, np.ones(2))

@@ -157,9 +157,11 @@ def place_twice(tile: Reals, top: int, left: int, width: int, out: Reals) -> Non
 @compiled
 def panel_matrix(formula: Formula, points: Points, rows: Ints, panels: Panels, out: Reals) -> None:
     """out[i, j] = K(rows[i], lane j)"""
-    for top in range(0, len(rows), 32):
-        _arguments(formula, points, rows[top : top + 32], panels, out[top : top + 32])
-        apply_curve(formula.curve, out[top : top + 32])
+    # Narrow rows' values should stay in the cache for the curve, and wide rows' panel for all rows.
+    height = 32 if panels.values.shape[1] <= 2 * _L1_FEATURES else 256
+    for top in range(0, len(rows), height):
+        _arguments(formula, points, rows[top : top + height], panels, out[top : top + height])
+        apply_curve(formula.curve, out[top : top + height])
 
 
 @compiled
@@ -187,6 +189,31 @@ def panel_sums(
                     kernel = _curve(simd.load_half(tile, place * width + column), formula.curve)
                     sums = sums + kernel * simd.load_half(coefficients, left + column)
                 out[top + place] += simd.total(sums)
+
+
+@compiled
+def panel_sums_both_ways(
+    formula: Formula,
+    points: Points,
+    rows: Ints,
+    panels: Panels,
+    factors: tuple[Floats, Floats],
+    tile: Floats,
+    out: tuple[Floats, Floats],
+) -> None:
+    """With K between `rows` and the lanes, which are no more than a `tile` is wide:
+    out[0] += K @ factors[1] and out[1] += factors[0] @ K."""
+    height, width = tile.shape
+    for top in range(0, len(rows), height):
+        some_rows = rows[top : top + height]
+        _arguments(formula, points, some_rows, panels, tile)
+        for place in range(len(some_rows)):
+            sums, factor = simd.filled(simd.load_half(tile, 0), 0.0), factors[0][top + place]
+            for column in range(0, len(panels.offsets), simd.half_lanes(tile)):
+                kernel = _curve(simd.load_half(tile, place * width + column), formula.curve)
+                sums = sums + kernel * simd.load_half(factors[1], column)
+                simd.store(out[1], column, simd.load_half(out[1], column) + kernel * factor)
+            out[0][top + place] += simd.total(sums)
 
 
 @compiled

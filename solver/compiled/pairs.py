@@ -55,7 +55,7 @@ def _load(
     for i in range(width):
         scratch.diagonal[i] = pairs.diagonal[first + i] if i < size else 0.0
         scratch.residuals[i], scratch.ready[i] = 0.0, False
-    scratch.barriers[:, :, size:width] = -np.inf
+    scratch.barriers[:, :, :width] = -np.inf
     variables = Variables(
         at.beta[first:last],
         at.lower[first:last],

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from solver.threads import Team
 _CACHE_LINE = 64
 _TILE_VALUES = 1 << 15
 _TILE_ROWS, _TILE_PANELS = 16, 8
-_PRODUCT_ROWS = 256
+_TALL_TILE_ROWS = 384
 _L2_BYTES = 256 << 10  # for the panels in use
 
 
@@ -56,13 +56,28 @@ class Columns(ABC):
     def fill(self, points: Points, rows: Ints, out: Reals) -> None:
         """out[i, j] = K(points[rows[i]], column j). `out` is as wide as `offsets`."""
 
-    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
+    def sums_both_ways(
+        self, points: Points, rows: Ints, row_factors: Floats, factors: Floats
+    ) -> tuple[Floats, Floats]:
+        """K @ factors and row_factors @ K, in float64 on one thread. `factors` come from `pad`."""
+        by_row, by_column = np.empty(len(rows)), np.zeros(len(factors))
+        for part, tile in self.tiles(points, rows):
+            by_row[part] = tile @ factors
+            by_column += row_factors[part] @ tile
+        return by_row, by_column[: self.count]
+
+    def tiles(self, points: Points, rows: Ints) -> Iterator[tuple[slice, Reals]]:
+        """`matrix`, a few rows at a time. Each tile overwrites the last."""
         height = self._tile_height()
         tile = aligned((min(height, len(rows)), len(self.offsets)), self.dtype, np.empty)
         for start in range(0, len(rows), height):
-            some = rows[start : start + height]
-            self.fill(points, some, tile[: len(some)])
-            out[start : start + height] += tile[: len(some)] @ coefficients
+            part = slice(start, min(start + height, len(rows)))
+            self.fill(points, rows[part], tile[: part.stop - start])
+            yield part, tile[: part.stop - start]
+
+    def _add_sums(self, points: Points, rows: Ints, coefficients: Reals, out: Floats) -> None:
+        for part, tile in self.tiles(points, rows):
+            out[part] += tile @ coefficients
 
     def _tile_height(self) -> int:
         return max(16, _TILE_VALUES // len(self.offsets))
@@ -98,6 +113,9 @@ class PanelColumns(Columns):
         transpose(points, rows, space.formula.scale, values)
         self.panels = loops.Panels(values, self.offsets)
 
+    def _tile_height(self) -> int:
+        return _TALL_TILE_ROWS
+
     def fill(self, points: Points, rows: Ints, out: Reals) -> None:
         loops.panel_matrix(self.space.formula, points, rows, self.panels, out)
 
@@ -105,6 +123,16 @@ class PanelColumns(Columns):
         together = min(_TILE_PANELS, max(1, _L2_BYTES // (PANEL_BYTES * self.space.width)))
         tile = aligned((_TILE_ROWS, together * self.panels.values.shape[2]), self.dtype, np.empty)
         loops.panel_sums(self.space.formula, points, rows, self.panels, coefficients, tile, out)
+
+    def sums_both_ways(
+        self, points: Points, rows: Ints, row_factors: Floats, factors: Floats
+    ) -> tuple[Floats, Floats]:
+        tile = aligned((_TILE_ROWS, len(factors)), float, np.empty)
+        out = np.zeros(len(rows)), aligned(factors.shape, float)
+        loops.panel_sums_both_ways(
+            self.space.formula, points, rows, self.panels, (row_factors, factors), tile, out
+        )
+        return out[0], out[1][: self.count]
 
 
 class PostingColumns(Columns):
@@ -150,13 +178,20 @@ class ProductColumns(Columns):
         return X[rows[0] : rows[-1] + 1] if is_run else X[rows]
 
     def _tile_height(self) -> int:
-        return _PRODUCT_ROWS
+        return _TALL_TILE_ROWS
 
     def _split(self, task: Callable[[slice], None], rows: int, team: Team) -> None:
         """The same slices for any number of threads, since BLAS's rounding depends on them."""
-        count = math.ceil(rows / _PRODUCT_ROWS)
+        count = math.ceil(rows / _TALL_TILE_ROWS)
         if count:
             team.map(lambda i: task(slice(rows * i // count, rows * (i + 1) // count)), count)
+
+
+def float32_additions(space: Space, columns: int) -> int:
+    """The most that a term of `sums` passes through before its sum goes on in float64."""
+    if space.layout == "panels" and not space.is_wide_and_dense:
+        return 2 * _TILE_PANELS + padded(1, np.float32).bit_length()
+    return columns
 
 
 def pack(space: Space, points: Points, rows: Ints) -> Columns:

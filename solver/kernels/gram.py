@@ -1,103 +1,32 @@
-"""The kernel matrix of the training rows, as the solvers see it: a block at a time."""
+"""Kernel matrices whose values are computed from the rows when they are needed."""
 
-import copy
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from solver.arrays import Floats, Ints, Reals, Rows
 from solver.compiled.block import Computed, KernelBlock
-from solver.compiled.kernel import DIFFERENCE, Formula, Panels, copy_known, gather
+from solver.compiled.kernel import DIFFERENCE, copy_known
 from solver.compiled.points import Points, add_squares, combine, densify, pick_columns, project
 from solver.errors import InvalidProblem
-from solver.kernels import symmetric
-from solver.kernels.columns import PanelColumns, aligned, pack_for_training, padded
+from solver.kernels import rounding, symmetric
+from solver.kernels.columns import (
+    PanelColumns,
+    aligned,
+    float32_additions,
+    pack_for_training,
+    padded,
+)
+from solver.kernels.matrix import Gram, StoredGram
 from solver.kernels.rooms import BlockMemory, Room
 from solver.kernels.space import Space
-from solver.threads import ALONE, Team
 
-_PACKED_VALUES = 1 << 21  # how much of the columns is packed at a time
+_PACKED_COLUMNS, _PACKED_VALUES = 4096, 1 << 21  # how much of the columns is packed at a time
 _WORK_PER_REPORT = 2e10  # multiply-adds
 _WORTH_MIRRORING = 100  # multiply-adds for a value
 _HEAVY, _MOST_HEAVY = 0.02, 64
-
-
-class Gram(ABC):
-    """K over some of the training rows, which it numbers from 0.
-
-    `rounding` is the typical error of a kernel value, in units of the precision's epsilon.
-    `dtype` is float32 or float64: the precision of kernel values. Sums are always float64.
-    `report` is called during long products, and says whether the fit is to go on.
-    """
-
-    rows: Ints
-    diagonal: Floats
-    rounding: float
-    team: Team = ALONE
-    allows_float32 = False
-    computes_on_demand = False  # whether a block's rows cost nothing until they are used
-    is_wide_and_dense = False  # whether a value costs far more to compute than to fetch
-    is_linear = False  # whether `times` costs the same for any number of columns
-    work_per_value = 1.0  # multiply-adds
-    spare_memory = 0  # bytes in which the matrix may be stored
-    report: Callable[[], bool] = staticmethod(lambda: True)
-
-    def restrict(self, rows: Ints) -> Self:
-        part = copy.copy(self)
-        part.rows, part.diagonal = self.rows[rows], self.diagonal[rows]
-        return part
-
-    def run_by(self, team: Team, report: Callable[[], bool] | None = None) -> Self:
-        same = copy.copy(self)
-        same.team, same.report = team, report or self.report
-        return same
-
-    def curvature_floor(self, dtype: Any) -> float:
-        """The least curvature that rounding lets a step trust."""
-        return float(np.finfo(dtype).eps) * (self.rounding or 1.0)
-
-    def stored(self) -> "StoredGram | None":
-        """The same matrix, computed once in float64, if that is worth its memory and fits."""
-        return None
-
-    @abstractmethod
-    def rectangle(self, rows: Ints, columns: Ints, room: Room) -> Floats:
-        """K[rows, columns] in float64, perhaps padded on the right."""
-
-    @abstractmethod
-    def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
-        """K[rows, columns] @ coefficients"""
-
-    def times_all(self, columns: Ints, coefficients: Floats) -> Floats:
-        """K[:, columns] @ coefficients in float64, for distinct columns."""
-        return self.times(np.arange(len(self.rows)), columns, coefficients)
-
-    @abstractmethod
-    def square(self, rows: Ints, dtype: Any = float) -> Reals:
-        """K[rows, rows], padded on the right to whole panels."""
-
-    def matrix(self, rows: Ints) -> Floats:
-        """K[rows, rows] in float64."""
-        return np.ascontiguousarray(self.square(rows, float)[:, : len(rows)])
-
-    @abstractmethod
-    def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
-        """K[rows, rows] for the block solver, which is sure to use the first `needed` rows."""
-
-    def _whole_block(self, rows: Ints, matrix: Reals) -> KernelBlock:
-        none = np.empty(0, matrix.dtype)
-        points = Points(np.empty(0, np.uint64), np.empty(0, np.uint32), none, none)
-        unused = Computed(Formula(0, 0.0, 0), points, rows, Panels(none.reshape(0, 0, 0), none))
-        ready = np.ones(len(rows), bool)
-        return KernelBlock(matrix, self._diagonal(rows, matrix.dtype), ready, unused)
-
-    def _diagonal(self, rows: Ints, dtype: Any) -> Reals:
-        diagonal = aligned((padded(len(rows), dtype),), dtype)
-        diagonal[: len(rows)] = self.diagonal[rows]
-        return diagonal
 
 
 class KernelGram(Gram):
@@ -123,7 +52,10 @@ class KernelGram(Gram):
         self.allows_float32 = 1e-9 < space.formula.scale < 1e9 and 1e-6 < largest < 1e6
         self.allows_float32 &= space.formula.pairing != DIFFERENCE
         self.allows_float32 &= bool(self.points.offsets.min() > -1e4)
-        self._single: list[Points] = []  # shared by the restrictions, and made on first use
+        self.bounds_float32 = self.allows_float32 and space.by_distance
+        # These are shared by the restrictions, and made on first use.
+        self._single: list[Points] = []
+        self._kept: list[tuple[Ints, StoredGram, int]] = []
 
     def _at(self, dtype: Any) -> Points:
         if dtype != np.float32:
@@ -138,7 +70,7 @@ class KernelGram(Gram):
     def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
         points, rows, columns = self._at(dtype), self.rows[rows], self.rows[columns]
         per_column = self.space.width if self.space.layout != "postings" else 0
-        chunk = padded(min(4096, _PACKED_VALUES // (1 + per_column) + 1), np.float32)
+        chunk = padded(min(_PACKED_COLUMNS, _PACKED_VALUES // (1 + per_column) + 1), np.float32)
         out = np.zeros(len(rows))
         for start in range(0, len(columns), chunk):
             packed = pack_for_training(self.space, points, columns[start : start + chunk])
@@ -151,14 +83,20 @@ class KernelGram(Gram):
                 out[part] += packed.sums(points, rows[part], factors, self.team)
         return out
 
+    def float32_error(self, rows: Ints, columns: Ints, coefficients: Floats) -> Floats:
+        additions = float32_additions(self.space, min(len(columns), _PACKED_COLUMNS))
+        rows, columns = self.rows[rows], self.rows[columns]
+        return rounding.float32_error(self.points, rows, columns, coefficients, additions)
+
     def times_all(self, columns: Ints, coefficients: Floats) -> Floats:
-        if not self.is_wide_and_dense or 2 * len(columns) < len(self.rows):
+        if self.is_linear or len(columns) < 4 * symmetric.STRIP:
             return super().times_all(columns, coefficients)
-        out = np.empty(len(self.rows))
-        order = np.append(columns, np.delete(np.arange(len(out)), columns))
-        out[order] = symmetric.times_leading(
-            self.space, self.points, self.rows[order], coefficients, self.team, self.report
+        out, others = np.empty(len(self.rows)), np.delete(np.arange(len(self.rows)), columns)
+        out[columns] = symmetric.times(
+            self.space, self.points, self.rows[columns], coefficients, self.team, self.report
         )
+        if len(others):
+            out[others] = self.times(others, columns, coefficients)
         return out
 
     def square(self, rows: Ints, dtype: Any = float) -> Reals:
@@ -178,16 +116,28 @@ class KernelGram(Gram):
         packed = pack_for_training(self.space, self.points, self.rows[columns])
         return packed.matrix(self.points, self.rows[rows], self.team, out)
 
-    def stored(self) -> "StoredGram | None":
-        shape = len(self.rows), padded(len(self.rows), float)
-        if not self.is_wide_and_dense or 8 * shape[0] * shape[1] > self.spare_memory:
+    def stored(self) -> StoredGram | None:
+        size = 8 * len(self.rows) * padded(len(self.rows), float)
+        if not self.is_wide_and_dense or size > self.spare_memory:
             return None
-        matrix = self._fill_square(self.rows, aligned(shape, float, np.empty), self.report)
+        if self._kept:
+            return self._from_kept(size)
+        matrix = aligned((len(self.rows), padded(len(self.rows), float)), float, np.empty)
+        self._fill_square(self.rows, matrix, self.report)
         if not self.report():
             return None
-        stored = StoredGram(matrix, np.arange(len(matrix))).run_by(self.team, self.report)
+        stored = StoredGram(matrix, np.arange(len(matrix)))
         stored.rounding = self.rounding
-        return stored
+        if len(self.rows) == self.distinct_rows and (np.diff(self.rows) > 0).all():
+            self._kept[:] = [(self.rows, stored, size)]
+        return stored.run_by(self.team, self.report)
+
+    def _from_kept(self, size: int) -> StoredGram | None:
+        """A fold, or another class against the rest, finds its values in the matrix of all rows."""
+        rows, stored, kept_size = self._kept[0]
+        if len(self.rows) < len(rows) and size + kept_size > self.spare_memory:
+            return None  # its working set would be a copy
+        return stored.restrict(np.searchsorted(rows, self.rows)).run_by(self.team, self.report)
 
     def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
         if not self.computes_on_demand:
@@ -293,49 +243,3 @@ class LinearGram(KernelGram):
 
     def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
         return self.scores(rows, self.weights(columns, coefficients))
-
-
-class StoredGram(Gram):
-    """A matrix in memory. Row i of `values` has K(i, j) in the column `own_columns[j]`."""
-
-    def __init__(self, values: Floats, own_columns: Ints) -> None:
-        self._values = np.require(values, float, ["C", "W"])
-        self._own_columns = own_columns.astype(np.int64)
-        self.rows = np.arange(len(own_columns))
-        self.diagonal = self._values[self.rows, own_columns]
-        self.rounding = float(np.abs(self.diagonal).mean())
-
-    def _gather(self, rows: Ints, columns: Ints, out: Floats) -> Floats:
-        rows, columns = self.rows[rows], self._own_columns[self.rows[columns]]
-        self.team.split(
-            lambda part: gather(self._values, rows[part], columns, out[part]),
-            len(rows),
-            30 * len(columns),
-        )
-        return out
-
-    def rectangle(self, rows: Ints, columns: Ints, room: Room) -> Floats:
-        return self._gather(rows, columns, aligned((len(rows), len(columns)), float, room.allocate))
-
-    def times(self, rows: Ints, columns: Ints, coefficients: Floats, dtype: Any = float) -> Floats:
-        room, tiles = Room(), np.array_split(rows, 1 + len(rows) // 256)
-        return np.concatenate(
-            [self.rectangle(tile, columns, room) @ coefficients for tile in tiles]
-        )
-
-    def times_all(self, columns: Ints, coefficients: Floats) -> Floats:
-        if 8 * len(columns) < len(self._values):
-            return super().times_all(columns, coefficients)
-        factors = np.zeros(self._values.shape[1])
-        factors[self._own_columns[self.rows[columns]]] = coefficients
-        return np.asarray((self._values @ factors)[self.rows])
-
-    def square(self, rows: Ints, dtype: Any = float) -> Reals:
-        return self._gather(rows, rows, aligned((len(rows), padded(len(rows), float)), float))
-
-    def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
-        in_order = np.arange(len(self._values))
-        is_whole = self._values.shape == (len(rows), padded(len(rows), float)) and all(
-            np.array_equal(each, in_order) for each in (self.rows[rows], self._own_columns)
-        )
-        return self._whole_block(rows, self._values if is_whole else self.square(rows))

@@ -1,4 +1,4 @@
-"""The outer loop. float32 does the bulk of the work, but only float64 on every row ends it."""
+"""The outer loop. float32 does the bulk of the work, but only a float64 check ends it."""
 
 import itertools
 
@@ -59,14 +59,14 @@ class _Decomposition:
             state.check()
             return
         if state.at.beta.any():
-            state.rescore()
+            state.estimate()
         else:
             self._solve_samples()
         self._descend(tuning.EARLY_VIOLATION * self.unit)
         # A check computes only the columns that have moved since the last one. Where most support
-        # vectors are at a bound and will stay there, this one does most of the final one's work.
+        # vectors are at a bound and will stay there, this look does most of the final one's work.
         if len(state.free()) < tuning.FEW_FREE * np.count_nonzero(state.at.beta):
-            state.check()
+            state.prepare_check()
         else:
             state.activate(state.everything)
 

@@ -1,5 +1,6 @@
 """The solver's point, and which of its scores can be trusted how far."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.problem import Problem
 from solver.smo import tuning
+from solver.smo.checking import CheckedScores
 from solver.smo.selection import shrink
 
 
 class State:
     """`at.scores` hold for the rows of the `active` variables, at the precision `dtype`.
 
-    While `is_checked`, every variable is active and every score is in float64.
+    While `is_checked`, every variable is active and the scores are fit for the certificate.
     With `takes_all` the kernel matrix is stored, and every working set is the whole problem.
     """
 
@@ -26,7 +28,7 @@ class State:
         self.is_checked = self.takes_all = False
         largest_term = float(np.abs(self.gram.diagonal).mean() * np.abs(beta).max())
         self.least_margin = tuning.LEAST_MARGIN * largest_term
-        self._checked_coefficients, self._checked_scores = np.zeros(rows), np.zeros(rows)
+        self._checked = CheckedScores(problem)
 
     def free(self) -> Ints:
         beta, active = self.at.beta[self.active], self.active
@@ -61,16 +63,20 @@ class State:
         """Go on in float64 over the whole kernel matrix, if it is one to be stored."""
         if stored := self.gram.stored():
             self.gram, self.dtype = stored, np.float64
-            self.takes_all = not self.problem.row_shift
+            self.takes_all, self.is_checked = not self.problem.row_shift, False
+            self._checked = CheckedScores(replace(self.problem, gram=stored))
             self.check()
 
     def raise_precision(self) -> None:
         self.dtype = np.float64
-        self.rescore()
-
-    def rescore(self) -> None:
-        """Give the active variables fresh scores at the working precision."""
         self._score(self._active_rows())
+
+    def estimate(self) -> None:
+        """Give every row a score at the working precision. All must be active."""
+        if self.gram.bounds_float32:
+            self._checked.estimate(self.at)
+        else:
+            self._score(self._active_rows())
 
     def activate(self, variables: Ints) -> None:
         """Make these variables the active ones, and score those that were not."""
@@ -81,20 +87,19 @@ class State:
         self._score(rows[is_stale[rows]])
 
     def check(self) -> None:
-        """Make every variable active, with float64 scores. Only what moved since is computed."""
-        if self.is_checked:
-            return
-        coefficients = self.problem.coefficients(self.at.beta)
-        change = coefficients - self._checked_coefficients
-        would_cancel = np.abs(self._checked_coefficients).sum() > 8 * np.abs(coefficients).sum()
-        if would_cancel or np.count_nonzero(change) >= np.count_nonzero(coefficients):
-            self._checked_scores[:], change = 0, coefficients
-        moved = np.flatnonzero(change != 0)
-        if len(moved):
-            self._checked_scores += self.gram.times_all(moved, change[moved])
-        self._checked_coefficients = coefficients
-        self.at.scores[:] = self._checked_scores
-        self.active, self.is_checked = self.everything, True
+        """Make every variable active, and its score fit for the certificate."""
+        if not self.is_checked:
+            self.prepare_check()
+            self._checked.settle(self.at)
+            self.is_checked = True
+
+    def prepare_check(self) -> None:
+        """Make every variable active, with a score that a later check can build on."""
+        near = self.everything
+        if self.dtype == np.float32 and len(near) > tuning.UNSAMPLED:
+            near = shrink(self.at, self.active, self.problem.slopes(self.at, self.active), 0.0)
+        self._checked.update(self.at, near >> self.problem.row_shift)
+        self.active = self.everything
 
     def _score(self, rows: Ints) -> None:
         coefficients, self.is_checked = self.problem.coefficients(self.at.beta), False
