@@ -83,7 +83,7 @@ class BatchFit:
         whole, count = self._whole, len(self._runs)
         if self._pairs:
             guess = problem.constraints.repair(guess)
-            solved = self._pairs.solve(problem, guess, whole.settings.tol, self._watch)
+            solved = self._pairs.solve(problem, guess, float(whole.settings.tol), self._watch)
         else:
             at = problem.at(guess, np.empty(len(self._y)))
             solved = Solutions(at, np.zeros(count, bool), np.zeros(count, bool))

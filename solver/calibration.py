@@ -1,6 +1,7 @@
 """Platt scaling: P(positive) = logistic(slope × score + intercept), with a slope above 0."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,18 +65,23 @@ def priors(negatives: Floats, positives: Floats) -> Sigmoids:
 def _folds(y: Floats, groups: Ints | None, runs: Runs, watch: Watch) -> Ints:
     """Each row's fold, or -1 throughout a boundary whose rows cannot be held out."""
     fold, positives = np.full(len(y), -1), runs.sums(y > 0)
-    known: dict[bytes, Ints] = {}  # without groups, equal labels get equal folds
+    dealt = cache(_dealt_by_sign)
     for run in np.flatnonzero(np.minimum(positives, runs.lengths - positives) >= _FOLDS):
         rows = slice(runs.starts[run], runs.starts[run + 1])
         if groups is None:
-            if (labels := y[rows].tobytes()) not in known:
-                known[labels] = assign_folds(runs.lengths[run], y[rows], _FOLDS, 0)
-            fold[rows] = known[labels]
+            by_sign = np.argsort(y[rows], kind="stable")
+            fold[rows][by_sign] = dealt(runs.lengths[run] - positives[run], positives[run])
         elif watch(0, None):
             own = assign_groups(groups[rows], y[rows], _FOLDS, 0)
             if np.ptp(own[y[rows] > 0]) and np.ptp(own[y[rows] < 0]):
                 fold[rows] = own
     return fold
+
+
+def _dealt_by_sign(negatives: int, positives: int) -> Ints:
+    return assign_folds(
+        negatives + positives, np.repeat([-1, 1], [negatives, positives]), _FOLDS, 0
+    )
 
 
 def _fit_sigmoids(scores: Floats, y: Floats, weights: Floats, runs: Runs) -> Floats:

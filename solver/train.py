@@ -12,6 +12,7 @@ from solver.assembly import assemble
 from solver.batches import Batch, Batches
 from solver.boundary import BatchFit, Fitted, not_begun
 from solver.compiled.kernel import copy_known, finish_products, gather, place_twice
+from solver.compiled.scans import Iterate, candidates
 from solver.results import Fit, Monitor, Progress, WarmStart
 from solver.settings import Data, Kernel, Resources, Settings
 from solver.threads import ALONE, Team
@@ -65,7 +66,7 @@ class _Tally:
             self._done += finished
             if self._monitor and self.going:
                 progress = Progress(self.steps, violation, self._done, self.boundaries)
-                self.going = self._monitor(progress)
+                self.going = bool(self._monitor(progress))
             return self.going
 
 
@@ -107,6 +108,8 @@ def warm_up() -> None:
         place_twice(empty, 0, 0, 0, empty)
         finish_products(0, empty.ravel(), empty.ravel(), empty)
     gather(empty, none, none, empty)
+    line = empty.ravel()
+    candidates(Iterate(line, line, line, none, 0, line, line), none, line > 0, 0, 0, none, line)
     X = np.random.default_rng(0).normal(size=(4200, 2))
     data = Data(X, (X[:, 0] > 0).astype(np.int64))
     train(data, Settings(kernel=Kernel("linear")))

@@ -50,11 +50,11 @@ class _Decomposition:
         Looking only at the end would mean doing the slow last digits twice.
         """
         state, count = self.state, len(self.state.everything)
-        self._report(0, None)
         if state.at.beta.any():
             self._store_if_crowded(len(state.at.scores))
         elif count < tuning.SAMPLE_GROWTH * tuning.FIRST_SAMPLE:
             state.store_kernel()
+        self._report(0, None)
         if count <= tuning.UNSAMPLED or state.gram.is_linear or state.is_checked:
             state.check()
             return
@@ -85,6 +85,7 @@ class _Decomposition:
             if stage:
                 self._descend(tuning.SAMPLE_VIOLATION * self.unit)
                 self._store_if_crowded(int(admitted.sum()))
+                self._report(0, None)
             if state.is_checked:  # the kernel matrix was stored
                 return
 

@@ -88,10 +88,12 @@ class State:
 
     def check(self) -> None:
         """Make every variable active, and its score fit for the certificate."""
-        if not self.is_checked:
+        if not self.at.beta.any():
+            self.at.scores[:], self.active = 0, self.everything
+        elif not self.is_checked:
             self.prepare_check()
             self._checked.settle(self.at)
-            self.is_checked = True
+        self.is_checked = True
 
     def prepare_check(self) -> None:
         """Make every variable active, with a score that a later check can build on."""

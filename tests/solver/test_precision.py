@@ -70,7 +70,7 @@ def test_a_screened_certificate_is_that_of_a_full_float64_pass(form, steps, monk
         )
         boundary = result.boundaries[0]
         found.append(
-            (*astuple(boundary.certificate)[1:], boundary.min_margin, *result.model.biases)
+            (*astuple(boundary.certificate)[1:], boundary.min_margin or 0, *result.model.biases)
         )
 
     assert screened[-1] > 500
