@@ -69,6 +69,8 @@ class _Decomposition:
             state.prepare_check()
         else:
             state.activate(state.everything)
+        if self.problem.is_solved(state.at, tuning.NEARLY_SOLVED * self.tol):
+            state.check()
 
     def _solve_samples(self) -> None:
         """Solve ever larger samples roughly. Each shows the next one's rows near the margin."""

@@ -17,6 +17,7 @@ FLOAT32_CHECKS = 4  # that may fail before all work is done in float64
 FEW_FREE = 0.4  # as a share of the support vectors: below it, the early look is in float64
 SCREENED_WORK = 5e7  # multiply-adds of a check, below which all of it is in float64
 MOST_UNSCREENED = 0.8  # and likewise if this share of the rows needs float64 anyway
+NEARLY_SOLVED = 2.0  # tolerances: within them float32 scores earn a check, as at a warm start
 AIM = 0.98  # of the tolerance, so that rounding does not fail the check
 NOISE_ALLOWANCE, MOST_ALLOWANCE = 4.0, 0.3  # aim lower by so many noises, up to this share
 BLOCK_REDUCTION = 1e-4  # of the violation: float32 residuals keep four good digits of it
