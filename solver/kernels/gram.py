@@ -53,6 +53,7 @@ class KernelGram(Gram):
         self.allows_float32 &= space.formula.pairing != DIFFERENCE
         self.allows_float32 &= bool(self.points.offsets.min() > -1e4)
         self.bounds_float32 = self.allows_float32 and space.by_distance
+        self.bounds_float32 &= space.layout == "panels"  # postings are hardly quicker in float32
         # These are shared by the restrictions, and made on first use.
         self._single: list[Points] = []
         self._kept: list[tuple[Ints, StoredGram, int]] = []

@@ -18,6 +18,8 @@ from solver.kernels.columns import (
 from solver.kernels.rooms import BlockMemory, Room
 from solver.threads import ALONE, Team
 
+_PRODUCT_ROWS = 1024  # that a thread multiplies at a time
+
 
 class Gram(ABC):
     """K over some of the training rows, which it numbers from 0.
@@ -133,7 +135,9 @@ class StoredGram(Gram):
             return super().times_all(columns, coefficients)
         factors = np.zeros(self._values.shape[1])
         factors[self._own_columns[self.rows[columns]]] = coefficients
-        return np.asarray((self._values @ factors)[self.rows])
+        parts = np.array_split(self._values, 1 + len(self._values) // _PRODUCT_ROWS)
+        sums = self.team.map(lambda index: parts[index] @ factors, len(parts))
+        return np.asarray(np.concatenate(sums)[self.rows])
 
     def square(self, rows: Ints, dtype: Any = float) -> Reals:
         return self._gather(rows, rows, aligned((len(rows), padded(len(rows), float)), float))
