@@ -25,6 +25,9 @@ class Config(BaseSettings):
     worker_timeout: float = Field(default=15, ge=2)
     job_history_days: PositiveFloat = 30
 
+    race_rows: PositiveInt = 10_000
+    checkpoint_seconds: PositiveFloat = 5
+
     max_upload_bytes: Bytes = ByteSize(1 << 30)
     max_body_bytes: Bytes = ByteSize(64 << 20)
     max_rows: PositiveInt = 10_000_000

@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import search, serving, text, training
+from benchmarks import cells, search, serving, text, training
 from benchmarks.harness import Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -14,8 +14,12 @@ PARTS = {
         training.kernel,
         training.kernel_pass,
         training.middling,
+        training.classes,
         training.linear,
         training.scale,
+        cells.cells,
+        cells.workers,
+        cells.race,
         text.text,
         search.search,
         serving.serving,

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +21,8 @@ Table = list[dict[str, str]]
 
 
 @contextmanager
-def service(workers: int = 1) -> Iterator[Deployment]:
-    with tempfile.TemporaryDirectory() as folder, Deployment(folder) as deployment:
+def service(workers: int = 1, **settings: Any) -> Iterator[Deployment]:
+    with tempfile.TemporaryDirectory() as folder, Deployment(folder, **settings) as deployment:
         deployment.serve(workers=workers)
         yield deployment
 
@@ -44,8 +44,9 @@ def peak_memory(processes: list[psutil.Process]) -> Iterator[list[int]]:
 
     def sample() -> None:
         while not done.wait(0.02):
-            alive = [process for process in processes if process.is_running()]
-            peak[0] = max(peak[0], *(process.memory_info().rss for process in alive))
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    peak[0] = max(peak[0], process.memory_info().rss)
 
     sampler = threading.Thread(target=sample)
     sampler.start()

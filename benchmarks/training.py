@@ -16,7 +16,15 @@ from app.db.engine import connect
 from app.models.cache import ModelCache
 from benchmarks import chart
 from benchmarks.harness import Table, Trained, job_for, megabytes, seconds, service, timed, train
-from benchmarks.workloads import KERNEL, LINEAR, MIDDLING, Workload, repeated_cod_rna
+from benchmarks.workloads import (
+    KERNEL,
+    LINEAR,
+    MANY_CLASSES,
+    MIDDLING,
+    Workload,
+    clusters,
+    repeated_cod_rna,
+)
 from solver.kernels.gram import KernelGram
 from solver.kernels.space import Space
 from solver.settings import Kernel
@@ -137,6 +145,17 @@ def middling() -> dict[str, Table]:
     with service() as deployment:
         results = [_compare(deployment, workload) for workload in MIDDLING]
     return {"middling": _with_mean([r.row() for r in results], [r.speed_up for r in results])}
+
+
+def classes() -> dict[str, Table]:
+    thousand = Workload("1,000 classes, 5,000 x 5", lambda: clusters(5000, 5, 1000, 3), 1, 0.2)
+    beyond = "Job beyond `fit_seconds`"
+    with service() as deployment:
+        results = [_compare(deployment, workload) for workload in MANY_CLASSES]
+        rows = [each.row() | {beyond: seconds(each.ours.beyond)} for each in results]
+        ours = train(deployment, job_for(deployment, thousand))
+    last = {"Workload": thousand.name, "widemargin": seconds(ours.seconds)}
+    return {"classes": [*rows, last | {beyond: seconds(ours.beyond)}]}
 
 
 def linear() -> dict[str, Table]:

@@ -1,6 +1,7 @@
 """Fits one batch of boundaries: formulate, solve, certify, calibrate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from solver import calibration, multiclass, optimality, separability
 from solver.arrays import Flags, Floats, Ints
 from solver.batches import Batch, Batches
 from solver.calibration import Sigmoids
+from solver.checkpoints import Checkpoints
 from solver.errors import NotSeparable
 from solver.formulations import formulate
 from solver.kernels.gram import LinearGram
@@ -53,17 +55,23 @@ class BatchFit:
         tile = batches.tile(batch, team)
         self._pairs = PairSolver(*tile, batches.room("pair")) if tile else None
 
-    def run(self, guesses: Guesses | None) -> Fitted:
+    def run(self, guesses: Guesses | Checkpoints | None, checkpoints: Checkpoints | None) -> Fitted:
         whole, settings, y = self._whole, self._whole.settings, self._y
         problem = formulate(self._gram, y, self._weights, settings, self._runs)
         guess = np.zeros(len(problem.targets))
         if guesses:
             guess = guesses.guess(self._numbers, self._places, problem)
+        if checkpoints:
+            follow = partial(checkpoints.follow, int(self._numbers[0]), self._places)
+            problem = replace(problem, follow=follow)
         solved = self._solve(problem, guess, is_fold=False)
         reading = optimality.read(problem, solved, y, settings, whole.valid_kernel)
 
         is_support = reading.coefficients != 0
         support = np.flatnonzero(is_support)
+        entries = self._runs.sums(is_support), self._places[support], reading.coefficients[support]
+        if checkpoints:
+            checkpoints.keep(self._numbers, *entries)
         uses_C = settings.nu is None or settings.task == "regression"
         return Fitted(
             self._numbers,
@@ -71,9 +79,7 @@ class BatchFit:
             reading.biases,
             np.full(len(self._runs), settings.C) if uses_C else 1 / reading.units,
             self._calibrate(reading) if settings.probability and whole.classes else None,
-            self._runs.sums(is_support),
-            self._places[support],
-            reading.coefficients[support],
+            *entries,
             reading.margins[support],
             reading.slacks[support],
         )

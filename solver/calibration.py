@@ -43,7 +43,15 @@ def calibrate(
         if (held := fold == index).any() and watch(0, None):
             scores[held] = score_without(held)[held]
     held_out = ~np.isnan(runs.sums(scores))
-    values = _fit_sigmoids(np.where(runs.spread(held_out), scores, own_scores), y, weights, runs)
+    scores = np.where(runs.spread(held_out), scores, own_scores)
+    return rising_sigmoids(scores, y, weights, runs, held_out)
+
+
+def rising_sigmoids(
+    scores: Floats, y: Floats, weights: Floats, runs: Runs, held_out: Flags
+) -> Sigmoids:
+    """`held_out` says which boundaries' scores are."""
+    values = _fit_sigmoids(scores, y, weights, runs)
     rises = values[:, 0] > 0
     if not rises.all():
         values[~rises] = _fit_sigmoids(np.zeros(len(y)), y, weights, runs)[~rises]

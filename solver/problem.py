@@ -64,6 +64,7 @@ class Problem:
 
     With `finds_margin` (nu-classification) the margin is not 1 but half the distance between the
     two groups' biases. The model is divided by it, and so the tolerance is relative to it.
+    `follow` is given the β that decomposition then changes in place.
     """
 
     gram: Gram
@@ -72,6 +73,7 @@ class Problem:
     row_shift: int = 0
     finds_margin: bool = False
     stacked: Runs | None = None
+    follow: Callable[[Floats], None] | None = None
 
     @cached_property
     def runs(self) -> Runs:

@@ -138,3 +138,13 @@ def _with_gamma(kernel: Kernel, profile: Profile, scaler: Scaler) -> Kernel:
     overall = float(variance.mean() + mean.var())
     constant = overall <= max(1e-28 * float(np.square(mean).mean()), 1e-290)
     return replace(kernel, gamma=1.0 if constant else 1 / (len(mean) * overall))
+
+
+def fit_target(data: Data, settings: Settings) -> tuple[float, float]:
+    """The shift and scale of a regression's target, or of its log."""
+    if settings.task != "regression" or settings.target_scaling == "none":
+        return 0.0, 1.0
+    y = np.asarray(data.y, float)
+    y = np.log(y) if settings.target_scaling == "log" else y
+    scaler = fit_scaler(Profile(Data(y[:, None], weights=data.weights)), "standard")
+    return float(scaler.shift[0]), float(scaler.scale[0])

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from solver.arrays import Rows, stored_entries
+from solver.cells.model import CellModel
+from solver.cells.partition import Partition
 from solver.model import Model
 from solver.multiclass import boundary_count
 from solver.scaling import Scaler
@@ -35,7 +37,7 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "threshold": model.threshold,
         "multiclass": model.multiclass,
     }
-    arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
+    arrays: Arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
     for name in _ARRAYS:
         value = _compact(model.vectors) if name == "vectors" else getattr(model, name)
         if sparse.issparse(value):
@@ -45,6 +47,8 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
             arrays[f"{name}.indptr"] = value.indptr.astype(index, copy=False)
         elif value is not None:
             arrays[name] = value
+    if isinstance(model, CellModel):
+        arrays |= vars(model.partition) | {"starts": model.starts}
     return facts, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
 
@@ -57,7 +61,9 @@ def _compact(X: Rows) -> Rows:
 def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
     """Raises ValueError, KeyError or TypeError if the parts do not make a model."""
     for name, array in arrays.items():
-        whole = name.endswith(("indices", "indptr", "tie_order", "vector_labels"))
+        whole = name.endswith(
+            ("indices", "indptr", "tie_order", "vector_labels", "children", "starts")
+        )
         require(array.dtype.kind == "i" if whole else array.dtype == float, f"{name}'s type")
         require(bool(np.isfinite(array).all()), f"the numbers in {name}")
     width = int(facts["width"])
@@ -82,6 +88,10 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         vector_labels=arrays.get("vector_labels"),
         multiclass=facts.get("multiclass", "ovo"),
     )
+    if "starts" in arrays:
+        partition = Partition(arrays["normals"], arrays["offsets"], arrays["children"])
+        model = CellModel(**vars(model), partition=partition, starts=arrays["starts"])
+        _check_cells(model)
     _check(model, width)
     return model
 
@@ -116,7 +126,10 @@ def _check(model: Model, width: int) -> None:
     scaler, count = model.scaler, boundary_count(classes, model.multiclass)
     require(scaler.shift.shape == scaler.scale.shape in ((0,), (width,)), "the scaling's width")
     require(bool((scaler.scale > 0).all()), "the scaling")
-    require(model.biases.shape == (count,) == model.coefficients.shape[:1], "the boundaries")
+    cells = model.partition.count if isinstance(model, CellModel) else 1
+    require(
+        model.biases.shape == (cells * count,) == model.coefficients.shape[:1], "the boundaries"
+    )
     require((model.weights is None) == kernel.uses_gamma, "the weights")
     require(model.weights is None or model.weights.shape[0] == count, "the weights")
     require(model.sigmoids is None or model.sigmoids.shape == (count, 2), "the probabilities")
@@ -130,6 +143,26 @@ def _check(model: Model, width: int) -> None:
         require(bool((np.diff(model.vectors.indptr) == 1).all()), "the kernel's columns")
     order = model.tie_order
     require(order is None or sorted(order.tolist()) == list(range(classes)), "the order of labels")
+
+
+def _check_cells(model: CellModel) -> None:
+    partition, starts, cuts = model.partition, model.starts, model.partition.count - 1
+    shapes = partition.normals.shape, partition.offsets.shape, partition.children.shape
+    require(shapes == ((cuts, model.width), (cuts,), (cuts, 2)), "the cuts")
+    # Each cell, and each cut but the first, is the child of one earlier cut.
+    later = (partition.children < 0) | (partition.children > np.arange(cuts)[:, None])
+    every = [*range(~cuts, 0), *range(1, cuts)] if cuts else []
+    require(bool(later.all()) and sorted(partition.children.ravel().tolist()) == every, "the cuts")
+    require(model.kernel.uses_gamma and model.multiclass == "ovo", "the cells' kernel")
+    whole = starts.shape == (cuts + 2,) and (starts[0], starts[-1]) == (0, model.vectors.shape[0])
+    require(
+        whole and model.boundaries_per_cell > 0 and bool((np.diff(starts) >= 0).all()), "the cells"
+    )
+    cell = np.arange(len(model.biases)) // model.boundaries_per_cell
+    cell, vector = np.repeat(cell, np.diff(model.coefficients.indptr)), model.coefficients.indices
+    require(
+        bool(((starts[cell] <= vector) & (vector < starts[cell + 1])).all()), "the cells' vectors"
+    )
 
 
 def _check_multiclass(model: Model) -> None:

@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from solver.assembly import assemble
 from solver.batches import Batch, Batches
 from solver.boundary import BatchFit, Fitted, not_begun
+from solver.checkpoints import Checkpoints
 from solver.compiled.kernel import copy_known, finish_products, gather, place_twice
 from solver.compiled.scans import Iterate, candidates
 from solver.results import Fit, Monitor, Progress, WarmStart
@@ -30,6 +31,7 @@ def train(
     resources: Resources = _ONE_THREAD,
     monitor: Monitor | None = None,
     start: WarmStart | None = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Fit:
     """Raises `InvalidProblem` or `NotSeparable`. How the solve ended is in the certificate."""
     began = time.perf_counter()
@@ -40,7 +42,7 @@ def train(
         guesses = None
         if start:
             guesses = Guesses(start, whole.data, whole.copies, whole.settings, whole.classes)
-        tally = _Tally(monitor, whole.boundary_count)
+        tally = _Tally(monitor, whole.boundary_count, checkpoints)
         team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
         model, rows, boundaries, support = assemble(whole, fitted, tally.watch)
@@ -55,8 +57,10 @@ def train(
 class _Tally:
     """Adds up the work of all threads for the monitor, and remembers being told to stop."""
 
-    def __init__(self, monitor: Monitor | None, boundaries: int) -> None:
-        self.boundaries, self.steps = boundaries, 0
+    def __init__(
+        self, monitor: Monitor | None, boundaries: int, checkpoints: Checkpoints | None
+    ) -> None:
+        self.boundaries, self.steps, self.checkpoints = boundaries, 0, checkpoints
         self._monitor, self._done, self.going = monitor, 0, True
         self._lock = threading.Lock()
 
@@ -67,6 +71,8 @@ class _Tally:
             if self._monitor and self.going:
                 progress = Progress(self.steps, violation, self._done, self.boundaries)
                 self.going = bool(self._monitor(progress))
+            if self.checkpoints and self.going:
+                self.checkpoints.save_if_due()
             return self.going
 
 
@@ -79,19 +85,22 @@ def _fit_boundaries(
     Those go last: a fit that is stopped and resumed again and again then always gains.
     """
 
-    def is_warm(batch: Batch) -> bool:
-        return guesses is not None and guesses.covers(batch.boundaries)
+    def start_of(batch: Batch) -> Guesses | Checkpoints | None:
+        starts = (tally.checkpoints, guesses)
+        return next((each for each in starts if each and each.covers(batch.boundaries)), None)
 
     def fit(index: int) -> Fitted | None:
         batch = plan[index]
-        if not (tally.going or index == 0 or is_warm(batch)):
+        if not (tally.going or index == 0 or start_of(batch)):
             return None
-        fitted = BatchFit(whole, batches, batch, tally.watch, inner).run(guesses)
+        fitted = BatchFit(whole, batches, batch, tally.watch, inner).run(
+            start_of(batch), tally.checkpoints
+        )
         tally.watch(0, float(fitted.boundaries.kkt_violation.max()), len(batch.boundaries))
         return fitted
 
     batches = Batches(whole)
-    plan = sorted(batches.plan(), key=is_warm)
+    plan = sorted(batches.plan(), key=lambda batch: start_of(batch) is not None)
     outer, inner = (team, ALONE) if len(plan) >= 3 * team.size else (ALONE, team)
     results = outer.map(fit, len(plan))
     fitted = [each for each in results if each]

@@ -13,7 +13,7 @@ from solver.errors import InvalidProblem, NotSeparable
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.matrix import Gram, StoredGram
 from solver.kernels.space import Space
-from solver.scaling import Profile, Scaler, fit_inputs, fit_scaler
+from solver.scaling import Profile, Scaler, fit_inputs, fit_target
 from solver.settings import Data, Resources, Settings
 
 # Up to so many rows and boundaries, the very optimum costs only milliseconds.
@@ -117,9 +117,6 @@ def _refuse_conflicting_twins(gram: KernelGram, y: Floats) -> None:
 def _targets(data: Data, settings: Settings) -> tuple[Floats, float, float]:
     if settings.task == "novelty":
         return np.ones(data.X.shape[0]), 0.0, 1.0
-    y = np.asarray(data.y, float)
-    if settings.task == "classification" or settings.target_scaling == "none":
-        return y, 0.0, 1.0
-    y = np.log(y) if settings.target_scaling == "log" else y
-    scaler = fit_scaler(Profile(Data(y[:, None], weights=data.weights)), "standard")
-    return scaler.apply(y[:, None])[:, 0], float(scaler.shift[0]), float(scaler.scale[0])
+    y, (shift, scale) = np.asarray(data.y, float), fit_target(data, settings)
+    logs = settings.task == "regression" and settings.target_scaling == "log"
+    return ((np.log(y) if logs else y) - shift) / scale, shift, scale

@@ -20,7 +20,6 @@ class Guesses:
         self, start: WarmStart, data: Data, copies: Copies, settings: Settings, classes: int
     ) -> None:
         self._model, self._settings, self._old_C = start.model, settings, start.C
-        self._count = len(copies.rows)
         renumbered = np.arange(start.model.classes) if start.classes is None else start.classes
         self._old, self._signs = _old_boundaries(start.model, renumbered, settings, classes)
         self._lengths = np.diff(start.model.coefficients.indptr)[self._old] * (self._signs != 0)
@@ -40,13 +39,23 @@ class Guesses:
         values = old.data[entries] * np.repeat(self._signs[boundaries], lengths)
         where = self._places[old.indices[entries]]
 
-        # A key names a boundary and a distinct row.
-        wanted = np.repeat(np.arange(len(boundaries)), lengths) * self._count + where
-        keys = problem.runs.owners() * self._count + places
-        order = np.argsort(keys, kind="stable")
-        found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
-        by_row = np.bincount(found, values * ((keys[found] == wanted) & (where >= 0)), len(keys))
-        return rescaled(problem, by_row.astype(float), self._settings.C / self._old_C)
+        runs = np.repeat(np.arange(len(boundaries)), lengths)
+        return guess_from(problem, places, runs, where, values, self._settings.C / self._old_C)
+
+
+def guess_from(
+    problem: Problem, places: Ints, runs: Ints, rows: Ints, values: Floats, growth: float = 1.0
+) -> Floats:
+    """β for a stack over the distinct rows `places`, from coefficients of (run, distinct row).
+
+    Those of a row that the run lacks, such as -1, are dropped.
+    """
+    count = max(places.max(), rows.max(initial=0)) + 1
+    wanted, keys = runs * count + rows, problem.runs.owners() * count + places
+    order = np.argsort(keys, kind="stable")
+    found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+    by_row = np.bincount(found, values * ((keys[found] == wanted) & (rows >= 0)), len(keys))
+    return rescaled(problem, by_row.astype(float), growth)
 
 
 def _old_boundaries(

@@ -72,7 +72,7 @@ def listing(connection: sa.Connection, paging: Paging) -> Page[Dataset]:
 
 def load(database: sa.Engine, dataset_id: str) -> Table:
     with database.connect() as connection:
-        content = blobs.read(connection, dataset_id)
+        content = blobs.mapped(connection, dataset_id)
     return load_table(content)
 
 

@@ -110,6 +110,9 @@ jobs = sa.Table(
     _required("progress", _Json),
     _required("warnings", _Json),
     _required("attempts", sa.Integer),
+    # The seconds, until `clock_at`, in which some worker had one of its tasks.
+    _required("clock", sa.Double, server_default="0"),
+    sa.Column("clock_at", sa.Double),
     sa.Column("model", sa.String(120)),
     sa.Column("error", _Json),
     sa.Column("idempotency_key", sa.String(64)),

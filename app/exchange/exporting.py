@@ -5,6 +5,7 @@ import zipfile
 from dataclasses import dataclass
 
 from app.exchange.libsvm.exporting import to_libsvm
+from app.exchange.limitations import cannot_hold
 from app.exchange.schemas import ExportOptions
 from app.models.artifact import to_bytes
 from app.models.cache import Loaded
@@ -23,6 +24,10 @@ def export(model: Loaded, options: ExportOptions) -> Download:
     stem = f"{model.name}-{model.version}"
     if options.format == "native":
         return Download(f"{stem}.widemargin", BINARY, to_bytes(model.artifact))
+    if model.artifact.facts.cells:
+        raise cannot_hold(
+            f"The format {options.format}", "it has one set of support vectors, and no cells"
+        )
     if options.format == "onnx":
         # Here, so that a server starts without loading ONNX and protobuf.
         from app.exchange.onnx.exporting import to_onnx

@@ -90,7 +90,7 @@ def _check_usable(artifact: Artifact, limits: Limits) -> None:
         raise damaged("its support vectors do not have its columns") from error
     if width != model.width:
         raise damaged("its support vectors do not have its columns")
-    if model.weights is None and (count := model.vectors.shape[0]):
+    if model.weights is None and not artifact.facts.cells and (count := model.vectors.shape[0]):
         # Laid out for prediction, a few bytes of sparse vectors can fill a great matrix.
         space = Space(model.kernel, model.vectors)
         if not space.width:

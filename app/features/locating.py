@@ -22,7 +22,8 @@ def locate(table: Frame, expected: Expected, keep: Collection[str], notes: Notes
         raise InvalidInput(
             "missing-column",
             f"The model needs {listing(missing, most=10)}, which the data lacks.{guess} "
-            "Send every column that it uses, with null or an empty cell for a missing value.",
+            "Send every column that it uses, with null or an empty cell for a missing value. "
+            "If the first line is no header, set `header=false`.",
         )
     warn_of_unknown(extra, notes)
     return found

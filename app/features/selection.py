@@ -151,6 +151,11 @@ def _refuse_unfit(
     table: Table, used: list[str], text: list[str], transforms: Mapping[str, str]
 ) -> None:
     for role, names in (("text", text), ("transforms", transforms)):
+        if names and not used:
+            detail = (
+                f"`{role}` is for a table's columns, not for sparse features or a kernel matrix."
+            )
+            raise InvalidInput("conflicting-columns", f"{detail} Remove it.")
         for name in (name for name in names if name not in used):
             detail = (
                 f"`{role}` names {show(name)}, which is not a column of a table that the model "

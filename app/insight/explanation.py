@@ -1,7 +1,7 @@
 """A score taken apart: by support vector, and for a linear model by column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from app.insight.schemas import MOST_CONTRIBUTIONS, MOST_ROWS, MOST_VALUES
 from app.insight.scores import tiles
 from app.models.artifact import Artifact
 from app.models.cache import Loaded
-from app.models.inspection import largest, sides, vector_labels, vector_rows
+from app.models.inspection import cell_of, largest, sides, vector_labels, vector_rows
 from app.prediction.reading import Batch
 from app.prediction.service import Predictor
 from app.tables.names import listing
 from solver import Model, Prediction
 from solver.arrays import Floats, Ints, Rows, shifted
+from solver.cells.model import CellModel
 from solver.multiclass import pair_index
 
 
@@ -42,7 +43,7 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
     X, answer = rows.X, predictor.bulk(loaded, rows)
     places = range(X.shape[0]) if rows.places is None else rows.places.tolist()
     boundaries = _contested(model, answer.prediction)
-    terms = list(_largest_terms(model, X, boundaries, top))
+    terms = _terms(model, X, boundaries, top)
     listed = np.concatenate([each.vectors for each in terms])
     _refuse_too_wide(artifact, listed, X)
     described = _described(artifact, np.unique(listed))
@@ -61,6 +62,7 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
                 "row": places[row],
                 "prediction": prediction,
                 "boundary": each.boundary,
+                "cell": cell_of(artifact, each.boundary),
                 "positive": positive,
                 "negative": negative,
                 "score": each.score,
@@ -112,8 +114,20 @@ def _contested(model: Model, prediction: Prediction) -> list[int]:
     chances = prediction.probabilities
     ranks = (prediction.scores if chances is None else chances).copy()
     ranks[np.arange(len(winners)), winners] = -np.inf
-    rivals = np.sort([winners, ranks.argmax(axis=1)], axis=0).T.tolist()
-    return [pair_index(negative, positive, model.classes) for negative, positive in rivals]
+    negative, positive = np.sort([winners, ranks.argmax(axis=1)], axis=0)
+    return list(pair_index(negative, positive, model.classes).tolist())
+
+
+def _terms(model: Model, X: Rows, boundaries: list[int], top: int) -> list[_Terms]:
+    if not isinstance(model, CellModel):
+        return list(_largest_terms(model, X, boundaries, top))
+    X, found = model.scaler.apply(X), {}
+    for cell, rows in model.partition.homes(X):
+        local = _largest_terms(model.local(cell), X[rows], [boundaries[row] for row in rows], top)
+        for row, each in zip(rows.tolist(), local, strict=True):
+            boundary = cell * model.boundaries_per_cell + each.boundary
+            found[row] = replace(each, boundary=boundary, vectors=each.vectors + model.starts[cell])
+    return [found[row] for row in range(len(found))]
 
 
 def _largest_terms(model: Model, X: Rows, boundaries: list[int], top: int) -> Iterator[_Terms]:

@@ -70,6 +70,7 @@ class Explanation(BaseModel):
     boundary: int = Field(
         description="With many classes, the winner's against the runner-up or the rest."
     )
+    cell: int | None
     positive: Label | None = Field(description="The class that values above 0 speak for.")
     negative: Label | None
     score: float = Field(description="This boundary's; for regression, the prediction, or its log.")

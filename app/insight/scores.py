@@ -8,6 +8,8 @@ import numpy as np
 from app.errors import InvalidInput
 from solver import Model
 from solver.arrays import Floats, Rows
+from solver.cells.model import CellModel
+from solver.multiclass import boundary_count, sides
 
 _TILE_VALUES = 1 << 21
 
@@ -15,12 +17,19 @@ _TILE_VALUES = 1 << 21
 def tiles(model: Model, rows: int, values_per_row: int = 1) -> Iterator[slice]:
     """Bands of rows whose scores and scaled values take a few megabytes."""
     shifted = int(np.count_nonzero(model.scaler.shift))  # scaling fills these columns in
-    height = max(1, _TILE_VALUES // max(1, values_per_row, 2 * len(model.biases), shifted))
+    height = max(
+        1,
+        _TILE_VALUES
+        // max(1, values_per_row, 2 * boundary_count(model.classes, model.multiclass), shifted),
+    )
     return (slice(top, top + height) for top in range(0, rows, height))
 
 
 def one_boundary(model: Model, boundary: int) -> Model:
     """The two-class model inside one of many classes."""
+    if isinstance(model, CellModel):
+        cell, boundary = divmod(boundary, model.boundaries_per_cell)
+        model = replace(model.local(cell), scaler=model.scaler)
     coefficients = model.coefficients[[boundary]]
     return replace(
         model,
@@ -41,7 +50,7 @@ def margins(model: Model, X: Rows) -> Floats:
 
     Regression has one column, of predictions, and novelty one of scores.
     """
-    negative, positive = model.sides
+    negative, positive = sides(model.classes, model.multiclass)
     least = np.empty((X.shape[0], max(1, model.classes)))
     for tile in tiles(model, X.shape[0]):
         scores = model.pair_scores(X[tile])

@@ -10,8 +10,9 @@ from app.config import Config
 from app.errors import InvalidInput, Notice, notices
 from app.features import Selection
 from app.features.suspects import looks_continuous, suspect_columns
-from app.jobs import search
-from app.jobs.inputs import Inputs, choose, sample, settings_for, unused_columns
+from app.jobs import racing, search
+from app.jobs.duration import long_job
+from app.jobs.inputs import Inputs, choose, rows_to_check, sample, settings_for, unused_columns
 from app.jobs.schemas import JobRequest
 from app.jobs.splits import Splits, split
 from app.jobs.validation_checks import check_holdout, check_request, check_splits
@@ -21,6 +22,7 @@ from app.quality.metrics import BY_CLASS
 from app.quality.outcomes import NO_FOLD
 from app.tables import Table
 from app.tables.names import listing
+from solver.cells.layout import MOST_FEATURES
 from solver.checks import nu_limit
 from solver.scaling import Profile, fit_inputs
 
@@ -36,6 +38,9 @@ class Plan(BaseModel):
 
     axes: list[search.Axis] = []
     defaults: dict[str, Any] = {}  # of `params`, where the data calls for others than the usual
+    rows: int = 0  # that the served model learns from
+    race_rows: int | None = None  # the first sample of a search that races
+    cells: bool = False
     small: bool = True
     pooled: bool = False
     warm_start: str | None = None
@@ -62,13 +67,17 @@ def check(
         *selection.warnings,
         *check_splits(request, table, selection, splits),
     ]
-    inputs = sample(table, selection, params, splits.trained(NO_FOLD))
+    inputs = sample(
+        table, selection, params, splits.trained(NO_FOLD), rows_to_check(table, selection)
+    )
     warnings += _suspects(table, request, selection)
     warnings += inputs.warnings if inputs.stands_for == len(inputs.rows) else []  # else the fit's
     if holdout is not None:
-        warnings += check_holdout(request, holdout, selection, inputs)
+        warnings += check_holdout(request, table, holdout, selection, inputs)
     plan = Plan(
         defaults=defaults,
+        rows=inputs.stands_for,
+        cells=params.cell_count(inputs.stands_for) > 1,
         small=inputs.stands_for
         <= min(20_000, _SMALL_VALUES * len(inputs.rows) / max(1, inputs.data.X.size)),
         pooled=_needs_all_folds(request, selection, splits),
@@ -79,14 +88,32 @@ def check(
         settings = settings_for(request, params, selection, inputs)
         kernel = fit_inputs(Profile(inputs.data), settings)[1].kernel
         limit = nu_limit(inputs.data, settings) if request.task == "classification" else 1.0
+        plan.race_rows = racing.first_rows(plan.rows, config.race_rows)
         plan.axes = search.automatic_axes(
             request, kernel.gamma if kernel.uses_gamma else None, limit
         )
     warnings += _check_candidates(request, plan, selection, inputs, config)
+    if params.cells:
+        warnings += _check_cells(request, plan, inputs)
     if request.search is None and (unused := params.unused(request.task)):
         detail = f"{', '.join(unused)}: ignored, as no part of this kernel and task."
         warnings.append(Notice(code="unused-params", detail=detail))
     return plan, list(dict.fromkeys(warnings))
+
+
+def _check_cells(request: JobRequest, plan: Plan, inputs: Inputs) -> list[Notice]:
+    reason = None
+    if request.warm_start:
+        reason = "cells start from nothing. Remove `warm_start`, or `cells`."
+    elif inputs.recipe.has_text or inputs.recipe.width > MOST_FEATURES:
+        reason = (
+            f"among texts, or more than {MOST_FEATURES:,} features, a cut parts near rows as "
+            "often as far ones. Use the linear kernel, without `cells`."
+        )
+    if reason:
+        raise InvalidInput("conflicting-params", f"params.cells: {reason}")
+    detail = f"The {plan.rows:,} rows make only one cell, so this is the exact model."
+    return [] if plan.cells else [Notice(code="one-cell", detail=detail)]
 
 
 def _suspects(table: Table, request: JobRequest, selection: Selection) -> list[Notice]:
@@ -121,9 +148,19 @@ def _check_candidates(
             raise InvalidInput("conflicting-params", f"{detail} Set `precomputed` in `params`.")
     settings = [settings_for(request, params, selection, inputs) for params in variants]
     easiest = min(settings, key=lambda each: each.nu or 0)
-    return notices(
-        solver.check(inputs.data, easiest, resources(config), inputs.stands_for)
-    ) + _poor_defaults(request, variants, selection)
+    means = resources(config)
+    try:
+        found = solver.check(
+            inputs.data, easiest, means, plan.rows // request.params.cell_count(plan.rows)
+        )
+    except solver.InvalidProblem as error:
+        helps = (
+            error.code == "too-large-for-memory" and easiest.kernel.uses_gamma and not plan.cells
+        )
+        cure = ' With `"cells": "auto"` in `params`, only a few rows at a time need memory.' * helps
+        raise InvalidInput(error.code, error.detail + cure) from error
+    slow = long_job(request, inputs, easiest, len(variants), means.threads)
+    return notices(found) + slow + _poor_defaults(request, variants, selection)
 
 
 def _poor_defaults(

@@ -79,14 +79,27 @@ def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
     return replace(selection, positive=1 if selection.n_classes == 2 else None)
 
 
+def learned_from(selection: Selection, part: Ints) -> Ints:
+    """Novelty detection leaves out the rows that are known to be anomalous."""
+    return (
+        part[selection.y[part] == NORMAL]
+        if selection.anomalies and selection.y is not None
+        else part
+    )
+
+
 def prepare(
-    table: Table, selection: Selection, params: Params, part: Ints, groups: Ints | None = None
+    table: Table,
+    selection: Selection,
+    params: Params,
+    part: Ints,
+    groups: Ints | None = None,
+    recipe: Recipe | None = None,
 ) -> Inputs:
     """Everything is fitted on that `part` of the selection's rows alone."""
-    y = None if selection.y is None else selection.y[part]
-    if selection.anomalies:
-        part, y = part[y == NORMAL], None
-    recipe = fit_recipe(table, selection, part)
+    part = learned_from(selection, part)
+    y = None if selection.y is None or selection.anomalies else selection.y[part]
+    recipe = recipe or fit_recipe(table, selection, part)
     rows, present = selection.rows[part], None
     if selection.classes is not None and y is not None:
         present = np.flatnonzero(np.bincount(y))
@@ -103,21 +116,29 @@ def prepare(
     return Inputs(recipe, data, rows, present, warnings, len(rows))
 
 
-def sample(table: Table, selection: Selection, params: Params, part: Ints) -> Inputs:
-    """Enough of the rows to check a job by. Each class has some, which carry all of its weight."""
-    if selection.anomalies and selection.y is not None:
-        part = part[selection.y[part] == NORMAL]
+def rows_to_check(table: Table, selection: Selection) -> int:
+    """Enough to check a job by."""
     values = sum(
         table.n_rows if c.numbers is None else c.numbers.size for c in table.cells.values()
     )
     values += 0 if table.sparse is None else table.sparse.nnz
-    most = (
-        _SAMPLE_ROWS
-        if selection.text
-        else max(_SAMPLE_ROWS, _SAMPLE_VALUES * table.n_rows // max(1, values))
+    return max(
+        _SAMPLE_ROWS, 0 if selection.text else _SAMPLE_VALUES * table.n_rows // max(1, values)
     )
+
+
+def sample(
+    table: Table,
+    selection: Selection,
+    params: Params,
+    part: Ints,
+    most: int,
+    recipe: Recipe | None = None,
+) -> Inputs:
+    """About so many of the rows. Each class has some, which carry all of its weight."""
+    part = learned_from(selection, part)
     if len(part) <= most or params.kernel == "precomputed":
-        return prepare(table, selection, params, part)
+        return prepare(table, selection, params, part, recipe=recipe)
     y = (
         selection.y[part]
         if selection.classes and selection.y is not None
@@ -126,7 +147,7 @@ def sample(table: Table, selection: Selection, params: Params, part: Ints) -> In
     firsts = np.full(y.max() + 1, y.argmax())
     firsts[y] = np.arange(len(part))
     some = np.union1d(np.random.default_rng(0).choice(len(part), most, replace=False), firsts)
-    inputs = prepare(table, selection, params, part[some])
+    inputs = prepare(table, selection, params, part[some], recipe=recipe)
     weights = np.ones(len(part)) if selection.weights is None else selection.weights[part]
     growth = np.bincount(y, weights)[y[some]] / np.bincount(y[some], weights[some])[y[some]]
     return replace(

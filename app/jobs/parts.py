@@ -8,13 +8,22 @@ from app.db import blobs
 from app.db.engine import new_id
 from app.db.tables import job_parts
 
+LAYOUT = "layout"  # of the cells
+CHECKPOINT = "checkpoint"  # of an exact fit
+
 
 def of_trial(number: int) -> str:
     """How the names of a trial's held-out predictions begin. Their first fold ends them."""
     return f"trial/{number}/"
 
 
+def of_group(kind: str, number: int | None = None) -> str:
+    """The `rows` of a group of cells, or the cells once `solved`. Names sort by the number."""
+    return f"{kind}/" + ("" if number is None else f"{number:09}")
+
+
 def write(connection: sa.Connection, job_id: str, name: str, content: bytes) -> None:
+    blobs.delete(connection, _ids(job_id, "").where(job_parts.c.name == name))
     blobs.write(connection, part_id := new_id("part"), io.BytesIO(content))
     connection.execute(job_parts.insert(), {"id": part_id, "job_id": job_id, "name": name})
 

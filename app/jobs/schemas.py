@@ -166,6 +166,12 @@ class Progress(BaseModel):
     kkt_violation: float | None = Field(default=None, description="The solve ends at `tol`.")
     boundaries_done: int = 0
     boundaries: int | None = None
+    cells_done: int | None = None
+    cells: int | None = None
+    trial: int | None = Field(
+        default=None, description="The candidate that the solver's figures are of."
+    )
+    fold: int | None = None
     trials_done: int | None = None
     trials: int | None = Field(default=None, description="Grows as an automatic search refines.")
     metric: Metric | None = Field(default=None, description="What the trials are scored by.")
@@ -198,6 +204,9 @@ class Trial(BaseModel):
 
     number: int
     round: int
+    rows: int | None = Field(
+        default=None, description="The sample that it raced on; null for all rows."
+    )
     params: dict[str, Any] = Field(description="Where it differs from the job's `params`.")
     status: Literal["queued", "succeeded", "failed", "time_limit", "cancelled"] = "queued"
     scores: list[float | None] = Field(description="One for each fold; null until it is known.")

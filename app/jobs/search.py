@@ -88,10 +88,14 @@ def first_round(request: JobRequest, axes: list[Axis], most: int) -> list[Candid
 def next_round(
     request: JobRequest, axes: list[Axis], trials: list[Trial], most: int
 ) -> list[Candidate]:
-    """The untried neighbours of the best so far. The step halves, unless the best is on an edge."""
     winner, done = best(request, trials), max(trial.round for trial in trials)
     if not axes or winner is None or done >= _REFINEMENTS:
         return []
+    return neighbours(axes, winner, trials, done)[: max(0, most - len(trials))]
+
+
+def neighbours(axes: list[Axis], winner: Trial, trials: list[Trial], done: int) -> list[Candidate]:
+    """Those that are not among the trials. The step halves, unless the winner is on an edge."""
     lists = {}
     for axis in axes:
         value, tried = winner.params[axis.name], [trial.params[axis.name] for trial in trials]
@@ -108,14 +112,20 @@ def next_round(
             for trial in trials
         )
 
-    return list(filter(is_new, _cross(lists)))[: max(0, most - len(trials))]
+    return list(filter(is_new, _cross(lists)))
+
+
+def ranked(request: JobRequest, trials: list[Trial]) -> list[Trial]:
+    """Those on more rows first. Of equally good ones the earliest: if automatic, the smoothest."""
+    sign = 1 if request.metric in LOWER_IS_BETTER else -1
+    finished = [trial for trial in trials if trial.status == "succeeded"]
+    return sorted(
+        finished, key=lambda t: (-(t.rows or math.inf), round(sign * (t.mean or 0), 12), t.number)
+    )
 
 
 def best(request: JobRequest, trials: list[Trial]) -> Trial | None:
-    """Of equally good candidates the earliest wins: in an automatic search, the smoothest."""
-    sign = 1 if request.metric in LOWER_IS_BETTER else -1
-    finished = [trial for trial in trials if trial.status == "succeeded"]
-    return min(finished, key=lambda t: (round(sign * (t.mean or 0), 12), t.number), default=None)
+    return next(iter(ranked(request, trials)), None)
 
 
 def paths(trials: list[Trial], request: JobRequest) -> list[list[int]]:

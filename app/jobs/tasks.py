@@ -1,11 +1,12 @@
-"""A job is done in tasks: rounds of cross-validation, if it asks for any, and then one fit.
+"""A job is done in tasks: rounds of cross-validation, if it asks for any; the cutting and solving
+of its cells, if it has any; and then one fit.
 
 No process waits for them. The transaction that ends a round's last task plans what follows, and
 the one that stores the model ends the job. Each begins by locking the job's row.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,20 +15,27 @@ from pydantic import BaseModel
 from app.db.engine import count_up, new_id
 from app.db.tables import jobs, now, tasks, trials
 from app.errors import Notice
-from app.jobs import parts, search
+from app.jobs import parts, racing, search
 from app.jobs.checks import Plan
 from app.jobs.queue import Queue
 from app.jobs.schemas import JobRequest, Progress, Trial
 from app.problems import Problem
 
 SEARCH_SHARE = 0.75  # of the time limit; the rest is kept for the last fit
+_FEW_ROWS = 10_000  # of a sample, whose folds are not worth a task each
 
 
 class Work(BaseModel):
-    """The trials to score on these folds or, with no trials, the fit."""
+    """The trials to score on these folds, a `step` of the cells or, with neither, the fit."""
 
     trials: list[int] = []
     folds: list[int] = []
+    step: Literal["cut", "solve"] | None = None
+    group: int = 0
+
+    @property
+    def is_fit(self) -> bool:
+        return not (self.trials or self.step)
 
 
 @dataclass
@@ -54,7 +62,13 @@ class OpenJob:
 
     @property
     def elapsed(self) -> float:
-        return float(self.row.now - (self.row.started_at or self.row.now))
+        return float(self.row.clock)
+
+    def tick(self, *, was_working: bool = True) -> None:
+        """Bring its clock up to now. Time in which no worker had any of its tasks does not
+        count."""
+        gone = self.row.now - (self.row.clock_at or self.row.now)
+        self.update(clock=self.row.clock + gone * was_working, clock_at=self.row.now)
 
     def update(self, **values: Any) -> None:
         statement = jobs.update().where(jobs.c.id == self.row.id).values(values)
@@ -122,7 +136,7 @@ class OpenJob:
                 best_score=leader and leader.mean,
                 best_trial=leader and leader.number,
             )
-        if trial.status == "queued" or trial is leader:
+        if trial.rows is None and (trial.status == "queued" or trial is leader):
             parts.write(
                 self.connection, self.row.id, f"{parts.of_trial(number)}{min(scores)}", saved
             )
@@ -138,45 +152,61 @@ class OpenJob:
         ):
             return
         request, plan, known = self.request, self.plan, self.trials()
-        candidates: list[search.Candidate] = []
+        if self.row.progress.get("cells"):
+            self.add_task(queue, Work())
+            return
+        candidates, rows = list[search.Candidate](), None
         if request.folds and not known:
-            candidates = search.first_round(request, plan.axes, plan.max_candidates)
+            candidates, rows = (
+                search.first_round(request, plan.axes, plan.max_candidates),
+                plan.race_rows,
+            )
         elif known and self.elapsed < SEARCH_SHARE * request.time_limit:
-            candidates = search.next_round(request, plan.axes, known, plan.max_candidates)
+            if plan.race_rows:
+                candidates, rows = racing.next_round(
+                    request, plan.axes, known, plan.rows, plan.max_candidates
+                )
+            else:
+                candidates = search.next_round(request, plan.axes, known, plan.max_candidates)
         if candidates:
-            self._start_round(queue, candidates, known)
+            self._start_round(queue, candidates, rows, known)
         elif known and all(trial.status == "failed" for trial in known):
             self.end("failed", known[0].error)
         else:
-            self._add_task(queue, Work())
+            self.add_task(queue, Work(step="cut" if plan.cells else None))
 
     def _start_round(
-        self, queue: Queue, candidates: list[search.Candidate], known: list[Trial]
+        self, queue: Queue, candidates: list[search.Candidate], rows: int | None, known: list[Trial]
     ) -> None:
         request = self.request
         assert request.folds is not None
         folds = list(range(request.folds.folds))
         number = known[-1].round + 1 if known else 0
         new = [
-            Trial(number=len(known) + at, round=number, params=params, scores=[None] * len(folds))
+            Trial(
+                number=len(known) + at,
+                round=number,
+                rows=rows,
+                params=params,
+                scores=[None] * len(folds),
+            )
             for at, params in enumerate(candidates)
         ]
-        rows = [
+        stored = [
             {"job_id": self.row.id, "number": t.number, "description": t.model_dump()} for t in new
         ]
-        self.connection.execute(trials.insert(), rows)
+        self.connection.execute(trials.insert(), stored)
         self.report(trials=len(known) + len(new), trials_done=len(known), metric=request.metric)
+        together = self.plan.small or self.plan.pooled or (rows or _FEW_ROWS + 1) <= _FEW_ROWS
         for path in search.paths(new, request):
-            for some in (
-                [folds] if self.plan.small or self.plan.pooled else [[fold] for fold in folds]
-            ):
-                self._add_task(queue, Work(trials=path, folds=some))
+            for some in [folds] if together else [[fold] for fold in folds]:
+                self.add_task(queue, Work(trials=path, folds=some))
 
-    def _add_task(self, queue: Queue, work: Work) -> None:
+    def add_task(self, queue: Queue, work: Work) -> None:
         task_id = new_id("task")
         row = {"id": task_id, "job_id": self.row.id, "work": work.model_dump(), "attempts": 0}
         self.connection.execute(tasks.insert(), row)
-        queue.put(self.connection, task_id, urgent=not work.trials)
+        queue.put(self.connection, task_id, urgent=work.is_fit or work.step == "cut")
 
 
 def select_trials(job_id: str) -> sa.Select[Any]:

@@ -1,16 +1,19 @@
 """Whether a job's validation and threshold make sense for its rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from app.errors import InvalidInput, Notice
 from app.features import Selection
 from app.features.targets import NORMAL
+from app.features.vocabulary import Vocabulary
 from app.jobs.inputs import Inputs, holdout_of
 from app.jobs.schemas import JobRequest, Scoring
 from app.jobs.splits import Splits, refusal
 from app.quality.metrics import BY_CLASS, FOR_REGRESSION, OF_PROBABILITIES
 from app.quality.outcomes import NO_FOLD
-from app.quality.seen import same_rows
+from app.quality.seen import seen_share
 from app.tables import Table
 from app.tables.names import counted, listing, show
 from solver.arrays import Ints
@@ -81,7 +84,7 @@ def check_splits(
 
 
 def check_holdout(
-    request: JobRequest, holdout: Table, selection: Selection, inputs: Inputs
+    request: JobRequest, table: Table, holdout: Table, selection: Selection, inputs: Inputs
 ) -> list[Notice]:
     """A dataset of its own must be one that the model will be able to read."""
     assert request.scoring is not None
@@ -89,7 +92,8 @@ def check_holdout(
         X, targets = holdout_of(holdout, selection, inputs.recipe)
     except InvalidInput as fault:
         raise InvalidInput(fault.slug, f"validation.holdout: {fault.detail}") from fault
-    if same_rows(X, targets.rows, inputs.data.X, inputs.rows):
+    seen = seen_share(X, targets.rows, inputs.data.X, inputs.rows)
+    if seen == 1:
         raise refusal(
             "validation.holdout: it has the training rows themselves. Name a dataset of other "
             "rows, or give a share such as 0.2."
@@ -107,7 +111,32 @@ def check_holdout(
         for n in holdout.warnings + targets.warnings
         if not (sampled and n.code in ("unseen-category", "empty-text"))
     ]
-    return [Notice(code=each.code, detail=f"{IN_HOLDOUT}{each.detail}") for each in found]
+    return [Notice(code=each.code, detail=f"{IN_HOLDOUT}{each.detail}") for each in found] + [
+        Notice(
+            code="holdout-overlaps", detail=f"The holdout {how}, so its figures flatter the model."
+        )
+        for how in _overlaps(
+            request.scoring, table, holdout, seen * inputs.stands_for / len(targets.rows)
+        )
+    ]
+
+
+def _overlaps(asked: Scoring, table: Table, holdout: Table, seen: float) -> Iterator[str]:
+    """`seen` is the share of the holdout's rows that are training rows."""
+    if seen > 0.02:
+        yield f"has training rows, about {min(seen, 1):.0%} of it"
+    if asked.group and asked.group in holdout:
+        groups = Vocabulary(table.column(asked.group).coded()[1])
+        if count := sum(groups.find(each) >= 0 for each in holdout.column(asked.group).coded()[1]):
+            yield f"shares {counted(count, 'group')} with the training rows"
+    if (
+        asked.time
+        and asked.time in holdout
+        and holdout.column(asked.time).type in ("number", "date")
+    ):
+        times = holdout.column(asked.time).as_numbers()
+        if count := int((times < np.nanmax(table.column(asked.time).as_numbers())).sum()):
+            yield f"has {counted(count, 'row')} from before the last training row"
 
 
 def _ungrouped(table: Table, selection: Selection, asked: Scoring) -> list[Notice]:

@@ -3,7 +3,7 @@
     magic (10 bytes) | format version (2, little-endian) | SHA-256 of the rest (32) | safetensors
 
 The tensors are the solver's arrays, the support vectors' rows as a stored table, the held-out
-predictions, and JSON. Version 2 only adds to version 1, so one reader serves both.
+predictions, and JSON. One reader serves versions 1 and 2.
 """
 
 import hashlib
@@ -12,6 +12,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -27,7 +28,8 @@ from app.schemas import Label
 from app.tables import Table, load_table, write_table
 from solver import Model
 from solver.arrays import Ints
-from solver.results import POSITIONS, Boundary, Support
+from solver.cells.model import CellModel
+from solver.results import POSITIONS, Boundaries, Boundary, Support
 from solver.storage import Arrays, from_parts, require, to_parts
 
 MAGIC = b"WIDEMARGIN"
@@ -41,7 +43,7 @@ class Evidence:
     """What only training knows. `rows` are the dataset's row numbers of the model's vectors."""
 
     rows: Ints
-    boundaries: list[Boundary]
+    boundaries: Boundaries
     support: Support
 
 
@@ -79,13 +81,13 @@ class _Manifest(BaseModel):
     facts: ModelFacts
     recipe: Recipe
     model: dict[str, Any]
-    boundaries: list[Boundary] | None
+    boundaries: list[Boundary] | None = None  # version 1; now tensors, as there may be a million
     held_out_labels: list[Label] | None = None
 
 
 def to_bytes(artifact: Artifact) -> bytes:
     solved = artifact.model
-    if artifact.recipe.has_text:  # a text's features take forty times its room, and follow from it
+    if _derives_vectors(artifact.facts):
         solved = replace(solved, vectors=sparse.csr_array(solved.vectors.shape))
     model, arrays = to_parts(solved)
     evidence, held_out = artifact.evidence, artifact.held_out
@@ -93,7 +95,6 @@ def to_bytes(artifact: Artifact) -> bytes:
         facts=artifact.facts,
         recipe=artifact.recipe,
         model=model,
-        boundaries=evidence.boundaries if evidence else None,
         held_out_labels=held_out.labels if held_out else None,
     )
     table = io.BytesIO()
@@ -102,12 +103,28 @@ def to_bytes(artifact: Artifact) -> bytes:
     tensors["manifest"] = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
     tensors["vectors"] = np.frombuffer(table.getbuffer(), np.uint8)
     if evidence:
-        tensors["rows"] = evidence.rows
-        tensors |= {f"support.{name}": array for name, array in vars(evidence.support).items()}
+        tensors["rows"] = _narrowed(evidence.rows)
+        tensors |= {
+            f"boundaries.{name}": array for name, array in evidence.boundaries.to_arrays().items()
+        }
+        tensors |= {
+            f"support.{name}": _narrowed(array) for name, array in vars(evidence.support).items()
+        }
     if held_out:
         tensors |= {f"held_out.{name}": array for name, array in held_out.outcomes.arrays().items()}
     body = save(tensors)
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
+
+
+def _derives_vectors(facts: ModelFacts) -> bool:
+    """They follow from the stored rows. A text's take forty times its room, and cells have
+    millions."""
+    return bool(facts.text or facts.cells)
+
+
+def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
+    fits = array.dtype.kind == "i" and array.max(initial=0) < 2**31
+    return array.astype(np.int32) if fits else array
 
 
 def from_bytes(content: bytes) -> Artifact:
@@ -144,14 +161,23 @@ def _assemble(tensors: Arrays) -> Artifact:
     require(len(set(facts.classes or ())) == model.classes, "the labels")
     require(facts.n_features == model.width, "the number of features")
     require(facts.params.kernel == model.kernel.name, "the kernel")
+    cells = model.partition.count if isinstance(model, CellModel) else None
+    require(
+        facts.cells == cells and bool(facts.text) == manifest.recipe.has_text, "the description"
+    )
     count = model.vectors.shape[0]
     require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
-    if manifest.recipe.has_text and count:
+    if _derives_vectors(facts) and count:
         model = replace(model, vectors=model.scaler.apply(manifest.recipe.apply(vectors)[0]))
     evidence = None
-    if manifest.boundaries is not None:
+    if "rows" in tensors:
+        boundaries = (
+            Boundaries.of(manifest.boundaries)
+            if manifest.boundaries
+            else Boundaries.from_arrays(_under("boundaries.", tensors))
+        )
         support = Support(*(tensors[f"support.{field.name}"] for field in fields(Support)))
-        evidence = Evidence(tensors["rows"], manifest.boundaries, support)
+        evidence = Evidence(tensors["rows"], boundaries, support)
         _check(evidence, model)
     require(
         facts.positive is None or facts.positive in (facts.classes or [facts.positive]),
@@ -173,13 +199,13 @@ def _under(prefix: str, tensors: Arrays) -> Arrays:
 
 def _check(evidence: Evidence, model: Model) -> None:
     support, count, boundaries = evidence.support, model.vectors.shape[0], len(model.biases)
-    require(evidence.rows.shape == (count,) and evidence.rows.dtype == np.int64, "the row numbers")
+    require(evidence.rows.shape == (count,) and evidence.rows.dtype.kind == "i", "the row numbers")
     require(len(evidence.boundaries) == boundaries, "the boundaries")
     sizes = {"boundary": boundaries, "vector": count, "position": len(POSITIONS)}
     for name, array in vars(support).items():
         require(array.shape == (model.coefficients.nnz,), f"the length of {name}")
         if name in sizes:
-            inside = array.dtype == np.int64 and ((array >= 0) & (array < sizes[name])).all()
+            inside = array.dtype.kind == "i" and ((array >= 0) & (array < sizes[name])).all()
             require(bool(inside), f"a support vector's {name}")
         else:
             require(array.dtype == float and bool(np.isfinite(array).all()), f"the {name}")

@@ -21,6 +21,7 @@ from app.models.schemas import (
 from app.quality.outcomes import NO_FOLD
 from app.schemas import Label, Page, Paging
 from solver.arrays import Floats, Ints
+from solver.cells.model import CellModel
 from solver.multiclass import REST
 from solver.results import POSITIONS
 
@@ -31,9 +32,14 @@ def sides(artifact: Artifact, boundary: int) -> tuple[Label | None, Label | None
     if not classes:
         return None, None
     negative, positive = artifact.model.sides
-    return None if negative[boundary] == REST else classes[negative[boundary]], classes[
-        positive[boundary]
-    ]
+    against = None if negative[boundary] == REST else classes[negative[boundary]]
+    return against, classes[positive[boundary]]
+
+
+def cell_of(artifact: Artifact, boundary: Any) -> Any:
+    """For a boundary's number, or for an array of them. None if the model has no cells."""
+    model = artifact.model
+    return boundary // model.boundaries_per_cell if isinstance(model, CellModel) else None
 
 
 def vector_labels(artifact: Artifact, vectors: Ints) -> list[Any]:
@@ -66,6 +72,7 @@ def boundaries(artifact: Artifact, paging: Paging) -> Page[Boundary]:
         items.append(
             Boundary(
                 index=index,
+                cell=cell_of(artifact, index),
                 positive=positive,
                 negative=negative,
                 bias=biases[index],
@@ -133,6 +140,8 @@ def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVect
     wanted = np.ones(len(vector), bool)
     if query.boundary is not None:
         wanted &= boundary == query.boundary
+    if query.cell is not None:
+        wanted &= cell_of(artifact, boundary) == query.cell
     if query.label is not None:
         number = class_number(artifact.facts.classes or [], query.label, "label")
         wanted &= artifact.model.vector_classes[vector] == number
@@ -142,12 +151,13 @@ def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVect
         query.sort
     )
     found = np.flatnonzero(wanted)
-    keys = [boundary[found], vector[found]] + ([] if size is None else [-size[found]])
+    rows = evidence.rows[vector[found]] if evidence else vector[found]
+    keys = [boundary[found], rows] + ([] if size is None else [-size[found]])
     shown = found[np.lexsort(keys)][query.slice]
 
-    labels, rows = vector_labels(artifact, vector[shown]), vector_rows(artifact, vector[shown])
+    labels, records = vector_labels(artifact, vector[shown]), vector_rows(artifact, vector[shown])
     items = []
-    for at, label, x in zip(shown, labels, rows, strict=True):
+    for at, label, x in zip(shown, labels, records, strict=True):
         norm = evidence.boundaries[boundary[at]].norm if evidence else 0.0
         slack = support.slack[at] if evidence else None
         margin = support.margin[at] if evidence and not regression else None
@@ -155,6 +165,7 @@ def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVect
             SupportVector(
                 row=evidence.rows[vector[at]] if evidence else None,
                 boundary=boundary[at],
+                cell=cell_of(artifact, boundary[at]),
                 label=label,
                 alpha=alpha[at],
                 slack=slack,

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_ser
 from app.errors import InvalidInput
 from app.schemas import Strict
 from solver import Kernel, Settings
+from solver.cells.layout import AUTO_ROWS, FEWEST_ROWS
 from solver.settings import MAX_DEGREE, KernelName, Multiclass, SolverName, Task
 
 Positive = Annotated[float, Field(gt=0, le=1e300)]
@@ -58,6 +59,13 @@ class Params(KernelParams):
             "With text, `ovr` if not given."
         ),
     )
+    cells: Literal["auto"] | Annotated[int, Field(ge=FEWEST_ROWS, le=10**9)] | None = Field(
+        default=None,
+        description=(
+            "For many rows: cut the space into cells of about so many, each with an exact SVM of "
+            f"its own. `auto` is {AUTO_ROWS:,}."
+        ),
+    )
     probability: bool = Field(default=False, description="Fit probabilities on held-out scores.")
     tol: float = Field(default=1e-3, gt=0, le=1, description="The largest KKT violation accepted.")
     solver: SolverName = Field(default="auto", description="`qp` is cvxopt; `smo` is the fast one.")
@@ -86,6 +94,11 @@ class Params(KernelParams):
             return math.inf
         return 1 / (2 * self.lambda_) if self.lambda_ else self.C or 1.0
 
+    def cell_count(self, rows: int) -> int:
+        """1 for the exact model."""
+        size = AUTO_ROWS if self.cells == "auto" else self.cells
+        return max(1, round(rows / size)) if size else 1
+
     def refuse_conflicts(self, task: Task) -> None:
         has_C, hard = bool(self.C or self.lambda_), self.margin == "hard"
         reason = None
@@ -102,8 +115,30 @@ class Params(KernelParams):
             reason = "novelty detection has no `C` or `lambda`. Use `nu`."
         elif task == "regression" and self.nu and self.epsilon is not None:
             reason = "with `nu`, regression finds `epsilon` itself. Give one of them."
+        elif self.cells and (why := self._why_no_cells(task)):
+            reason = f"{why} Remove that, or `cells`."
         if reason:
             raise InvalidInput("conflicting-params", f"params: {reason}")
+
+    def _why_no_cells(self, task: Task) -> str | None:
+        if self.kernel == "linear":
+            return (
+                "a linear kernel's time already grows only in step with the rows, so it needs no "
+                "cells."
+            )
+        if self.kernel == "precomputed":
+            return "a precomputed kernel has no space to cut into cells."
+        if self.margin == "hard":
+            return (
+                "cells are for many rows, which a hard margin could not bear one wrong label among."
+            )
+        if self.nu and task == "classification":
+            return "`nu` is impossible in a cell that has few rows of a class, unlike `C`."
+        return (
+            "a cell holds few classes, so it has no use for `ovr`."
+            if self.multiclass == "ovr"
+            else None
+        )
 
     def unused(self, task: Task) -> list[str]:
         """What was given, but means nothing for this kernel or task."""
@@ -120,7 +155,12 @@ class Params(KernelParams):
         kernel, regression = settings.kernel, settings.task == "regression"
         used: dict[str, Any] = {"kernel": kernel.name}
         used |= {name: getattr(kernel, name) for name in _kernel_parameters(kernel)}
-        used |= {"nu": settings.nu, "tol": settings.tol, "solver": settings.solver}
+        used |= {
+            "cells": asked.cells,
+            "nu": settings.nu,
+            "tol": settings.tol,
+            "solver": settings.solver,
+        }
         if not settings.hard and (regression or settings.nu is None):
             used["C"] = settings.C
         if regression and settings.nu is None:

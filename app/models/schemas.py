@@ -26,6 +26,10 @@ class Certificate(BaseModel):
         description="`optimal`: feasible alphas, a valid kernel, and a violation within `tol`. "
         "`stationary`: the same, but the kernel is not known to be positive semidefinite."
     )
+    scope: Literal["whole", "cells"] = Field(
+        default="whole",
+        description="With `cells`, each cell is certified, and not the problem on all rows.",
+    )
     primal: float | None = Field(description="Null for a hard margin that was stopped unmet.")
     dual: float = Field(description="No model's primal can be lower.")
     relative_gap: float | None
@@ -74,7 +78,10 @@ class ModelFacts(BaseModel):
     target_scaling: Literal["none", "standard", "minmax", "log"] | None = None
     n_rows: int | None = Field(default=None, description="Rows trained on; null if imported.")
     n_features: int = Field(description="Numbers in a row, once all columns are encoded.")
-    n_support: int = Field(description="Distinct rows that are a support vector of any boundary.")
+    n_support: int = Field(
+        description="Distinct rows that are a support vector of any boundary, in each cell."
+    )
+    cells: int | None = Field(default=None, description="How many there are, if the model has any.")
     iterations: int | None = Field(default=None, description="The solver's steps.")
     fit_seconds: float | None = None
     certificate: Certificate | None = None
@@ -94,6 +101,7 @@ class Boundary(BaseModel):
     """Widths and distances are in the space that the solver saw, and null where w = 0."""
 
     index: int
+    cell: int | None
     positive: Label | None
     negative: Label | None = Field(description="Null for all the other classes.")
     bias: float
@@ -125,6 +133,7 @@ class SupportVector(BaseModel):
 
     row: int | None
     boundary: int
+    cell: int | None
     label: Label | None
     alpha: float
     slack: float | None
@@ -140,6 +149,7 @@ class BoundaryQuery(Paging):
 
 
 class SupportQuery(BoundaryQuery):
+    cell: int | None = Field(default=None, ge=0, le=2**40)
     label: str | None = None
     position: Position | None = None
     sort: Literal["row", "alpha", "slack"] = Field(

@@ -15,7 +15,7 @@ from app.prediction.service import Predictor
 from app.quality.metrics import Focus, Scorer
 from app.quality.outcomes import Outcomes
 from app.quality.schemas import Metrics
-from app.quality.seen import same_rows
+from app.quality.seen import seen_share
 from app.tables import Table
 from app.tables.names import LABELS, listing, match_names
 from solver.arrays import Ints, Rows
@@ -94,7 +94,6 @@ def _seen(artifact: Artifact, X: Rows, rows: Ints) -> list[Notice]:
     """Its support vectors are the training rows that a model remembers."""
     if artifact.evidence is None or not artifact.vectors.n_rows:
         return []
-    first = np.arange(min(artifact.vectors.n_rows, 64))
-    known = artifact.recipe.apply(artifact.vectors, first)[0]
-    numbers = artifact.evidence.rows[first]
-    return [_SEEN] if numbers[-1] <= rows[-1] and same_rows(X, rows, known, numbers) else []
+    some = np.arange(0, artifact.vectors.n_rows, 1 + artifact.vectors.n_rows // 500)
+    known = artifact.recipe.apply(artifact.vectors, some)[0]
+    return [_SEEN] if seen_share(X, rows, known, artifact.evidence.rows[some]) > 0.05 else []

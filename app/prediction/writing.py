@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -14,6 +15,7 @@ from app.web.replies import json_reply
 
 MODEL_HEADER = "Widemargin-Model"
 
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NO_DATA = "It is empty, or is no row of data."
 
 
@@ -112,4 +114,4 @@ def _as_text(value: Any) -> Any:
     risky = isinstance(value, str) and (
         value[:1] in ("\t", "\r") or value.lstrip()[:1] in tuple("=+-@")
     )
-    return f"'{value}" if risky else value
+    return f"'{value}" if risky and not _NEGATIVE.fullmatch(value) else value

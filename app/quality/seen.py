@@ -1,21 +1,27 @@
-"""Whether rows that are to be scored are the ones that a model was trained on."""
+"""Whether rows that are to be scored are ones that a model was trained on."""
 
 import numpy as np
 from scipy import sparse
 
-from solver.arrays import Ints, Rows
+from solver.arrays import Floats, Ints, Rows
 
-_COMPARED = 64
+_FEWEST = 3  # rows in common that mean anything
 
 
-def same_rows(X: Rows, rows: Ints, known: Rows, known_rows: Ints) -> bool:
-    """Whether the two hold equal features wherever they have the same row of their datasets."""
-    _, own, theirs = np.intersect1d(rows, known_rows, assume_unique=True, return_indices=True)
-    if (
-        len(own) < min(len(rows), len(known_rows), 10)
-        or not len(own)
-        or X.shape[1] != known.shape[1]
-    ):
-        return False
-    step = slice(None, None, -(-len(own) // _COMPARED))
-    return not (sparse.csr_array(X[own[step]]) != sparse.csr_array(known[theirs[step]])).nnz
+def seen_share(X: Rows, rows: Ints, known: Rows, known_rows: Ints) -> float:
+    """The share of the `known` rows that are in `X`, beyond what its own repeats make likely.
+
+    It is 1 if the two agree wherever they have the same row of their datasets, repeats or not.
+    """
+    own, theirs = _fingerprints(X, known.shape[1]), _fingerprints(known, known.shape[1])
+    _, here, there = np.intersect1d(rows, known_rows, return_indices=True)
+    if len(here) >= min(len(rows), len(known_rows), 10) and (own[here] == theirs[there]).all():
+        return 1.0
+    found, counts = np.isin(theirs, own), np.unique(own, return_counts=True)[1]
+    repeated = counts[counts > 1].sum() / len(own)
+    return max(0.0, float(found.mean() - 1.5 * repeated)) if found.sum() >= _FEWEST else 0.0
+
+
+def _fingerprints(X: Rows, width: int) -> Floats:
+    """Equal for equal rows. A sparse product sums each row in one order, as BLAS may not."""
+    return np.asarray(sparse.csr_array(X[:, :width]) @ np.random.default_rng(0).random(width))

@@ -1,6 +1,7 @@
 """Tables as safetensors files: a few arrays, and one of bytes that describes them in JSON."""
 
 from itertools import accumulate
+from mmap import mmap
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
@@ -77,7 +78,7 @@ def write_table(table: Table, file: BinaryIO) -> None:
             file.write(np.ascontiguousarray(part, dtype=dtype).ravel().view(np.uint8).data)
 
 
-def load_table(data: bytes) -> Table:
+def load_table(data: bytes | mmap) -> Table:
     try:
         return _assemble(_tensors(data))
     except (ValueError, KeyError, TypeError, OverflowError) as error:
@@ -117,7 +118,7 @@ def _require(holds: object) -> None:
         raise ValueError("the parts of the table disagree")
 
 
-def _tensors(data: bytes) -> dict[str, NDArray[Any]]:
+def _tensors(data: bytes | mmap) -> dict[str, NDArray[Any]]:
     """Views of the bytes. The library's reader copies them, which takes ten times as long."""
     start = 8 + int.from_bytes(data[:8], "little")
     header, tensors = orjson.loads(data[8:start]), {}

@@ -12,20 +12,36 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 import solver
+from app.config import Config
 from app.datasets import service as datasets
 from app.errors import InvalidInput
-from app.features import Selection
+from app.features import Recipe, Selection
+from app.jobs import parts
 from app.jobs.inputs import Inputs, choose, prepare, settings_for
 from app.jobs.splits import Splits, split
+from app.limits import resources
 from app.models.params import Params
 from app.quality.metrics import Focus
 from app.tables import Table
 from app.tables.names import listing
-from app.worker.messages import Order
-from solver.arrays import Floats, Rows
+from app.worker.messages import Order, Part, Report, Scored
+from solver.arrays import Floats, Ints, Rows
+from solver.checkpoints import Checkpoints
 from solver.results import Monitor
 from solver.threads import Team
 from solver.train import train
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`rows` are the table's rows of the model's vectors, and `present` the selection's classes
+    that it knows, if not all. It learned from `n_rows`."""
+
+    recipe: Recipe
+    fit: solver.Fit
+    rows: Ints
+    present: Ints | None
+    n_rows: int
 
 
 @dataclass
@@ -34,11 +50,26 @@ class Assignment:
 
     order: Order
     database: sa.Engine
-    resources: solver.Resources
-    report: Callable[[solver.Progress | None], None]
+    config: Config
+    report: Callable[[Report | None], None]
+    send: Callable[[Scored | Part], None]
 
     def __post_init__(self) -> None:
-        self.deadline = time.monotonic() + self.order.seconds
+        self._began, self.resources = time.monotonic(), resources(self.config)
+        self.deadline = self._began + self.order.seconds
+
+    @property
+    def seconds_taken(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def params(self) -> Params:
+        """Of the served model."""
+        return self.order.request.params.changed(self.order.params)
+
+    def parts(self, prefix: str) -> list[bytes]:
+        with self.database.connect() as connection:
+            return parts.read(connection, self.order.job_id, prefix)
 
     @cached_property
     def table(self) -> Table:
@@ -57,11 +88,10 @@ class Assignment:
         threshold = self.order.request.threshold
         return Focus(self.selection.positive, threshold.cost if threshold else None)
 
-    def inputs(self, fold: int) -> Inputs:
-        """Those of the model that scores this fold."""
-        splits = self.splits
-        params = self.order.request.params
-        return prepare(self.table, self.selection, params, splits.trained(fold), splits.groups)
+    def inputs(self, places: Ints) -> Inputs:
+        return prepare(
+            self.table, self.selection, self.order.request.params, places, self.splits.groups
+        )
 
     def learned(self, fold: int) -> tuple[NDArray[Any], Floats]:
         """The targets and weights of the rows that are not held out from this fold's model."""
@@ -70,11 +100,16 @@ class Assignment:
         weights = np.ones(len(places)) if selection.weights is None else selection.weights[places]
         return selection.y[places], weights
 
-    def until(self, deadline: float) -> Monitor:
+    def in_time(self, progress: solver.Progress | None = None) -> bool:
+        """The monitor of a fit that is kept, however far it has come."""
+        self.report(Report(progress) if progress else None)
+        return time.monotonic() < self.deadline
+
+    def until(self, deadline: float, trial: int | None, fold: int) -> Monitor:
         """For a fit that is of no use unfinished: past the deadline it raises TimeoutError."""
 
-        def monitor(_: solver.Progress) -> bool:
-            self.report(None)
+        def monitor(progress: solver.Progress) -> bool:
+            self.report(Report(progress, trial, fold))
             if time.monotonic() > deadline:
                 raise TimeoutError
             return True
@@ -82,25 +117,36 @@ class Assignment:
         return monitor
 
     def train(
-        self, inputs: Inputs, params: Params, monitor: Monitor, start: solver.WarmStart | None
-    ) -> solver.Fit:
+        self,
+        inputs: Inputs,
+        params: Params,
+        monitor: Monitor,
+        start: solver.WarmStart | None,
+        checkpoints: Checkpoints | None = None,
+    ) -> Trained:
         settings = settings_for(self.order.request, params, self.selection, inputs)
-        with _in_users_terms(inputs):
-            return train(inputs.data, settings, self.resources, monitor, start)
+        with in_users_terms(inputs.rows):
+            fit = train(inputs.data, settings, self.resources, monitor, start, checkpoints)
+        return Trained(inputs.recipe, fit, inputs.rows[fit.rows], inputs.present, len(inputs.rows))
 
-    def predict(self, model: solver.Model, X: Rows) -> solver.Prediction:
+    def predict(self, trained: Trained, places: Ints) -> solver.Prediction:
+        """For those of the selection's rows."""
+        X = trained.recipe.apply(self.table, self.selection.rows[places])[0]
+        return self.answer(trained.fit.model, X)
+
+    def answer(self, model: solver.Model, X: Rows) -> solver.Prediction:
         self.report(None)
         return model.predict(X, Team.of(self.resources.threads))
 
 
 @contextmanager
-def _in_users_terms(inputs: Inputs) -> Iterator[None]:
+def in_users_terms(numbers: Ints) -> Iterator[None]:
     try:
         yield
     except solver.InvalidProblem as error:
         raise InvalidInput(error.code, error.detail) from error
     except solver.NotSeparable as error:
-        rows = inputs.rows[error.rows].tolist()
+        rows = numbers[error.rows].tolist()
         detail = (
             "With this kernel, no boundary that float64 can hold separates rows "
             f"{listing(rows, most=12)}. Check their labels, set `scaling` if the columns differ "

@@ -100,6 +100,8 @@ class Child:
 
     def _bytes(self) -> int:
         try:
-            return int(psutil.Process(self._process.pid).memory_info().rss)
+            memory = psutil.Process(self._process.pid).memory_info()
+            # A mapped dataset is the system's to drop, and to read again.
+            return int(memory.rss - getattr(memory, "shared", 0))
         except psutil.Error:
             return 0

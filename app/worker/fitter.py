@@ -3,22 +3,21 @@
 import contextlib
 import os
 import signal
+import threading
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-import solver
 from app import logs
 from app.config import Config
 from app.db.engine import OUTAGES, connect
 from app.errors import Refusal
-from app.limits import resources
 from app.problems import Problem
 from app.processes import exit_with_parent
-from app.worker import fitting, scoring
+from app.worker import cells, fitting, scoring
 from app.worker.assignment import Assignment
 from app.worker.child import STOP, out_of_memory
-from app.worker.messages import Ended, Order
+from app.worker.messages import Ended, Order, Report
 from solver.train import warm_up
 
 _REPORT_SECONDS = 0.05
@@ -49,16 +48,19 @@ class _Fitter:
     def __init__(self, pipe: Connection, config: Config) -> None:
         self._pipe, self._config = pipe, config
         self._database = connect(config.database_url)
-        self._looked_at = 0.0
+        self._looked_at, self._lock = 0.0, threading.Lock()
 
     def carry_out(self, order: Order) -> Ended:
         logs.job_id.set(order.job_id)
         try:
-            job = Assignment(order, self._database, resources(self._config), self._report)
-            if not order.folds:
+            job = Assignment(order, self._database, self._config, self._report, self._send)
+            if order.work.step == "cut":
+                return Ended(part=cells.share_out(job))
+            if order.work.step == "solve":
+                return Ended(part=cells.solve_group(job))
+            if order.work.is_fit:
                 return Ended(fitting.fit(job))
-            for scored in scoring.score(job):
-                self._pipe.send(scored)
+            scoring.score(job)
         except _Stopped:
             pass
         except Refusal as refusal:
@@ -76,11 +78,17 @@ class _Fitter:
             return Ended(error=Problem.named("internal-error", 500, detail), retry=True)
         return Ended()
 
-    def _report(self, progress: solver.Progress | None) -> None:
+    def _send(self, message: object) -> None:
+        with self._lock:
+            self._pipe.send(message)
+
+    def _report(self, report: Report | None) -> None:
+        """Any of the solver's threads may call it."""
         if time.monotonic() - self._looked_at < _REPORT_SECONDS:
             return
-        self._looked_at = time.monotonic()
-        if self._pipe.poll() and self._pipe.recv() == STOP:
-            raise _Stopped
-        if progress:
-            self._pipe.send(progress)
+        with self._lock:
+            self._looked_at = time.monotonic()
+            if self._pipe.poll() and self._pipe.recv() == STOP:
+                raise _Stopped
+        if report:
+            self._send(report)

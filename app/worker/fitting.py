@@ -1,14 +1,16 @@
 """The last task of a job: fit the model that is served, judge it, and wrap it for storage."""
 
-import time
+from dataclasses import replace
 
 import numpy as np
 import sqlalchemy as sa
+from safetensors.numpy import load, save
 
 import solver
-from app.errors import Notice, Refusal, notices
+from app.errors import InvalidInput, Notice, Refusal, notices
 from app.features import Selection
 from app.features.vocabulary import Vocabulary
+from app.jobs import parts
 from app.jobs.inputs import Inputs, unused_columns
 from app.jobs.validation_checks import IN_HOLDOUT
 from app.models import cache
@@ -19,10 +21,12 @@ from app.models.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
 from app.quality import thresholds
 from app.quality.outcomes import NO_FOLD
 from app.quality.schemas import Threshold
-from app.worker import scoring
-from app.worker.assignment import Assignment
+from app.worker import cells, scoring
+from app.worker.assignment import Assignment, Trained
 from app.worker.judging import Judge, never_predicted
-from app.worker.messages import Fitted
+from app.worker.messages import Fitted, Part
+from solver.cells.model import CellModel
+from solver.checkpoints import Checkpoints
 
 _WARNINGS = {
     "stationary": (
@@ -58,28 +62,31 @@ _FEW_FOUND = 0.1  # of an earlier model's support vectors, among the rows of a w
 
 def fit(job: Assignment) -> Fitted:
     order, selection, request = job.order, job.selection, job.order.request
-    params, warnings = request.params.changed(order.params), list(order.warnings)
+    params, warnings = job.params, list(order.warnings)
     folds = scoring.held_out(job, params)
     rule = None
     if request.threshold:
         rule = thresholds.settle(request.threshold, selection.positive or 0, folds)
-    inputs = job.inputs(NO_FOLD)
-    warnings += [notice for notice in inputs.warnings if notice not in warnings]
-    result = _train(job, inputs, params, warnings)
-    model, threshold = result.model, None
+    trained = cells.gather(job) if order.plan.cells else _train(job, warnings)
+    result, threshold = trained.fit, None
+    outcomes = [
+        (certificate := Certificate.model_validate(result.certificate)).status,
+        *sorted(result.calibrations),
+    ]
+    warnings += notices([_WARNINGS[each] for each in outcomes if each in _WARNINGS])
     if rule and request.threshold:
-        model = rule.built_into(model)
+        trained = replace(trained, fit=replace(result, model=rule.built_into(result.model)))
         threshold = Threshold(request=request.threshold, on=rule.on, value=rule.value)
 
-    judge = None
+    model, judge = trained.fit.model, None
     if folds or (request.scoring and request.scoring.holdout):
-        judge = Judge(job, inputs, model, folds)
+        judge = Judge(job, trained, folds)
         threshold = threshold and judge.measured(threshold)
         warnings += judge.warnings(threshold)
-    if model.classes and result.certificate.status != "time_limit":
-        warnings += never_predicted(job, inputs, model, judge.missed_classes() if judge else set())
+    if model.classes and certificate.status != "time_limit":
+        warnings += never_predicted(job, trained, judge.missed_classes() if judge else set())
 
-    recipe, used, rows = inputs.recipe, result.settings, inputs.rows[result.rows]
+    recipe, used, rows = trained.recipe, result.settings, trained.rows
     positive = request.positive
     if selection.classes and selection.positive is not None:
         positive = selection.classes[selection.positive]
@@ -110,22 +117,34 @@ def fit(job: Assignment) -> Fitted:
         params=Params.used_by(used, params),
         scaling=used.scaling,
         target_scaling=used.target_scaling if used.task == "regression" else None,
-        n_rows=len(inputs.rows),
+        n_rows=trained.n_rows,
         n_features=recipe.width,
         n_support=len(rows),
         iterations=result.iterations,
         fit_seconds=result.seconds,
-        certificate=Certificate.model_validate(result.certificate),
+        cells=model.partition.count if isinstance(model, CellModel) else None,
+        certificate=certificate.model_copy(
+            update={"scope": "cells" if order.plan.cells else "whole"}
+        ),
         validation=judge.validation() if judge else None,
         warnings=warnings,
     )
-    evidence = Evidence(rows, list(result.boundaries), result.support)
+    evidence = Evidence(rows, result.boundaries, result.support)
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
     artifact = Artifact(facts, recipe, model, vectors, evidence, held_out)
-    return Fitted(facts, len(model.biases), to_bytes(artifact))
+    content = to_bytes(artifact)
+    if facts.cells and (size := len(content) + model.pack()) > job.config.model_cache_bytes:
+        detail = (
+            f"Serving it takes {size / 2**20:,.0f} MiB, more than WIDEMARGIN_MODEL_CACHE_BYTES, "
+            "so each request will load it anew. Raise that setting."
+        )
+        facts.warnings.append(Notice(code="large-model", detail=detail))
+    return Fitted(facts, len(model.biases), content)
 
 
-def _train(job: Assignment, inputs: Inputs, params: Params, warnings: list[Notice]) -> solver.Fit:
+def _train(job: Assignment, warnings: list[Notice]) -> Trained:
+    inputs = job.inputs(job.splits.trained(NO_FOLD))
+    warnings += [notice for notice in inputs.warnings if notice not in warnings]
     earlier, start = job.order.plan.warm_start, None
     if earlier:
         try:
@@ -134,13 +153,8 @@ def _train(job: Assignment, inputs: Inputs, params: Params, warnings: list[Notic
             detail = f"Started from nothing, since {earlier} does not fit. {refusal}"
             warnings.append(Notice(code="cold-start", detail=detail))
 
-    def monitor(progress: solver.Progress) -> bool:
-        job.report(progress)
-        return time.monotonic() < job.deadline
-
-    result = job.train(inputs, params, monitor, start)
-    outcomes = [result.certificate.status, *sorted(result.calibrations)]
-    warnings += notices([_WARNINGS[each] for each in outcomes if each in _WARNINGS])
+    trained = job.train(inputs, job.params, job.in_time, start, _checkpoints(job))
+    result = trained.fit
     if result.start_found is not None and result.start_found < _FEW_FOUND:
         detail = (
             f"The dataset holds {result.start_found:.0%} of the support vectors of {earlier}, and "
@@ -148,7 +162,15 @@ def _train(job: Assignment, inputs: Inputs, params: Params, warnings: list[Notic
             "are given. Train on the earlier rows and the new ones together."
         )
         warnings.append(Notice(code="earlier-rows-missing", detail=detail))
-    return result
+    return trained
+
+
+def _checkpoints(job: Assignment) -> Checkpoints:
+    return Checkpoints(
+        lambda arrays: job.send(Part(parts.CHECKPOINT, save(arrays))),
+        job.config.checkpoint_seconds,
+        next(map(load, job.parts(parts.CHECKPOINT)), None),
+    )
 
 
 def _warm_start(
@@ -158,6 +180,8 @@ def _warm_start(
     with database.connect() as connection:
         row = models.find(connection, reference)
     earlier = cache.load(database, row).artifact
+    if earlier.facts.cells:
+        raise InvalidInput("invalid-warm-start", "It is a model of cells.")
     known = Vocabulary(selection.classes or [])
     classes = np.array([max(-1, known.find(label)) for label in earlier.facts.classes or []], int)
     model, C = earlier.model, earlier.facts.params.penalty

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-import solver
 from app.datasets import service as datasets
 from app.errors import InvalidInput, Notice
-from app.jobs.inputs import Inputs, holdout_of
+from app.jobs.inputs import holdout_of
 from app.models.artifact import HeldOut
 from app.quality.baseline import blind_rival
 from app.quality.metrics import LOWER_IS_BETTER, Scorer, fold_scores
@@ -16,7 +15,7 @@ from app.quality.outcomes import NO_FOLD, Outcomes
 from app.quality.schemas import Threshold, Validation
 from app.quality.uncertainty import Jackknife
 from app.tables.names import listing
-from app.worker.assignment import Assignment
+from app.worker.assignment import Assignment, Trained
 from app.worker.scoring import outcomes_at
 from solver.arrays import Ints
 
@@ -28,11 +27,9 @@ _OTHER_ROWS = 5000
 class Judge:
     """The holdout gives the figures if there is one, and else the folds do."""
 
-    def __init__(
-        self, job: Assignment, inputs: Inputs, model: solver.Model, folds: Outcomes | None
-    ) -> None:
+    def __init__(self, job: Assignment, trained: Trained, folds: Outcomes | None) -> None:
         self._job, self._folds, self._metric = job, folds, job.order.request.metric
-        self.held_out, units = _held_out(job, inputs, model, folds)
+        self.held_out, units = _held_out(job, trained, folds)
         outcomes = self.held_out.outcomes
         self._scorer, self._jackknife = (
             Scorer(outcomes, job.focus),
@@ -103,46 +100,43 @@ class Judge:
                 yield Notice(code="threshold-missed", detail=detail)
 
 
-def _held_out(
-    job: Assignment, inputs: Inputs, model: solver.Model, folds: Outcomes | None
-) -> tuple[HeldOut, Ints]:
+def _held_out(job: Assignment, trained: Trained, folds: Outcomes | None) -> tuple[HeldOut, Ints]:
     """With a number for each row, equal where their errors go together."""
     selection, asked = job.selection, job.order.request.scoring
     assert asked is not None
     if isinstance(asked.holdout, str):
         table = datasets.load(job.database, asked.holdout)
-        X, targets = holdout_of(table, selection, inputs.recipe)
-        prediction = job.predict(model, X)
+        X, targets = holdout_of(table, selection, trained.recipe)
+        prediction = job.answer(trained.fit.model, X)
         found = Outcomes.of(prediction, selection.n_classes, targets.rows, targets.values)
         grouped = asked.group is not None and asked.group in table
         units = table.column(str(asked.group)).coded()[0][found.rows] if grouped else found.rows
         return HeldOut(found, targets.labels), units.astype(np.int64)
     if asked.holdout is not None:
         places = job.splits.scored(NO_FOLD)
-        X = inputs.recipe.apply(job.table, selection.rows[places])[0]
-        folds = outcomes_at(job, places, job.predict(model, X), NO_FOLD)
+        folds = outcomes_at(job, places, job.predict(trained, places), NO_FOLD)
     assert folds is not None
     units = job.splits.units(np.searchsorted(selection.rows, folds.rows))
     return HeldOut(folds, selection.labels), units
 
 
-def never_predicted(
-    job: Assignment, inputs: Inputs, model: solver.Model, held_out: set[int]
-) -> list[Notice]:
+def never_predicted(job: Assignment, trained: Trained, held_out: set[int]) -> list[Notice]:
     """`held_out` are the classes that no held-out row was given."""
-    labels, y = job.selection.labels, inputs.data.labels
-    missing = np.arange(model.classes)
+    model, labels, places = trained.fit.model, job.selection.labels, job.splits.trained(NO_FOLD)
+    y, missing = job.learned(NO_FOLD)[0], np.arange(model.classes)
+    luck, sizes = np.random.default_rng(0).random(len(y), np.float32), np.bincount(y)
     # A few rows of each class settle nearly every model, which spares a pass over them all.
-    order = np.random.default_rng(0).permutation(len(y))
-    order = order[np.argsort(y[order], kind="stable")]
-    turn = np.empty(len(y), np.int64)
-    turn[order] = np.arange(len(y)) - np.searchsorted(y[order], y[order])
-    done, upto = 0, 2
-    while len(missing) and done <= turn.max():
-        wanted = np.isin(y, missing) | (turn < _OTHER_ROWS / model.classes) & (done > 0)
-        if len(rows := np.flatnonzero(wanted & (done <= turn) & (turn < upto))):
-            missing = np.setdiff1d(missing, job.predict(model, inputs.data.X[rows]).values)
-        done, upto = upto, 4 * upto
+    done, upto = 0.0, 3.0
+    while len(missing) and done < sizes.max():
+        wanted = np.isin(np.arange(model.classes), missing) | (
+            0 < done < _OTHER_ROWS / model.classes
+        )
+        low, high = (
+            np.where(wanted, count / sizes, 0).astype(np.float32)[y] for count in (done, upto)
+        )
+        if len(rows := places[(low <= luck) & (luck < high)]):
+            missing = np.setdiff1d(missing, job.predict(trained, rows).values)
+        done, upto = upto, 8 * upto
     classes = sorted(held_out.union(missing.tolist()))
     cure = "`threshold`" if model.classes == 2 else "more rows of them"
     detail = (

@@ -11,18 +11,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-import solver
 from app.db.engine import new_id
 from app.db.tables import jobs, now, tasks
 from app.errors import Notice
-from app.jobs import search
+from app.jobs import parts, search
 from app.jobs.queue import Queue
-from app.jobs.schemas import Trial
+from app.jobs.schemas import JobRequest, Trial
 from app.jobs.statistics import observe_fit
 from app.jobs.tasks import SEARCH_SHARE, OpenJob, Work
 from app.models import service as models
 from app.problems import Problem
-from app.worker.messages import Ended, Fitted, Order, Scored
+from app.worker.messages import Ended, Fitted, Order, Part, Report, Scored
 
 MAX_TRIES = 3
 
@@ -48,6 +47,10 @@ class Try:
             task = connection.execute(tasks.select().where(self._is_task)).first()
             if job is None or task is None or (owned and task.owner != self._token):
                 raise Lost
+            others = sa.select(tasks.c.id).where(
+                tasks.c.job_id == job_id, tasks.c.owner.is_not(None), ~self._is_task
+            )
+            job.tick(was_working=owned or connection.scalar(others.limit(1)) is not None)
             yield job, task
 
     def _set(self, job: OpenJob, **values: Any) -> None:
@@ -74,7 +77,7 @@ class Try:
             self._set(job, owner=self._token, attempts=tries, last_fault=None)
             started = sa.func.coalesce(jobs.c.started_at, now())
             job.update(status="running", attempts=max(job.row.attempts, tries), started_at=started)
-            job.report(stage="validating" if work.trials else "fitting")
+            job.report(stage="validating" if work.trials else "fitting", trial=None, fold=None)
             return _order(job, work, pending)
 
     def check(self) -> None:
@@ -82,24 +85,32 @@ class Try:
             if connection.scalar(sa.select(tasks.c.owner).where(self._is_task)) != self._token:
                 raise Lost
 
-    def report(self, progress: solver.Progress) -> None:
+    def report(self, report: Report) -> None:
+        progress = report.solve
         with self._open() as (job, _):
             job.report(
                 iterations=progress.iterations,
                 kkt_violation=progress.violation,
                 boundaries_done=progress.boundaries_done,
                 boundaries=progress.boundaries,
+                trial=report.trial,
+                fold=report.fold,
             )
 
-    def record(self, scored: Scored) -> None:
+    def record(self, result: Scored | Part) -> None:
         with self._open() as (job, _):
-            job.record(scored.number, scored.scores, scored.saved, scored.seconds, **scored.ending)
+            if isinstance(result, Part):
+                parts.write(job.connection, job.row.id, result.name, result.content)
+            else:
+                job.record(
+                    result.number, result.scores, result.saved, result.seconds, **result.ending
+                )
 
     def hand_back(self) -> None:
         """Leave the task as if this try had never begun."""
         with self._open() as (job, task):
             self._set(job, owner=None, attempts=task.attempts - 1)
-            if job.row.progress["stage"] == "fitting":
+            if job.row.progress["stage"] == "fitting" and not job.row.progress.get("cells"):
                 job.update(status="queued", attempts=min(job.row.attempts, task.attempts - 1))
                 job.report(stage="queued")
 
@@ -117,9 +128,23 @@ class Try:
             _succeed(job, ended.model)
         elif ended.error:
             job.end("failed", ended.error)
-        elif work.trials:
+        elif work.trials or ended.part:
             job.connection.execute(tasks.delete().where(self._is_task))
+            if ended.part:
+                self._pass_on(job, ended.part)
             job.advance(self._queue)
+
+    def _pass_on(self, job: OpenJob, part: Part) -> None:
+        parts.write(job.connection, job.row.id, part.name, part.content)
+        if part.replaces:
+            parts.delete(job.connection, job.row.id, part.replaces)
+        progress = job.row.progress
+        job.report(
+            cells=progress.get("cells") or part.cells,
+            cells_done=(progress.get("cells_done") or 0) + part.cells_done,
+        )
+        for group in range(part.groups):
+            job.add_task(self._queue, Work(step="solve", group=group))
 
 
 def _awaits(trial: Trial, work: Work) -> bool:
@@ -128,28 +153,40 @@ def _awaits(trial: Trial, work: Work) -> bool:
 
 def _order(job: OpenJob, work: Work, pending: list[Trial]) -> Order:
     request, limit = job.request, job.request.time_limit
-    order = Order(job.row.id, job.row.dataset_id, request, job.plan, limit)
+    order = Order(job.row.id, job.row.dataset_id, request, job.plan, limit - job.elapsed, work)
     if work.trials:
-        return replace(
-            order, seconds=SEARCH_SHARE * limit - job.elapsed, folds=work.folds, trials=pending
-        )
+        return replace(order, seconds=SEARCH_SHARE * limit - job.elapsed, trials=pending)
     if request.folds:
         trials = job.trials()
         winner = search.best(request, trials)
-        job.warn(*_unfinished(trials, winner))
-        seconds = max((1 - SEARCH_SHARE) * limit, limit - job.elapsed)
+        job.warn(*_unfinished(trials, winner, request))
+        # A search may overrun its share by what its last fits need to stop.
+        seconds = (
+            order.seconds
+            if work.step == "solve" or job.row.attempts > 1
+            else max((1 - SEARCH_SHARE) * limit, order.seconds)
+        )
         chosen = winner or next(trial for trial in trials if trial.status != "failed")
         order = replace(
-            order, seconds=seconds, params=chosen.params, winner=winner.number if winner else None
+            order,
+            seconds=seconds,
+            params=chosen.params,
+            winner=winner.number if winner and not winner.rows else None,
         )
     return replace(order, warnings=[Notice(**notice) for notice in job.row.warnings])
 
 
-def _unfinished(trials: list[Trial], winner: Trial | None) -> list[Notice]:
+def _unfinished(trials: list[Trial], winner: Trial | None, request: JobRequest) -> list[Notice]:
     count = sum(trial.status != "succeeded" for trial in trials)
     detail = f"{count} of {len(trials)} candidates failed or ran out of time; see /trials."
     if winner is None:
         detail += " None was scored, so the first was fitted. Raise `time_limit`."
+    elif winner.rows and request.scoring and request.scoring.holdout is None:
+        detail, count = (
+            f"The time ran out when the search had come to {winner.rows:,} rows, so the model has "
+            "no validation. Raise `time_limit`.",
+            1,
+        )
     return [Notice(code="unfinished-trials", detail=detail)] if count else []
 
 

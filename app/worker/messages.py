@@ -3,23 +3,25 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import solver
 from app.errors import Notice
 from app.jobs.checks import Plan
 from app.jobs.schemas import JobRequest, Trial
+from app.jobs.tasks import Work
 from app.models.schemas import ModelFacts
 from app.problems import Problem
 
 
 @dataclass(frozen=True)
 class Order:
-    """Score `trials` on `folds` or, with no folds, fit `params`, which are the trial `winner`'s."""
+    """The `work`, within `seconds`: on these `trials`, or with `params`, the trial `winner`'s."""
 
     job_id: str
     dataset_id: str
     request: JobRequest
     plan: Plan
     seconds: float
-    folds: list[int] = field(default_factory=list)
+    work: Work
     trials: list[Trial] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
     winner: int | None = None
@@ -41,6 +43,28 @@ class Scored:
 
 
 @dataclass(frozen=True)
+class Report:
+    """The solver's progress, on a candidate's fold or on the served model."""
+
+    solve: solver.Progress
+    trial: int | None = None
+    fold: int | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """For a later task of the job. The last part of the cut says how many `groups` of `cells` it
+    made."""
+
+    name: str
+    content: bytes
+    replaces: str | None = None
+    groups: int = 0
+    cells: int = 0
+    cells_done: int = 0
+
+
+@dataclass(frozen=True)
 class Fitted:
     facts: ModelFacts
     boundaries: int
@@ -52,5 +76,6 @@ class Ended:
     """The last message of an order. With `retry`, the fault may not recur, and costs one try."""
 
     model: Fitted | None = None
+    part: Part | None = None
     error: Problem | None = None
     retry: bool = False

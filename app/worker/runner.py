@@ -9,14 +9,13 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-import solver
 from app import logs
 from app.db.engine import OUTAGES, is_full, outage
 from app.jobs.queue import Queue
 from app.problems import Problem
 from app.worker.child import Child, Died
 from app.worker.ledger import Lost, Try
-from app.worker.messages import Ended, Order, Scored
+from app.worker.messages import Ended, Order, Part, Report, Scored
 
 T = TypeVar("T")
 
@@ -91,9 +90,9 @@ class Runner:
         self._child.send(order)
         progress, looked_at = None, time.monotonic()
         while not isinstance(message := self._child.receive(_TICK / 2), Ended):
-            if isinstance(message, Scored):
+            if isinstance(message, Scored | Part):
                 self._patiently(lambda: attempt.record(message))
-            elif isinstance(message, solver.Progress):
+            elif isinstance(message, Report):
                 progress = message
             if self._leaving.is_set():
                 with contextlib.suppress(*OUTAGES):

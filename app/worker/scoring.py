@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,40 +12,70 @@ import solver
 from app.errors import InvalidInput, Refusal
 from app.features.targets import NORMAL
 from app.jobs import parts
+from app.jobs.inputs import Inputs
 from app.models.params import Params
 from app.problems import Problem
 from app.quality import thresholds
 from app.quality.metrics import fold_scores
 from app.quality.outcomes import NO_FOLD, Outcomes
+from app.worker import cells
 from app.worker.assignment import Assignment
 from app.worker.messages import Scored
-from solver.arrays import Floats, Ints
+from solver.arrays import Floats, Ints, Rows
 from solver.multiclass import class_scores
 from solver.results import Monitor
 
 _CANDIDATE_SHARE = 0.25  # of the time limit, so that one slow candidate leaves time for others
+_FEWEST_OF_A_CLASS = 50  # in a sample
+_SCORED_PER_TRAINED = (
+    4  # a sample's model is scored on more rows than it learns from, which is cheap
+)
 
 
 class _Fold:
-    """Each model of a fold starts from the one before."""
+    """On a sample of about `rows`, if given. Each of its models starts from the one before."""
 
-    def __init__(self, job: Assignment, number: int) -> None:
-        self._job, self._number, self._inputs = job, number, job.inputs(number)
-        self._places = job.splits.scored(number)
-        self._X = self._inputs.recipe.apply(job.table, job.selection.rows[self._places])[0]
+    def __init__(self, job: Assignment, number: int, rows: int | None = None) -> None:
+        share = rows / job.order.plan.rows if rows else 1.0
+        self._job, self.number = job, number
+        self._trained = _sample(job, job.splits.trained(number), share)
+        self._places = _sample(job, job.splits.scored(number), _SCORED_PER_TRAINED * share)
         self._start: solver.WarmStart | None = None
 
-    def predict(self, params: Params, monitor: Monitor) -> Outcomes:
-        job, present = self._job, self._inputs.present
-        fit = job.train(self._inputs, params, monitor, self._start)
-        self._start = solver.WarmStart(fit.model, fit.settings.C, rows=fit.rows)
-        prediction = job.predict(fit.model, self._X)
-        if present is not None and len(present) < job.selection.n_classes:
-            prediction = _among_all(prediction, present, job.selection.n_classes, params)
-        if job.selection.anomalies:  # its scores grow in step with the rows that it learns from
-            growth = _normal_weight(job, NO_FOLD) / _normal_weight(job, self._number)
+    @cached_property
+    def _inputs(self) -> tuple[Inputs, Rows]:
+        job, inputs = self._job, self._job.inputs(self._trained)
+        return inputs, inputs.recipe.apply(job.table, job.selection.rows[self._places])[0]
+
+    def predict(self, params: Params, monitor: Monitor, last: bool = True) -> Outcomes:
+        job = self._job
+        if job.order.plan.cells:
+            trained = cells.train(job, self._trained, params, monitor)
+            prediction = job.predict(trained, self._places)
+        else:
+            trained = job.train(self._inputs[0], params, monitor, self._start)
+            prediction, fit = job.answer(trained.fit.model, self._inputs[1]), trained.fit
+            self._start = solver.WarmStart(fit.model, fit.settings.C, rows=fit.rows)
+            if last:
+                del self._inputs
+        if trained.present is not None and len(trained.present) < job.selection.n_classes:
+            prediction = _among_all(prediction, trained.present, job.selection.n_classes, params)
+        if job.selection.anomalies and not job.order.plan.cells:
+            # Its scores grow in step with the rows that it learns from.
+            growth = _normal_weight(job, NO_FOLD) / _normal_weight(job, self.number)
             prediction = solver.Prediction(prediction.values, growth * prediction.scores)
-        return outcomes_at(job, self._places, prediction, self._number)
+        return outcomes_at(job, self._places, prediction, self.number)
+
+
+def _sample(job: Assignment, places: Ints, share: float) -> Ints:
+    """A larger share holds all of a smaller. A rare class keeps enough rows to be learned and
+    scored."""
+    selection = job.selection
+    if share >= 1 or selection.y is None:
+        return places
+    luck = np.random.default_rng(0).random(len(selection.rows))[places]
+    y = selection.y[places] if selection.n_classes else np.zeros(len(places), int)
+    return np.compress(luck < np.maximum(share, _FEWEST_OF_A_CLASS / np.bincount(y)[y]), places)
 
 
 def _normal_weight(job: Assignment, fold: int) -> float:
@@ -85,19 +115,26 @@ def _among_all(
     )
 
 
-def score(job: Assignment) -> Iterator[Scored]:
+def score(job: Assignment) -> None:
     order, request = job.order, job.order.request
     assert request.folds is not None
-    share = _CANDIDATE_SHARE if request.search else 1.0
-    allowance = share * request.time_limit * len(order.folds) / request.folds.folds
-    folds = [_Fold(job, number) for number in order.folds]
+    share = _CANDIDATE_SHARE if request.search and not order.plan.race_rows else 1.0
+    allowance = share * request.time_limit * len(order.work.folds) / request.folds.folds
+    folds = [
+        _Fold(job, number, order.trials[0].rows) for number in order.work.folds if order.trials
+    ]
     for trial in order.trials:
         began, params = time.monotonic(), request.params.changed(trial.params)
-        monitor = job.until(min(job.deadline, began + allowance))
+        until, last = min(job.deadline, began + allowance), trial is order.trials[-1]
         scores, saved = dict[int, float](), b""
         ending: dict[str, Any] = {}
         try:
-            found = Outcomes.joined([fold.predict(params, monitor) for fold in folds])
+            found = Outcomes.joined(
+                [
+                    fold.predict(params, job.until(until, trial.number, fold.number), last)
+                    for fold in folds
+                ]
+            )
             scores, mean = _scores(job, _decided(job, found))
             saved = save(found.arrays())
             if len(folds) == request.folds.folds:
@@ -106,7 +143,7 @@ def score(job: Assignment) -> Iterator[Scored]:
             ending = {"status": "time_limit"}
         except Refusal as refusal:
             ending = {"status": "failed", "error": Problem.of(refusal)}
-        yield Scored(trial.number, scores, saved, time.monotonic() - began, ending)
+        job.send(Scored(trial.number, scores, saved, time.monotonic() - began, ending))
 
 
 def held_out(job: Assignment, params: Params) -> Outcomes | None:
@@ -114,14 +151,13 @@ def held_out(job: Assignment, params: Params) -> Outcomes | None:
     order = job.order
     if order.winner is None or order.request.folds is None:
         return None
-    with job.database.connect() as connection:
-        saved = parts.read(connection, order.job_id, parts.of_trial(order.winner))
+    saved = job.parts(parts.of_trial(order.winner))
     found = [Outcomes(job.selection.n_classes, **load(each)) for each in saved]
     # A job may span an upgrade from a release that kept no predictions.
     missing = set(range(order.request.folds.folds)).difference(
         *(np.unique(each.folds) for each in found)
     )
-    found += [_Fold(job, fold).predict(params, job.until(math.inf)) for fold in missing]
+    found += [_Fold(job, fold).predict(params, job.until(math.inf, None, fold)) for fold in missing]
     return _decided(job, Outcomes.joined(found))
 
 

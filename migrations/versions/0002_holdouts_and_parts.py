@@ -1,4 +1,4 @@
-"""A job's holdout dataset, and the arrays that its tasks pass on."""
+"""A job's holdout dataset, its clock, and the arrays that its tasks pass on."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,8 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("jobs", sa.Column("holdout_id", sa.String(length=64), nullable=True))
+    op.add_column("jobs", sa.Column("clock", sa.Double(), server_default="0", nullable=False))
+    op.add_column("jobs", sa.Column("clock_at", sa.Double(), nullable=True))
     op.create_index(op.f("ix_jobs_holdout_id"), "jobs", ["holdout_id"], unique=False)
     op.create_table(
         "job_parts",

@@ -23,6 +23,8 @@ class State:
         self.problem, self.gram = problem, problem.gram
         rows = len(self.gram.rows)
         self.at = problem.at(beta.copy(), np.zeros(rows))
+        if problem.follow:
+            problem.follow(self.at.beta)
         self.everything = self.active = np.arange(len(beta))
         self.dtype: Any = np.float32 if self.gram.allows_float32 else np.float64
         self.is_checked = self.takes_all = False

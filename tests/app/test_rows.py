@@ -156,3 +156,4 @@ def test_a_number_in_a_string_that_has_two_readings_is_refused(local):
     trained = local.train(local.upload(b"a;y\n0,5;low\n1,5;low\n2000;high\n2500;high\n")["id"])
     assert local.predict(trained, [["1,5"], ["2000.5"]])["predictions"] == ["low", "high"]
     assert "decimal" in problem(local.post(f"{trained}/predict", json={"X": [["2.000"]]}), 422)
+    assert predict(local, trained, b'{"X": [["2.000"]]}', decimal=",")["predictions"] == ["high"]

@@ -1,3 +1,5 @@
+import bz2
+
 import numpy as np
 import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_score
@@ -7,6 +9,7 @@ from sklearn.svm import SVC, SVR
 
 from solver.folds import assign_folds
 from tests.service import codes, problem, slow_job, until
+from tests.shared import shared
 from tests.solver.reference import blobs
 
 X, y = blobs(0, rows=120, classes=3)
@@ -115,3 +118,40 @@ def test_r2_is_refused_on_folds_of_one_row(api):
     line = {"X": [[x] for x in range(6)], "y": list(range(6))}
     job = {"dataset": line, "task": "regression", "validation": {"folds": 6}}
     assert "rmse" in problem(api.post("/v1/jobs", json=job), 422)
+
+
+def test_an_automatic_search_on_many_rows_races_on_growing_samples(local):
+    lines = bz2.decompress(shared("data/libsvm/ijcnn1.bz2").read_bytes()).splitlines(True)
+    train, test = (local.upload(b"".join(part))["id"] for part in (lines[:20_000], lines[20_000:]))
+    job = local.run(train, search="auto")
+    rounds = {}
+    for trial in trials(local, job):
+        rounds.setdefault(trial["rows"], []).append(trial)
+    model = local.read(f"/v1/models/{job['model']}")
+
+    assert list(rounds) == [2500, 5000, 10_000, None]
+    assert [len(each) for each in rounds.values()] == [16, 6, 2, 1]
+    assert (
+        rounds[None][0]["params"] == max(rounds[10_000], key=lambda trial: trial["mean"])["params"]
+    )
+    assert (model["validation"]["mean"], model["validation"]["n_rows"]) == (
+        rounds[None][0]["mean"],
+        20_000,
+    )
+    assert local.evaluate(f"/v1/models/{job['model']}", test)["metrics"]["accuracy"] > 0.98
+
+
+def test_a_search_reports_on_the_candidate_in_hand(api):
+    job = api.submit(**slow_job(), search={"gamma": [1, 2]})
+    until(lambda: api.read(f"/v1/jobs/{job['id']}")["progress"]["kkt_violation"])
+    progress = api.ok("POST", f"/v1/jobs/{job['id']}/cancel")["progress"]
+    assert (progress["trial"], progress["fold"], progress["trials_done"]) == (0, 0, 0)
+
+
+def test_time_in_the_queue_does_not_count_against_a_search(local):
+    search = local.submit(DATASET, search={"gamma": [2.0**k for k in range(-5, 5)]}, time_limit=5)
+    until(lambda: local.read(f"/v1/jobs/{search['id']}")["progress"]["trials_done"])
+    local.run(
+        **slow_job(), time_limit=4
+    )  # it overtakes the search, for more than the search's share
+    assert "unfinished-trials" not in codes(local.wait(search))

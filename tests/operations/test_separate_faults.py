@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from app.db.engine import connect, count_up
+from app.db.tables import job_parts, jobs
 from tests.operations.faults import children, ends_with_one_model, solving, state
 from tests.service import problem, slow_job, until
 
@@ -65,6 +66,40 @@ def test_sigterm_hands_a_job_back_without_spending_a_try(cluster, parts):
     parts.worker = cluster.start("worker")
     until(lambda: state(api, job)["status"] == "running")
     assert api.ok("POST", f"/v1/jobs/{job['id']}/cancel")["attempts"] == 1
+
+
+def test_a_fit_whose_time_ran_out_while_it_was_dead_keeps_its_checkpoint(cluster, parts):
+    api = cluster.client
+    job = solving(api, "resumed", seconds=3)
+    with connect(cluster.database_url).connect() as connection:
+        until(lambda: connection.scalar(sa.select(sa.func.count()).select_from(job_parts)))
+    with connect(cluster.database_url).begin() as connection:
+        connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(clock=3))
+        children(parts.worker)[0].kill()
+    ended = ends_with_one_model(api, job)
+    model = api.read(f"/v1/models/{ended['model']}")
+
+    assert (ended["attempts"], model["iterations"]) == (2, 0)
+    assert model["n_support"] > 100
+    assert model["certificate"]["dual"] > 0
+
+
+def test_workers_share_the_cells_and_a_kill_changes_nothing_in_the_model(cluster, parts):
+    api, job = cluster.client, slow_job() | {"params": {"cells": 250, "C": 1e4, "gamma": 3}}
+    rows = job["dataset"]["X"][:50]
+    alone = api.predict(api.train(**job), rows, "scores")["scores"]
+
+    other = cluster.start("worker")
+    until(lambda: cluster.live_workers() == 2)
+    job = api.submit(**job, model="shared")
+    until(lambda: state(api, job)["progress"]["cells_done"])
+    cluster.kill(parts.worker)
+    parts.worker, ended = other, ends_with_one_model(api, job)
+
+    assert (ended["progress"]["cells_done"], ended["progress"]["cells"]) == (36, 36)
+    assert api.predict("/v1/models/shared", rows, "scores")["scores"] == alone
+    with connect(cluster.database_url).connect() as connection:
+        assert connection.scalar(sa.text("SELECT count(*) FROM job_parts")) == 0
 
 
 def test_a_job_that_always_exhausts_memory_fails_after_three_tries(cluster, parts):

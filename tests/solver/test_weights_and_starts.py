@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from solver import Data, Kernel, Settings, WarmStart
+from solver.checkpoints import Checkpoints
 from solver.storage import from_parts, to_parts
 from solver.train import train
 from tests.solver.reference import blobs, fit, seeds
@@ -139,3 +140,18 @@ def test_a_stored_model_is_exact_and_a_tampered_one_is_refused():
     arrays["vectors.indices"] = arrays["vectors.indices"] + 1
     with pytest.raises(ValueError, match="indices"):
         from_parts(facts, arrays)
+
+
+@pytest.mark.parametrize(("classes", "rows"), [(0, 3000), (2, 5000), (40, 3000)])
+def test_a_fit_goes_on_from_a_checkpoint_to_the_same_optimum(classes, rows):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 4))
+    y = random.integers(0, classes, rows) if classes else X[:, 0] + random.normal(size=rows)
+    data, saved = Data(X, y), []
+    settings = Settings(task="classification" if classes else "regression", C=10, solver="smo")
+    whole = train(data, settings, checkpoints=Checkpoints(saved.append, 0))
+    resumed = train(data, settings, checkpoints=Checkpoints(saved.append, 1e9, saved[-1]))
+
+    assert resumed.certificate.status == "optimal"
+    assert resumed.certificate.dual == pytest.approx(whole.certificate.dual, rel=1e-5)
+    assert resumed.iterations < 0.8 * whole.iterations

@@ -1,6 +1,7 @@
 """Words on a plot."""
 
 from app.insight.plots.subject import Subject
+from app.models.inspection import cell_of
 
 _LONGEST = 40
 
@@ -24,6 +25,9 @@ def settings(subject: Subject) -> str:
         parts.append(f"boundary {subject.boundary}: {positive} against {negative}")
     elif len(facts.classes or ()) > 2:
         parts.append(f"{len(subject.classes)} classes")
+    if facts.cells:
+        cell = cell_of(subject.artifact, subject.boundary or 0)
+        parts.append(f"{facts.cells:,} cells" if subject.boundary is None else f"in cell {cell}")
     count = subject.model.vectors.shape[0]
     return ", ".join([*parts, f"{count:,} support vector{'' if count == 1 else 's'}"])
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,27 @@ from app.tables.table import Frame
 SIGNATURE = r"(?i)(\s*+%.*+)*+\s*@relation\b"
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|\w+)")
+_ATTRIBUTE = re.compile(
+    rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|\w+)\s*({_QUOTED}|[^\s%]+)?"
+)
 _TOKEN = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_FIELDS = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "hh": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%f",
+    "a": "%p",
+    "Z": "%z",
+}
 _NUMERIC = ("numeric", "real", "integer")
 _MOST_NAMED = 1000  # columns of sparse rows that are worth a dense column each
 
@@ -32,6 +51,7 @@ class _Attribute:
     name: str
     kind: str  # numeric, nominal, string or date
     omitted: str | None  # what a sparse row means by leaving it out
+    pattern: str | None = None  # of a date, for strptime
 
 
 def parse(path: Path, source: Source) -> Frame:
@@ -98,6 +118,13 @@ def _header(lines: Iterator[tuple[int, str]]) -> Iterator[_Attribute]:
         names.add(name)
         if kind.startswith("{"):
             yield _Attribute(name, "nominal", _unquoted(_TOKEN.findall(found[2])[1]))
+        elif kind == "date" and found[3]:
+            pattern = re.sub(
+                r"'([^']*)'|([A-Za-z])\2*",
+                lambda m: m[1] or _FIELDS.get(m[0], m[0]),
+                _unquoted(found[3]),
+            )
+            yield _Attribute(name, kind, None, pattern)
         elif kind in (*_NUMERIC, "string", "date"):
             yield _Attribute(name, *(("numeric", "0") if kind in _NUMERIC else (kind, None)))
         else:
@@ -142,12 +169,24 @@ def _cells(attribute: _Attribute, entries: pl.DataFrame, n_rows: int) -> Cells:
     if attribute.kind == "numeric" and numbers.null_count() == texts.null_count():
         return plain_numbers(numbers.to_numpy())
     cells = coded(texts)
+    if attribute.pattern:
+        return replace(cells, levels=[_in_iso(str(text), attribute) for text in cells.levels])
     if attribute.kind != "nominal":
         return cells
     whole = all(re.fullmatch(r"-?[1-9][0-9]{0,14}|0", str(level)) for level in cells.levels)
     return replace(
         cells, type="category", levels=[*map(int, cells.levels)] if whole else cells.levels
     )
+
+
+def _in_iso(text: str, attribute: _Attribute) -> str:
+    try:
+        return str(datetime.strptime(text, attribute.pattern or "")).removesuffix(" 00:00:00")
+    except (ValueError, re.error):
+        detail = f"Column {show(attribute.name)}: {show(text)} does not have its declared format."
+        raise InvalidInput(
+            "broken-line", f"{detail} Correct one of them, or declare none."
+        ) from None
 
 
 def _as_features(

@@ -47,7 +47,7 @@ class Source:
         return _notation(
             tuple(sorted({*trained.missing, *(options.missing or ())} - {""})),
             trained.usual_missing if options.usual_missing is None else options.usual_missing,
-            self.found.get("decimal"),
+            self.found.get("decimal", options.decimal),
             options.date_order,
         )
 

@@ -36,6 +36,9 @@ _ODD_QUOTE = re.compile(r'(?m)(?:^|\t) *+"(?!(?:[^"\n]|"")*+" *+(?:\t|$))')
 _LIBSVM_ROW = re.compile(r"([^\s:;]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s+\S+:|\s*$)")
 _NO_TIME = re.compile(r"(?<!\S)(?!\d\d?:[0-5]\d(?!\S))\d+:[-+.\deE]+(?!\S)")
 _MOST_TITLES = 10
+_NAMES = re.compile(r'(?:"?[A-Za-z_][A-Za-z0-9_.-]{0,30}"?[,;|\t]?){1,30}+\n')
+_NO_DELIMITER = "\x1f"
+_DOUBLED_QUOTE = re.compile(r'(?m)(?:^|\t)"[^"\n]*+(?:""[^"\n]*+)++"(?:\t|$)')
 
 
 def settle(path: Path, source: Source) -> str:
@@ -55,7 +58,19 @@ def settle(path: Path, source: Source) -> str:
             | _NOT_TABLES,
         )
         found["format"] = options.format or _by_signature(head) or _by_lines(head, source)
-        if found["format"] == "json" and not options.format and _has_json_lines(text):
+        if found["format"] in ("csv", "libsvm") and _is_plain_lines(head, source):
+            found |= {
+                "format": "csv",
+                "delimiter": _NO_DELIMITER,
+                "quotes": bool(options.quotes),
+                "header": False,
+            }
+            if options.header is None:
+                source.notes.add(
+                    "header-guessed",
+                    "Each line was read as a text. If the first is a header, set `header`.",
+                )
+        elif found["format"] == "json" and not options.format and _has_json_lines(text):
             found["format"] = "jsonl"
         elif found["format"] == "libsvm":
             found["skip_rows"] = _libsvm_titles(head, source)
@@ -177,13 +192,29 @@ def _delimiter(head: str, source: Source) -> str:
     return max(scores, key=lambda delimiter: scores[delimiter])
 
 
-def _is_lone_column(head: str, expected: Expected) -> bool:
-    """The model's one column under its name or, if that is a named text, lines with no header."""
-    ((name, kind),), lines = expected.types.items(), head.replace('"', "").split("\n", _MOST_TITLES)
-    for cells in (re.split(r"[\t;,|]", line) for line in lines[:_MOST_TITLES]):
-        if match_names([name], cells):
+def _is_lone_column(head: str, expected: Expected) -> bool | None:
+    """Whether the model's one column stands alone under its name. None if that is in no header."""
+    for line in head.replace('"', "").split("\n", _MOST_TITLES)[:_MOST_TITLES]:
+        if match_names(expected.used, cells := re.split(r"[\t;,|]", line)):
             return len(cells) == 1
-    return kind == "text" and position_of(name) is None
+    return None
+
+
+def _is_plain_lines(head: str, source: Source) -> bool:
+    """A text on each line, for a model of one named text. A first line of bare names is a
+    header."""
+    options, expected = source.options, source.expected
+    if (
+        not expected
+        or [*expected.types.values()] != ["text"]
+        or position_of(expected.used[0]) is not None
+    ):
+        return False
+    if options.delimiter or options.header or options.format not in (None, "csv"):
+        return False
+    return options.header is False or (
+        _is_lone_column(head, expected) is None and not _NAMES.match(head)
+    )
 
 
 def _trust_in_spaces(lines: list[str], rows: list[list[str]], rivals: dict[str, float]) -> float:
@@ -206,6 +237,8 @@ def _quotes_wrap(text: TextIO, source: Source) -> bool:
     tabs, odd = set[int](), None
     text.seek(0)
     while source.found["delimiter"] == "\t" and len(tabs) < 2 and (block := next_block(text)):
+        if '""' in block and _DOUBLED_QUOTE.search(block):  # only a writer that wraps doubles them
+            return True
         if odd is None and '"' in block and (odd := _ODD_QUOTE.search(block)):
             block = block[block.rfind("\n", 0, odd.end()) + 1 :]
         if odd:

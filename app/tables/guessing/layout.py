@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from app.tables.cells import Cells, ColumnType
+from app.tables.expected import Expected
 from app.tables.formats.grid import SAMPLE_CELLS, Block, ColumnReader, Grid, Record
 from app.tables.formats.source import Source, no_rows
 from app.tables.guessing.dialect import usual_width, warn_of_titles
 from app.tables.guessing.remarks import DataRows, is_answerable, is_quantity, ragged
-from app.tables.names import listing, match_names, show, unnamed
+from app.tables.names import listing, match_names, position_of, show, unnamed
 from app.tables.notation import decimal_shown, has_two_readings, is_number, to_number
 from app.tables.table import Frame
 
@@ -76,7 +77,7 @@ def _find_layout(grid: Grid, source: Source) -> _Layout:
     if titles:
         warn_of_titles(skipped, records[0].cells, source)
     first, *body = records[titles:]
-    header = options.header
+    header = source.found.get("header", options.header)
     if header is None:
         header, sure = _is_header(first, body, source)
         if not sure:
@@ -162,7 +163,7 @@ def _names_categories(first: Record, body: list[Record]) -> bool:
         if cell and not is_quantity(cell)
     ]
     return bool(below) and all(
-        cell not in seen and 5 * len(seen) <= len(body) for cell, seen in below
+        cell not in seen and 2 * len(seen) <= len(body) for cell, seen in below
     )
 
 
@@ -185,7 +186,13 @@ def _is_header(first: Record, body: list[Record], source: Source) -> tuple[bool,
     if words and not numbers:
         return True, True
     if source.expected and not words:
-        return False, True
+        # Any word can be read as a text, so a header of other names would pass for a row.
+        named_text = (
+            source.expected.types
+            and {*source.expected.types.values()} == {"text"}
+            and not _is_unnamed(source.expected)
+        )
+        return bool(named_text), True
     if _counts_up(numbers) and not any(_counts_up(r.cells[-len(numbers) :]) for r in body[:5]):
         return True, False
     if len(numbers) > 2 and numbers == [str(j + 1) for j in range(len(numbers))]:
@@ -198,6 +205,10 @@ def _is_header(first: Record, body: list[Record], source: Source) -> tuple[bool,
     if any(map(is_quantity, first.cells)):
         return False, not body
     return not _recurs(first, body), False
+
+
+def _is_unnamed(expected: Expected) -> bool:
+    return all(position_of(name) is not None for name in expected.used)
 
 
 def _recurs(record: Record, below: list[Record]) -> bool:
@@ -282,7 +293,8 @@ def _choose_decimal(grid: Grid, layout: _Layout, source: Source) -> None:
         european = delimiter == ";" and doubtful is not None and "," in doubtful
         decimal = trained or ("," if european else ".")
         # A point is also what a training file gets that shows no mark at all.
-        if doubtful and trained != "," and delimiter == ";":
+        amount = doubtful and "." in doubtful and not re.fullmatch(r"[-+0-9.]+|.*%", doubtful)
+        if doubtful and trained != "," and (delimiter == ";" or amount):
             source.notes.add(
                 "decimal-guessed",
                 f"{show(doubtful)} was read with '{decimal}' as its decimal mark. "

@@ -169,7 +169,14 @@ def subtotals(cells: dict[str, Cells], n_rows: int, notes: Notes) -> Indices:
         codes, levels = column.coded()
         named = [k for k, level in enumerate(levels) if _SUBTOTAL.fullmatch(str(level))]
         rows = np.flatnonzero(np.isin(codes, named)) if named else np.arange(0)
-        if 0 < 2 * len(rows) < n_rows and any(_add_up(values, rows) for values in numbers.values()):
+        if not 0 < 2 * len(rows) < n_rows:
+            continue
+        fits = [_add_up(v, rows) for v in numbers.values() if not np.isnan(v[rows]).all()]
+        # Beside its sums, a report's total may have averages, but it has no words.
+        others = [
+            c.gaps()[rows].all() for c in cells.values() if c is not column and c.type != "number"
+        ]
+        if any(fits) and (all(fits) or (others and all(others))):
             labels = listing(dict.fromkeys(levels[code] for code in codes[rows]))
             detail = f"Left out {counted(len(rows), 'row')} that sum those above them: {labels}."
             notes.add("subtotals-skipped", f"{detail} Set `keep_rows=true` if they are data.")

@@ -133,7 +133,10 @@ class _Guesser:
             or (_LONG_DIGITS.fullmatch(text) and abs(float(text)) >= EXACT_INTEGERS)
             for text in texts
         )
-        if kind is None and not (np.modf(numbers)[0] % 1 > 0).any() and any(lossy):
+        wide_codes = len(texts) <= _FEW_CATEGORIES and all(
+            t.isdecimal() and not t.isascii() for t in texts
+        )
+        if kind is None and not (np.modf(numbers)[0] % 1 > 0).any() and (wide_codes or any(lossy)):
             numbers[:] = np.nan
         return numbers
 

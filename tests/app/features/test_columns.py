@@ -63,6 +63,20 @@ def test_text_alone_trains_with_no_settings_in_any_script(local, tickets):
     assert codes(local.predict(tickets, [[None], ["§§"]])) == ["empty-text"]
 
 
+def test_lines_of_text_are_each_answered_and_a_header_never_is(local, tickets):
+    lines = b'"my card\nloan, please\nscreen is 15" at login\n'
+    assert local.ok("POST", f"{tickets}/predict", content=lines)["predictions"] == [
+        "card",
+        "loan",
+        "app",
+    ]
+    for content in (b"text\ncard\nloan\n", b"id,text\n1,my card\n2,a loan\n"):
+        assert "header=false" in problem(local.post(f"{tickets}/predict", content=content), 422)
+    assert local.ok("POST", f"{tickets}/predict?header=false", content=b"card\nloan\n")[
+        "predictions"
+    ] == ["card", "loan"]
+
+
 def test_weights_and_explanations_name_words(local, tickets):
     (loan,) = [
         each for each in local.read(f"{tickets}/boundaries")["items"] if each["positive"] == "loan"

@@ -160,6 +160,19 @@ def test_a_holdout_dataset_gives_what_evaluate_does_even_if_deleted_meanwhile(ap
     assert codes(api.evaluate(model, rows)) == ["training-rows"]
 
 
+def test_a_holdout_dataset_that_overlaps_the_training_rows_says_how(local):
+    rows = patients()
+    shuffled = {name: values[:100][::-1] for name, values in rows.items()}
+    job = local.run(rows, validation={"group": "patient", "time": "v0", "holdout": shuffled})
+    found = " ".join(
+        each["detail"] for each in job["warnings"] if each["code"] == "holdout-overlaps"
+    )
+    assert all(
+        words in found for words in ("about 100% of it", "shares 17 groups", "before the last")
+    )
+    assert "training-rows" in codes(local.evaluate(f"/v1/models/{job['model']}", shuffled))
+
+
 @pytest.mark.parametrize("positive", [0, 1])
 def test_held_out_metrics_are_scikit_learns(local, positive):
     model = local.train(

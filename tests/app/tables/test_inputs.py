@@ -113,6 +113,22 @@ ARFF = """% a comment
             {"age in years": [2, 0], "pet": ["big cat", "dog"]},
             None,
         ),
+        (
+            b"@relation r\n@attribute d date 'yyyyddMM'\n@data\n20240302\n",
+            {},
+            {"d": ["2024-02-03"]},
+            None,
+        ),
+        (b"450\t520\tkind\n" + b"1\t2\ta\n3\t4\tb\n" * 2, {}, {}, "header-guessed"),
+        ("p,y\n€1.200,a\n€80,b\n".encode(), {}, {}, "decimal-guessed"),
+        (
+            b"a,on,v,y\nu,0,5,p\nv,0,6,q\nw,1,7,q\nTotal,1,4,p\nw,0,2,q\n",
+            {},
+            {"v": [5, 6, 7, 4, 2]},
+            None,
+        ),
+        ("k,y\n１,a\n２,b\n".encode(), {}, {"k": ["１", "２"]}, "digits-as-text"),
+        (b'y\tt\n0\t"a\nb\tc"\n1\t"say ""hi"""\n', {}, {"t": ["a\nb\tc", 'say "hi"']}, None),
         ("chinese-excel.csv", {}, {"类别": ["好评", "差评"] * 3}, "encoding-guessed"),
         (
             "город;цена\nМосква;1\nКазань;2\n".encode("cp1251"),

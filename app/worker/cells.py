@@ -1,0 +1,196 @@
+"""A model of cells: cut the rows, solve groups of cells, and join them.
+
+The served model takes these steps as tasks, which all workers share. A fold's takes them in turn.
+Either way rows are read a band or a group at a time.
+"""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from safetensors.numpy import load, save
+from scipy import sparse
+
+import solver
+from app.features import Recipe, fit_recipe
+from app.jobs import parts
+from app.jobs.inputs import learned_from, sample, settings_for
+from app.models.params import Params
+from app.quality.outcomes import NO_FOLD
+from app.worker.assignment import Assignment, Trained, in_users_terms
+from app.worker.messages import Part
+from solver.arrays import Ints
+from solver.cells.fitting import Cell, join, solve_cell
+from solver.cells.layout import Layout
+from solver.results import Monitor
+from solver.storage import Arrays
+from solver.threads import Team
+
+_SAMPLE_ROWS = 200_000  # for the scaling and the cuts; or more, to have 100 for each cell
+_BAND_VALUES = 4_000_000
+_GROUP_VALUES = 2_000_000
+_FEWEST_GROUPS = 16  # so that a few workers end together
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """`present` are the selection's classes among the rows."""
+
+    recipe: Recipe
+    layout: Layout
+    present: Ints | None
+    n_rows: int
+
+
+def _cut(
+    job: Assignment, places: Ints, params: Params
+) -> tuple[_Cut, list[list[tuple[Ints, np.ndarray]]]]:
+    """With groups of cells, each cell as its rows' places in the selection, and which are its
+    own."""
+    table, selection = job.table, job.selection
+    places = learned_from(selection, places)
+    count, recipe = params.cell_count(len(places)), fit_recipe(table, selection, places)
+    inputs = sample(table, selection, params, places, max(_SAMPLE_ROWS, 100 * count), recipe)
+    layout = Layout.of(
+        inputs.data, settings_for(job.order.request, params, selection, inputs), count
+    )
+    found: list[list[tuple[Ints, np.ndarray]]] = [[] for _ in range(layout.partition.count)]
+    width = max(8, inputs.data.X.size // len(inputs.rows))
+    for top in range(0, len(places), height := max(1000, _BAND_VALUES // width)):
+        job.report(None)
+        band = places[top : top + height]
+        for cell, (rows, own) in layout.members(
+            recipe.apply(table, selection.rows[band])[0]
+        ).items():
+            found[cell].append((band[rows].astype(np.int32), own))
+    cells = [
+        (np.concatenate([rows for rows, _ in each]), np.concatenate([own for _, own in each]))
+        for each in found
+    ]
+    size = int(min(len(cells) / _FEWEST_GROUPS, len(cells) * _GROUP_VALUES / width / len(places)))
+    size = max(2, size - size % 2)
+    groups = [cells[at : at + size] for at in range(0, len(cells), size)]
+    return _Cut(recipe, layout, inputs.present, len(places)), groups
+
+
+def _cell(job: Assignment, cut: _Cut, places: Ints, own: np.ndarray) -> Cell:
+    selection, rows = job.selection, job.selection.rows[places]
+    y = None if selection.y is None or selection.anomalies else selection.y[places]
+    data = solver.Data(
+        cut.recipe.apply(job.table, rows)[0],
+        y if y is None or cut.present is None else np.searchsorted(cut.present, y),
+        None if selection.weights is None else selection.weights[places],
+        groups=None if job.splits.groups is None else job.splits.groups[places],
+    )
+    return Cell(data, rows, own)
+
+
+def _solve(
+    job: Assignment, layout: Layout, cells: Sequence[Cell], monitor: Monitor
+) -> list[Arrays]:
+    """A cell on each thread, which is quicker than all threads on each."""
+    team = Team.of(job.resources.threads)
+    share = solver.Resources(1, job.resources.memory // team.size)
+    with in_users_terms(np.arange(0)):
+        return team.map(lambda k: solve_cell(cells[k], layout, share, monitor), len(cells))
+
+
+def _join(job: Assignment, cut: _Cut, solved: list[Arrays], seconds: float) -> Trained:
+    fit = join(solved, cut.layout, lambda rows: cut.recipe.apply(job.table, rows)[0], seconds)
+    return Trained(cut.recipe, fit, fit.rows, cut.present, cut.n_rows)
+
+
+def train(job: Assignment, places: Ints, params: Params, monitor: Monitor) -> Trained:
+    began, (cut, groups) = time.monotonic(), _cut(job, places, params)
+    solved = []
+    for group in groups:
+        solved += _solve(job, cut.layout, [_cell(job, cut, *each) for each in group], monitor)
+    return _join(job, cut, solved, time.monotonic() - began)
+
+
+def share_out(job: Assignment) -> Part:
+    """Sends the rows of each group, and returns the layout."""
+    cut, groups = _cut(job, job.splits.trained(NO_FOLD), job.params)
+    for number, group in enumerate(groups):
+        job.report(None)
+        job.send(
+            Part(
+                parts.of_group("rows", number),
+                _packed([_as_arrays(_cell(job, cut, *each)) for each in group]),
+            )
+        )
+    facts, arrays = cut.layout.to_parts()
+    about = {"layout": facts, "recipe": cut.recipe.model_dump(mode="json"), "n_rows": cut.n_rows}
+    arrays["about"] = np.frombuffer(
+        json.dumps(about | {"seconds": job.seconds_taken}).encode(), np.uint8
+    )
+    return Part(
+        parts.LAYOUT, _packed([arrays]), groups=len(groups), cells=cut.layout.partition.count
+    )
+
+
+def solve_group(job: Assignment) -> Part:
+    number = job.order.work.group
+    layout, (packed,) = _stored_cut(job)[0].layout, job.parts(parts.of_group("rows", number))
+    cells = [_from_arrays(arrays, layout) for arrays in _unpacked(packed)]
+    solved = _solve(job, layout, cells, lambda _: job.in_time())
+    solved[0]["seconds"] = np.array([job.seconds_taken])
+    return Part(
+        parts.of_group("solved", number),
+        _packed(solved),
+        replaces=parts.of_group("rows", number),
+        cells_done=len(cells),
+    )
+
+
+def gather(job: Assignment) -> Trained:
+    cut, seconds = _stored_cut(job)
+    solved = [cell for group in job.parts(parts.of_group("solved")) for cell in _unpacked(group)]
+    seconds += sum(float(cell["seconds"][0]) for cell in solved if "seconds" in cell)
+    return _join(job, cut, solved, seconds)
+
+
+def _stored_cut(job: Assignment) -> tuple[_Cut, float]:
+    (arrays,) = _unpacked(job.parts(parts.LAYOUT)[0])
+    about = json.loads(arrays["about"].tobytes())
+    layout = Layout.from_parts(about["layout"], arrays)
+    return _Cut(Recipe.model_validate(about["recipe"]), layout, None, about["n_rows"]), about[
+        "seconds"
+    ]
+
+
+def _as_arrays(cell: Cell) -> Arrays:
+    X, arrays = cell.data.X, vars(cell.data) | {"rows": cell.rows, "own": cell.own}
+    if sparse.issparse(X):
+        arrays |= {"X": X.data, "indices": X.indices, "indptr": X.indptr}
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _from_arrays(arrays: Arrays, layout: Layout) -> Cell:
+    rows, own, X = arrays.pop("rows"), arrays.pop("own"), arrays.pop("X")
+    if "indptr" in arrays:
+        X = sparse.csr_array(
+            (X, arrays.pop("indices"), arrays.pop("indptr")),
+            (len(rows), layout.partition.normals.shape[1]),
+        )
+    return Cell(solver.Data(X, **arrays), rows, own)
+
+
+def _packed(cells: list[Arrays]) -> bytes:
+    return save(
+        {
+            f"{k}/{name}": np.ascontiguousarray(array)
+            for k, cell in enumerate(cells)
+            for name, array in cell.items()
+        }
+    )
+
+
+def _unpacked(content: bytes) -> list[Arrays]:
+    cells: dict[int, Arrays] = {}
+    for key, array in load(content).items():
+        number, _, name = key.partition("/")
+        cells.setdefault(int(number), {})[name] = array
+    return [cells[number] for number in sorted(cells)]
