@@ -5,7 +5,7 @@ import numpy as np
 from solver.arrays import Floats
 from solver.checks import suits_primal
 from solver.kernels.gram import LinearGram
-from solver.problem import Problem, Solution, Watch
+from solver.problem import Problem, Solution, Watch, violation
 from solver.qp.dual import solve_dense
 from solver.qp.polish import polish
 from solver.qp.primal import solve_primal
@@ -32,9 +32,7 @@ def solve(
 
     solution = _by_shape(problem, beta, settings.tol, watch, warm=bool(guess.any()))
     if solution.ending == "stalled" and convex and variables <= _RESCUED:
-        beta = polish(problem, _interior_point(problem, watch, convex), watch)
-        second = decompose(problem, beta, settings.tol, watch)
-        return second if second.ending == "converged" else solution
+        return _rescue(problem, solution, settings.tol, watch)
     if exact and convex and solution.ending != "time_limit":
         return decompose(problem, polish(problem, solution.at.beta, watch), settings.tol, watch)
     return solution
@@ -53,6 +51,17 @@ def _by_shape(problem: Problem, beta: Floats, tol: float, watch: Watch, *, warm:
                 return solution
             beta = solution.at.beta
     return decompose(problem, beta, tol, watch)
+
+
+def _rescue(problem: Problem, stalled: Solution, tol: float, watch: Watch) -> Solution:
+    """Polish its point, and then the interior point method's. The least violation is kept."""
+    tried = [stalled]
+    for start in (lambda: stalled.at.beta, lambda: _interior_point(problem, watch, convex=True)):
+        again = decompose(problem, polish(problem, start(), watch), tol, watch)
+        if again.ending == "converged":
+            return again
+        tried += [again] * (again.ending == "stalled" and not problem.finds_margin)
+    return min(tried, key=lambda each: violation(problem.slopes(each.at)))
 
 
 def _is_solved(problem: Problem, beta: Floats, tol: float) -> bool:

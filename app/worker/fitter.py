@@ -8,6 +8,8 @@ import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from app import logs
 from app.config import Config
 from app.db.engine import OUTAGES, connect
@@ -32,6 +34,7 @@ def serve(pipe: Connection, config: Config) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
         signal.signal(stop, signal.SIG_IGN)
     logs.configure(config.log_level)
+    threadpool_limits(1, "blas")  # else cells that end at once would undo each other's limit
     warm_up()
     os.nice(10)  # predictions come first
     with contextlib.suppress(OSError):  # if the machine runs out of memory, let it be us

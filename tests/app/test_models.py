@@ -64,6 +64,7 @@ def test_support_vectors_are_filtered_sorted_and_measured(api):
     assert worst["items"][0] == {
         "row": 3,
         "boundary": 0,
+        "cell": None,
         "label": 1,
         "alpha": 1,
         "slack": pytest.approx(1.5),

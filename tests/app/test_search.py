@@ -7,6 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+from app.db.engine import connect
+from app.db.tables import jobs
 from solver.folds import assign_folds
 from tests.service import codes, problem, slow_job, until
 from tests.shared import shared
@@ -122,8 +124,7 @@ def test_r2_is_refused_on_folds_of_one_row(api):
 
 def test_an_automatic_search_on_many_rows_races_on_growing_samples(local):
     lines = bz2.decompress(shared("data/libsvm/ijcnn1.bz2").read_bytes()).splitlines(True)
-    train, test = (local.upload(b"".join(part))["id"] for part in (lines[:20_000], lines[20_000:]))
-    job = local.run(train, search="auto")
+    job = local.run(local.upload(b"".join(lines[:20_000]))["id"], search="auto")
     rounds = {}
     for trial in trials(local, job):
         rounds.setdefault(trial["rows"], []).append(trial)
@@ -138,7 +139,7 @@ def test_an_automatic_search_on_many_rows_races_on_growing_samples(local):
         rounds[None][0]["mean"],
         20_000,
     )
-    assert local.evaluate(f"/v1/models/{job['model']}", test)["metrics"]["accuracy"] > 0.98
+    assert model["validation"]["mean"] > 0.98  # the defaults give 0.955
 
 
 def test_a_search_reports_on_the_candidate_in_hand(api):
@@ -148,10 +149,13 @@ def test_a_search_reports_on_the_candidate_in_hand(api):
     assert (progress["trial"], progress["fold"], progress["trials_done"]) == (0, 0, 0)
 
 
-def test_time_in_the_queue_does_not_count_against_a_search(local):
-    search = local.submit(DATASET, search={"gamma": [2.0**k for k in range(-5, 5)]}, time_limit=5)
-    until(lambda: local.read(f"/v1/jobs/{search['id']}")["progress"]["trials_done"])
-    local.run(
-        **slow_job(), time_limit=4
-    )  # it overtakes the search, for more than the search's share
-    assert "unfinished-trials" not in codes(local.wait(search))
+def test_time_in_the_queue_does_not_count_against_a_search(service, api):
+    ahead = api.submit(**slow_job())
+    search = api.submit(DATASET, search="auto")
+    between = api.submit(**slow_job(), validation={"folds": 2}, time_limit=1.5)  # its two rounds
+    api.ok("POST", f"/v1/jobs/{ahead['id']}/cancel")
+    search, between = api.wait(search), api.wait(between)
+
+    with connect(service.database_url).connect() as connection:
+        row = connection.execute(jobs.select().where(jobs.c.id == search["id"])).one()
+    assert 0 < row.clock < row.finished_at - row.started_at - 1

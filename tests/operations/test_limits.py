@@ -42,7 +42,7 @@ def test_a_streamed_body_is_counted_as_it_comes(capped, path):
 @pytest.mark.parametrize(
     ("content", "setting"),
     [
-        (lambda: b"1,2\n" * 10_000_100, "MAX_ROWS"),
+        (lambda: b"1,2\n" * 10_000_200, "MAX_ROWS"),
         (lambda: b"1 1:1\n" * 10_000_001, "MAX_ROWS"),
         (lambda: b"1 1:1\n-1 10000001:1\n", "MAX_FEATURES"),
         (lambda: b'{"X": ' + b"[" * 1_000_000, "MAX_JSON_DEPTH"),
