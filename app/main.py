@@ -30,6 +30,7 @@ from app.operations import routes as operations
 from app.operations.metrics import Metrics
 from app.prediction import routes as prediction
 from app.prediction.service import Predictor
+from app.promotion import routes as promotion
 from app.protocols import routes as protocols
 from app.web.replies import error_reply
 from app.workbench import add_workbench
@@ -66,6 +67,7 @@ def create_app(config: Config, database: sa.Engine) -> Gateway:
         jobs.routes,
         models.routes,
         prediction.routes,
+        promotion.routes,
         insight.routes,
         exchange.routes,
         protocols.routes,

@@ -14,12 +14,26 @@ Label = bool | int | float | str
 LABELS_MEANT = 'Other spellings of labels, such as {">50K.": ">50K"}.'
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
+_TAG_KEY, _TAG_VALUE = r"\w[\w ./-]{0,99}", r"[^\x00-\x1f]{0,255}"
+Tags = Annotated[
+    dict[
+        Annotated[str, Field(pattern=f"^{_TAG_KEY}$")],
+        Annotated[str, Field(pattern=f"^{_TAG_VALUE}$")]
+        | bool
+        | Annotated[int, Field(gt=-(2**63), lt=2**63)]
+        | Annotated[float, Field(allow_inf_nan=False)],
+    ],
+    Field(max_length=50, description="Your own keys and values. Lists filter by them."),
+]
 
 
 class Strict(BaseModel):
     """What users send: an unknown field is a mistake, and so is "1" or true for a number."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True, by_alias=True)
 
 
 class Page(BaseModel, Generic[T]):
@@ -36,6 +50,14 @@ class Paging(BaseModel):
     @property
     def slice(self) -> slice:
         return slice(self.offset, self.offset + self.limit)
+
+
+class TaggedPaging(Paging):
+    tag: list[Annotated[str, Field(pattern=f"^{_TAG_KEY}(:{_TAG_VALUE})?$")]] = Field(
+        default=[],
+        max_length=50,
+        description="`key:value`, or `key`. Repeat it to ask for several.",
+    )
 
 
 def invalid_fields(faults: Iterable[Mapping[str, Any]]) -> InvalidInput:
@@ -70,6 +92,8 @@ def _complaint(fault: Mapping[str, Any]) -> str:
         return str(fault["msg"]).removeprefix("Value error, ")
     if fault["type"] == "string_pattern_mismatch" and NAME_PATTERN in fault["msg"]:
         return "use up to 100 letters, digits, dots, dashes and underscores"
+    if fault["type"] == "string_pattern_mismatch" and _TAG_KEY in fault["msg"]:
+        return "a tag's key is up to 100 letters, digits, spaces, dots, slashes and dashes"
     given = fault.get("input")
     shown = f"{json.dumps(given)[:60]} " if isinstance(given, Label) else ""
     if fault["type"] in ("model_type", "model_attributes_type"):

@@ -1,19 +1,24 @@
+import asyncio
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import numpy as np
 from fastapi import Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 
 from app.datasets import service
-from app.datasets.schemas import THREE_POINTS, Dataset, UploadOptions
+from app.datasets.schemas import THREE_POINTS, Dataset, FileOptions, UploadOptions
 from app.schemas import Page
-from app.tables import read_file
+from app.tables import read_file, writing
 from app.web.bodies import file_body, router, uploads
 from app.web.context import Database, Paged
-from app.web.replies import json_reply, problems
+from app.web.replies import files, json_reply, problems
 
 routes = router("/v1/datasets", "Datasets")
 removals = router("/v1/datasets", "Removal")
+
+_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 DatasetId = Annotated[
     str,
@@ -45,11 +50,18 @@ async def upload_dataset(
     what was `recognised`, and each query option overrides one guess. To upload a file from this
     console, choose `multipart/form-data` as the body's type.
     """
-    async with uploads(request) as files:
-        file = files["file"]
-        table = await run_in_threadpool(read_file, file.path, options, request.app.state.limits)
+    async with uploads(request) as sent:
+        file = sent["file"]
+        with file.path.open("rb") as content:
+            table, sha256 = await asyncio.gather(
+                run_in_threadpool(read_file, file.path, options, request.app.state.limits),
+                run_in_threadpool(service.digest, content),
+            )
     name = options.name or "".join(filter(str.isprintable, file.filename or ""))[:255]
-    dataset = await run_in_threadpool(service.create, database, table, name)
+    given = options.model_dump(exclude_none=True, exclude={"name"})
+    dataset = await run_in_threadpool(
+        service.create, database, table, name, options=given, sha256=sha256
+    )
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 
@@ -69,18 +81,35 @@ def get_dataset(reference: DatasetId, database: Database) -> Dataset:
 
 
 @routes.get("/{id}/rows", response_model=Page[dict[str, Any]], responses=problems(404))
-def get_rows(request: Request, reference: DatasetId, database: Database, paging: Paged) -> Response:
+def get_rows(reference: DatasetId, database: Database, paging: Paged) -> Response:
     """Read a dataset's rows, each an object keyed by column"""
-    _, table = service.resolve(database, reference, request.app.state.limits)
-    rows = np.array(range(table.n_rows)[paging.slice], np.int64)
-    return json_reply({"items": table.records(rows), "total": table.n_rows})
+    table = service.stored(database, get_dataset(reference, database).id)
+    rows = table.rows(paging.slice.start, paging.slice.stop)
+    return json_reply({"items": rows.records(np.arange(rows.n_rows)), "total": table.n_rows})
+
+
+@routes.get("/{id}/file", response_class=StreamingResponse, responses=files(*_MEDIA_TYPES.values()))
+def download_dataset(
+    reference: DatasetId, database: Database, options: Annotated[FileOptions, Query()]
+) -> StreamingResponse:
+    """Download a dataset as CSV or Parquet
+
+    In CSV, an apostrophe goes before a text that a spreadsheet would run as a formula.
+    """
+    dataset = get_dataset(reference, database)
+    writing.check_width(table := service.stored(database, dataset.id))
+    name = quote(f"{dataset.name.removesuffix(f'.{options.format}')}.{options.format}", safe="")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    pieces = writing.as_csv(table) if options.format == "csv" else writing.as_parquet(table)
+    return StreamingResponse(pieces, 200, headers, _MEDIA_TYPES[options.format])
 
 
 @removals.delete("/{id}", status_code=204, responses=problems(404))
 def delete_dataset(reference: DatasetId, database: Database) -> None:
     """Delete a dataset
 
-    Its models keep working, and jobs that are already queued still run.
+    A name means the newest of that name, and no other. Its models keep working, and jobs that are
+    already queued still run.
     """
     with database.begin() as connection:
         service.delete(connection, reference)

@@ -1,7 +1,7 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Notice
 from app.schemas import Strict
@@ -15,15 +15,15 @@ class InlineDataset(Strict):
     y: list[Any] | None = Field(default=None, description="A label or target for each row.")
 
 
+DatasetName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,255}$")]
 DatasetSource = Annotated[
     str | InlineDataset, Field(description="A dataset's id or name, or the rows themselves.")
 ]
 
 
 class UploadOptions(ReadOptions):
-    name: str | None = Field(
+    name: DatasetName | None = Field(
         default=None,
-        pattern=r"^[^\x00-\x1f]{1,255}$",
         description="Otherwise the file's name.",
         json_schema_extra={"example": "three-points"},
     )
@@ -37,5 +37,25 @@ class Dataset(BaseModel):
     columns: list[Column] = Field(description="Of a LIBSVM file, the first 1,000 features and `y`.")
     default_target: str | None = Field(description="What a job predicts if it names no `target`.")
     recognised: Recognised
+    options: dict[str, Any] = Field(default={}, description="Those that it was uploaded with.")
+    sha256: str | None = Field(
+        default=None, description="Of the uploaded file or, without one, of the stored rows."
+    )
     warnings: list[Notice]
     created_at: datetime
+
+
+class DatasetRecord(BaseModel):
+    """Enough to find the file again, and to read it the same way."""
+
+    id: str
+    name: str
+    n_rows: int
+    sha256: str
+    options: dict[str, Any] = {}
+
+
+class FileOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal["csv", "parquet"] = "csv"

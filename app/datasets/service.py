@@ -1,20 +1,23 @@
 """Stores, finds and deletes datasets."""
 
+import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
-from app.datasets.schemas import Dataset, InlineDataset
+from app.datasets import uses
+from app.datasets.schemas import Dataset, DatasetRecord, InlineDataset
 from app.db import blobs
 from app.db.engine import new_id, page
-from app.db.tables import datasets, jobs
-from app.errors import NotFound
+from app.db.tables import datasets
+from app.errors import InvalidInput, NotFound
 from app.schemas import Page, Paging
-from app.tables import Limits, Table, from_json, load_table, write_table
+from app.tables import Limits, StoredTable, Table, from_json, load_table, write_table
+from app.tables.joining import joined
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class Packed:
 
 
 @contextmanager
-def packed(table: Table) -> Iterator[Packed]:
-    description = {
+def packed(table: Table, **about: Any) -> Iterator[Packed]:
+    """`about` has an upload's `options` and `sha256`."""
+    description = about | {
         "n_rows": table.n_rows,
         "n_columns": table.n_columns,
         "columns": [column.model_dump(mode="json") for column in table.columns],
@@ -38,7 +42,14 @@ def packed(table: Table) -> Iterator[Packed]:
     }
     with tempfile.TemporaryFile() as file:
         write_table(table, file)
+        if "sha256" not in description:
+            description["sha256"] = digest(file)
         yield Packed(new_id("ds"), description, file)
+
+
+def digest(file: Any) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def insert(connection: sa.Connection, table: Packed, name: str | None, state: str) -> Dataset:
@@ -48,8 +59,8 @@ def insert(connection: sa.Connection, table: Packed, name: str | None, state: st
     return _described(connection.execute(statement).one())
 
 
-def create(database: sa.Engine, table: Table, name: str | None) -> Dataset:
-    with packed(table) as ready, database.begin() as connection:
+def create(database: sa.Engine, table: Table, name: str | None, **about: Any) -> Dataset:
+    with packed(table, **about) as ready, database.begin() as connection:
         return insert(connection, ready, name, "listed")
 
 
@@ -70,42 +81,66 @@ def listing(connection: sa.Connection, paging: Paging) -> Page[Dataset]:
     return Page(items=[_described(row) for row in rows], total=total)
 
 
-def load(database: sa.Engine, dataset_id: str) -> Table:
+def record(connection: sa.Connection, dataset_id: str) -> DatasetRecord:
+    """Also of a deleted dataset that a job still holds."""
+    found = _described(
+        connection.execute(datasets.select().where(datasets.c.id == dataset_id)).one()
+    )
+    found.sha256 = found.sha256 or blobs.sha256(connection, dataset_id)
+    return DatasetRecord.model_validate(found, from_attributes=True)
+
+
+def stored(database: sa.Engine, dataset_id: str) -> StoredTable:
+    """For reading a part of it."""
+    blob = blobs.Ranges(database, dataset_id)
+    return StoredTable(blob.read, blob.size)
+
+
+def load(database: sa.Engine, *ids: str) -> Table:
+    """Several are joined."""
     with database.connect() as connection:
-        content = blobs.mapped(connection, dataset_id)
-    return load_table(content)
+        named = sa.select(datasets.c.id, datasets.c.name).where(datasets.c.id.in_(ids))
+        names = dict(connection.execute(named).tuples().all())
+        tables = {
+            each if names.get(each, each) == each else f"{names[each]} ({each})": load_table(
+                blobs.mapped(connection, each)
+            )
+            for each in ids
+        }
+    return joined(tables)
 
 
 def resolve(
-    database: sa.Engine, source: str | InlineDataset, limits: Limits
-) -> tuple[str | None, Table]:
-    """The table that a request means, and its id if it is a stored one."""
+    database: sa.Engine, source: str | Sequence[str] | InlineDataset, limits: Limits
+) -> tuple[list[str], Table]:
+    """The table that a request means, and its ids if it is stored."""
     if isinstance(source, InlineDataset):
-        return None, from_json(source.X, source.y, limits)
+        return [], from_json(source.X, source.y, limits)
     with database.connect() as connection:
-        dataset_id = find(connection, source).id
-    return dataset_id, load(database, dataset_id)
+        found = [
+            find(connection, each) for each in ([source] if isinstance(source, str) else source)
+        ]
+    ids = [each.id for each in found]
+    if twice := [each for each in ids if ids.count(each) > 1]:
+        detail = f"dataset: {twice[0]} is listed twice. Name it once, and weigh rows with `weight`."
+        raise InvalidInput("repeated-dataset", detail)
+    if len(found) > 1:
+        limits.check_rows(sum(each.n_rows for each in found))
+    return ids, load(database, *ids)
 
 
-def hold(connection: sa.Connection, dataset_id: str) -> None:
-    """Keep the dataset from being deleted until this transaction, which adds a job on it, ends."""
+def hold(connection: sa.Connection, job_id: str, dataset_id: str, position: int | None) -> None:
+    """The dataset's rows stay until the job has ended, even if it is deleted."""
     alive = datasets.update().where(datasets.c.id == dataset_id, datasets.c.state != "deleted")
     if not connection.execute(alive.values(state=datasets.c.state)).rowcount:
         raise _not_found(dataset_id)
+    uses.add(connection, job_id, dataset_id, position)
 
 
 def delete(connection: sa.Connection, reference: str) -> None:
     dataset_id = find(connection, reference).id
     connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(state="deleted"))
-    purge(connection)
-
-
-def purge(connection: sa.Connection) -> None:
-    """Drop deleted datasets that no job waits for, and inline ones whose jobs are forgotten."""
-    users = sa.exists().where(datasets.c.id.in_([jobs.c.dataset_id, jobs.c.holdout_id]))
-    deleted = (datasets.c.state == "deleted") & ~users.where(jobs.c.finished_at.is_(None))
-    forgotten = (datasets.c.state == "inline") & ~users
-    blobs.delete(connection, sa.select(datasets.c.id).where(deleted | forgotten))
+    uses.purge(connection)
 
 
 def _described(row: Any) -> Dataset:

@@ -1,19 +1,21 @@
 """Large values in chunks, with a checksum. Each format carries its own version."""
 
+import hashlib
 import io
-import itertools
 import mmap
 import tempfile
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import sqlalchemy as sa
 
 from app.db.tables import blob_chunks, blobs
 from app.errors import Failure, NotFound
 
-_CHUNK_BYTES = 4 << 20
+T = TypeVar("T")
+
+_CHUNK_BYTES = 4 << 20  # part of the stored format
 _LARGE_BYTES = 64 << 20
 
 
@@ -39,9 +41,7 @@ def read(connection: sa.Connection, blob_id: str) -> bytes:
 
 def mapped(connection: sa.Connection, blob_id: str) -> bytes | mmap.mmap:
     """A large blob comes by way of a temporary file, so that only what is used needs memory."""
-    if (
-        connection.scalar(sa.select(blobs.c.size).where(blobs.c.id == blob_id)) or 0
-    ) < _LARGE_BYTES:
+    if _head(connection, blob_id).size < _LARGE_BYTES:
         return read(connection, blob_id)
     with tempfile.TemporaryFile(prefix="widemargin-") as file:
         file.writelines(_chunks(connection, blob_id))
@@ -49,24 +49,57 @@ def mapped(connection: sa.Connection, blob_id: str) -> bytes | mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
+class Ranges:
+    """Reads parts of a blob, and holds one chunk. Only a whole blob has a checksum."""
+
+    def __init__(self, database: sa.Engine, blob_id: str) -> None:
+        self._database, self._id, self._held = database, blob_id, (-1, b"")
+        with database.connect() as connection:
+            self.size = int(_head(connection, blob_id).size)
+
+    def read(self, start: int, stop: int) -> bytes:
+        pieces = []
+        while start < min(stop, self.size):
+            position, offset = divmod(start, _CHUNK_BYTES)
+            if self._held[0] != position:
+                with self._database.connect() as connection:
+                    self._held = position, _chunk(connection, self._id, position)
+            pieces.append(self._held[1][offset : offset + stop - start])
+            start = (position + 1) * _CHUNK_BYTES
+        return b"".join(pieces)
+
+
+def sha256(connection: sa.Connection, blob_id: str) -> str:
+    digest = hashlib.sha256()
+    for chunk in _chunks(connection, blob_id):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
 def _chunks(connection: sa.Connection, blob_id: str) -> Iterator[bytes]:
     """A chunk a statement, so that no driver holds a second copy of the whole."""
-    gone = NotFound("deleted", "This was deleted while it was being read.")
-    head = connection.execute(blobs.select().where(blobs.c.id == blob_id)).first()
-    if head is None:
-        raise gone
-    chunks, size, crc = sa.select(blob_chunks.c.data).where(blob_chunks.c.blob_id == blob_id), 0, 0
-    for position in itertools.count():
-        if size >= head.size:
-            break
-        data = connection.scalar(chunks.where(blob_chunks.c.position == position))
-        if data is None:
-            raise gone
-        size, crc = size + len(data), zlib.crc32(data, crc)
+    head, crc = _head(connection, blob_id), 0
+    for position in range(-(-head.size // _CHUNK_BYTES)):
+        crc = zlib.crc32(data := _chunk(connection, blob_id, position), crc)
         yield data
     if crc != head.crc32:
         detail = f"The stored bytes of {blob_id} fail their checksum. Restore them from a backup."
         raise Failure("damaged-storage", detail)
+
+
+def _head(connection: sa.Connection, blob_id: str) -> Any:
+    return _still_there(connection.execute(blobs.select().where(blobs.c.id == blob_id)).first())
+
+
+def _chunk(connection: sa.Connection, blob_id: str, position: int) -> bytes:
+    own = (blob_chunks.c.blob_id == blob_id) & (blob_chunks.c.position == position)
+    return bytes(_still_there(connection.scalar(sa.select(blob_chunks.c.data).where(own))))
+
+
+def _still_there(found: T | None) -> T:
+    if found is None:
+        raise NotFound("deleted", "This was deleted while it was being read.")
+    return found
 
 
 def delete(connection: sa.Connection, ids: sa.Select[str] | list[str]) -> int:

@@ -85,6 +85,7 @@ models = sa.Table(
     _required("version", sa.Integer),
     _required("description", _Json),
     _required("temporary", sa.Boolean),
+    sa.Column("tags", _Json),  # each value as text, for lists to filter by
     _created_at(),
     sa.UniqueConstraint("name", "version", name="one_model_a_version"),
 )
@@ -97,6 +98,18 @@ aliases = sa.Table(
     _required("model_id", sa.String(64), sa.ForeignKey("models.id"), index=True),
 )
 
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    _required("name", sa.String(100), index=True),
+    _required("alias", sa.String(100)),
+    sa.Column("version", sa.Integer),
+    sa.Column("previous", sa.Integer),
+    sa.Column("comparison", _Json),
+    _required("moved_at", sa.Double, default=now()),
+)
+
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -104,8 +117,9 @@ jobs = sa.Table(
     _required("status", sa.String(16), index=True),
     _required("request", _Json),
     _required("plan", _Json),
-    _required("dataset_id", sa.String(64), index=True),
-    sa.Column("holdout_id", sa.String(64), index=True),
+    _required("kind", sa.String(16), server_default="training"),
+    _required("dataset_id", sa.String(64), index=True),  # the first of its `dataset_uses`
+    sa.Column("tags", _Json),
     _required("temporary", sa.Boolean),
     _required("progress", _Json),
     _required("warnings", _Json),
@@ -113,7 +127,8 @@ jobs = sa.Table(
     # The seconds, until `clock_at`, in which some worker had one of its tasks.
     _required("clock", sa.Double, server_default="0"),
     sa.Column("clock_at", sa.Double),
-    sa.Column("model", sa.String(120)),
+    sa.Column("model", sa.String(120)),  # that it made, or that a batch scores with
+    sa.Column("output", sa.String(64)),
     sa.Column("error", _Json),
     sa.Column("idempotency_key", sa.String(64)),
     sa.Column("fingerprint", sa.String(64)),
@@ -121,6 +136,17 @@ jobs = sa.Table(
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double, index=True),
     sa.UniqueConstraint("idempotency_key", name="one_job_a_key"),
+)
+
+dataset_uses = sa.Table(
+    "dataset_uses",
+    metadata,
+    _required("dataset_id", sa.String(64), index=True),
+    sa.Column("position", sa.Integer),  # in the job's list; null for its holdout
+    sa.Column("job_id", sa.String(64), sa.ForeignKey("jobs.id", ondelete="SET NULL"), index=True),
+    sa.Column(
+        "model_id", sa.String(64), sa.ForeignKey("models.id", ondelete="SET NULL"), index=True
+    ),
 )
 
 tasks = sa.Table(

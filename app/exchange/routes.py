@@ -11,7 +11,7 @@ from app.models.schemas import ModelVersion
 from app.schemas import NAME_PATTERN
 from app.web.bodies import file_body, router, uploads
 from app.web.context import Configuration, Database
-from app.web.replies import problems
+from app.web.replies import files, problems
 
 routes = router("/v1/models", "Export and import")
 
@@ -26,10 +26,6 @@ SV
 0.25 1:3 2:3
 -0.25 1:1 2:1
 """
-_FILES = {
-    kind: {"schema": {"type": "string", "format": "binary"}}
-    for kind in (exporting.BINARY, exporting.TEXT, exporting.ZIP)
-}
 
 NewName = Annotated[
     str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra={"example": "from-libsvm"})
@@ -39,7 +35,7 @@ NewName = Annotated[
 @routes.get(
     "/{ref}/export",
     response_class=Response,
-    responses={200: {"description": "The file", "content": _FILES}} | problems(404),
+    responses=files(exporting.BINARY, exporting.TEXT, exporting.ZIP),
 )
 def export_model(model: Stored, options: Annotated[ExportOptions, Query()]) -> Response:
     """Download a model as a native, LIBSVM or ONNX file
@@ -78,16 +74,15 @@ async def import_model(
     the form's `range`, or in a zip with the model. To upload files from this console, choose
     `multipart/form-data` as the body's type.
     """
-    async with uploads(request, "range") as files:
-        ranges = files["range"].path if "range" in files else None
+    async with uploads(request, "range") as sent:
+        ranges = sent["range"].path if "range" in sent else None
         facts, content = await run_in_threadpool(
-            importing.read_upload, files["file"].path, ranges, options, config
+            importing.read_upload, sent["file"].path, ranges, options, config
         )
 
     def store() -> ModelVersion:
         with database.begin() as connection:
-            reference = service.add(connection, name, facts, content)
-            return service.describe(connection, service.find(connection, reference))
+            return service.describe(connection, service.add(connection, name, facts, content))
 
     model = await run_in_threadpool(store)
     cache.forget_references()

@@ -18,7 +18,10 @@ def of_trial(number: int) -> str:
 
 
 def of_group(kind: str, number: int | None = None) -> str:
-    """The `rows` of a group of cells, or the cells once `solved`. Names sort by the number."""
+    """The `rows` of a group of cells, the cells once `solved`, or a batch's `scored` rows.
+
+    Names sort by the number.
+    """
     return f"{kind}/" + ("" if number is None else f"{number:09}")
 
 

@@ -1,8 +1,9 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import Depends, Header, Path, Query, Response
@@ -10,12 +11,21 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.db.engine import OUTAGES
-from app.jobs import kernel_check, service
+from app.jobs import batches, kernel_check, service, training
 from app.jobs.queue import Queue
-from app.jobs.schemas import Job, JobQuery, JobRequest, KernelCheck, KernelCheckRequest, Trial
+from app.jobs.schemas import (
+    BatchRequest,
+    Job,
+    JobQuery,
+    JobRequest,
+    KernelCheck,
+    KernelCheckRequest,
+    Trial,
+)
+from app.jobs.submission import Submission
 from app.logs import log
 from app.models.cache import ModelCache
-from app.models.routes import Cache
+from app.models.routes import Cache, Reference
 from app.schemas import Page
 from app.web.bodies import router
 from app.web.context import Configuration, Database, Paged, part
@@ -66,7 +76,9 @@ class _Watcher:
     def read(self, job_id: str) -> Job:
         with self._database.connect() as connection:
             job = service.find(connection, job_id)
-        if job.model:  # whoever hears of a new version must get it by name at once
+        if (
+            job.model and job.kind == "training"
+        ):  # whoever hears of a new version must get it by name at once
             self._cache.forget_references()
         return job
 
@@ -87,40 +99,64 @@ class _Watcher:
 Watcher = Annotated[_Watcher, Depends()]
 
 
-@routes.post(
-    "/jobs",
-    status_code=202,
-    responses={200: {"model": Job, "description": "The job ended within the wait"}}
-    | problems(404, 429),
-)
-async def submit_job(
-    request: JobRequest,
-    response: Response,
-    database: Database,
-    config: Configuration,
-    queue: Annotated[Queue, part("queue")],
-    watcher: Watcher,
-    wait: Wait,
-    key: Annotated[
-        str | None,
-        Header(alias="Idempotency-Key", max_length=255, description="Makes a retry safe."),
-    ] = None,
-) -> Job:
+class _Desk:
+    """Takes a job of either kind, and waits for it as long as the client wishes."""
+
+    def __init__(
+        self,
+        response: Response,
+        database: Database,
+        config: Configuration,
+        queue: Annotated[Queue, part("queue")],
+        watcher: Watcher,
+        wait: Wait,
+        key: Annotated[
+            str | None,
+            Header(alias="Idempotency-Key", max_length=255, description="Makes a retry safe."),
+        ] = None,
+    ) -> None:
+        self._response, self._watcher, self._wait = response, watcher, wait
+        self._submission = partial(Submission, database, queue, config, key)
+
+    async def take(self, asked: dict[str, Any], create: Callable[[Submission], Job]) -> Job:
+        job = await run_in_threadpool(self._submission(asked).accept, create)
+        log("job accepted", job_id=job.id)
+        self._response.headers["Location"] = f"/v1/jobs/{job.id}"
+        try:
+            job = await self._watcher.wait(job, self._wait)
+        except OUTAGES:  # the job is stored, and an error would invite a second one
+            return job
+        if job.finished_at and self._wait:
+            self._response.status_code = 200
+        return job
+
+
+Desk = Annotated[_Desk, Depends()]
+_SUBMITTED = problems(404, 429) | {
+    200: {"model": Job, "description": "The job ended within the wait"}
+}
+
+
+@routes.post("/jobs", status_code=202, responses=_SUBMITTED)
+async def submit_job(request: JobRequest, desk: Desk) -> Job:
     """Queue a training job
 
     A request that can be seen to be wrong is refused here. One that is accepted always ends, with
     exactly one model or a reason.
     """
-    job = await run_in_threadpool(service.submit, database, queue, config, request, key)
-    log("job accepted", job_id=job.id)
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    try:
-        job = await watcher.wait(job, wait)
-    except OUTAGES:  # the job is stored, and an error would invite a second one
-        return job
-    if job.finished_at and wait:
-        response.status_code = 200
-    return job
+    return await desk.take(
+        await run_in_threadpool(request.as_given), partial(training.create, request)
+    )
+
+
+@routes.post("/models/{ref}/batches", status_code=202, responses=_SUBMITTED)
+async def submit_batch(ref: Reference, request: BatchRequest, cache: Cache, desk: Desk) -> Job:
+    """Queue a job that predicts every row of a dataset
+
+    Its `output` is a dataset with a row for each, in order, which /v1/datasets/{id}/file serves.
+    """
+    asked = await run_in_threadpool(request.as_given) | {"scored_by": ref}
+    return await desk.take(asked, partial(batches.create, cache, ref, request))
 
 
 @routes.get("/jobs")

@@ -3,19 +3,21 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.datasets.schemas import THREE_POINTS, DatasetSource
+from app.datasets.schemas import THREE_POINTS, DatasetName, DatasetSource, InlineDataset
 from app.errors import Notice
 from app.features.encoders.base import Transform
 from app.models.params import Coef0, Degree, Epsilon, Gamma, KernelParams, Nu, Params, Positive
+from app.prediction.schemas import Included
 from app.problems import Problem
-from app.quality.schemas import Metric, ThresholdRequest
-from app.schemas import LABELS_MEANT, Label, Name, Paging, Strict
+from app.quality.schemas import USUAL_METRICS, Metric, ThresholdRequest
+from app.schemas import LABELS_MEANT, Label, Name, Strict, TaggedPaging, Tags
 from solver.settings import KernelName, Scaling, TargetScaling, Task
 
 T = TypeVar("T")
 Choices = Annotated[list[T], Field(min_length=1)] | None
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+JobKind = Literal["training", "batch"]
 
 _EXAMPLE: dict[str, Any] = {
     "dataset": THREE_POINTS,
@@ -79,7 +81,12 @@ class Columns(Strict):
 class JobRequest(Columns):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
-    dataset: DatasetSource
+    dataset: str | Annotated[list[str], Field(min_length=1, max_length=1000)] | InlineDataset = (
+        Field(
+            description="A dataset's id or name, a list of them to join by column name, or "
+            "the rows themselves."
+        )
+    )
     model: Name | None = Field(default=None, description="The result becomes its next version.")
     task: Task = "classification"
     weight: str | None = Field(default=None, description="The column of row weights.")
@@ -118,6 +125,7 @@ class JobRequest(Columns):
     time_limit: float = Field(
         default=3600, gt=0, le=1e7, description="Seconds. The best model so far is kept."
     )
+    tags: Tags = Field(default={})
     temporary: bool = Field(
         default=False, description="Keep the job and the model out of lists, and for an hour only."
     )
@@ -145,10 +153,8 @@ class JobRequest(Columns):
     def metric(self) -> Metric:
         if self.validation and self.validation.metric:
             return self.validation.metric
-        if self.task == "regression":
-            return "r2"
-        if (goal := self.threshold) is None:
-            return "balanced_accuracy" if self.task == "novelty" else "accuracy"
+        if (goal := self.threshold) is None or self.task == "regression":
+            return USUAL_METRICS[self.task]
         if goal.recall or goal.precision:  # all of a search's candidates tie on the one asked for
             return "recall" if bool(goal.recall) == (self.search is None) else "precision"
         return "cost" if goal.cost else goal.best or "balanced_accuracy"
@@ -156,16 +162,29 @@ class JobRequest(Columns):
     def with_params(self, changes: dict[str, Any]) -> Self:
         return self.model_copy(update={"params": self.params.changed(changes)}) if changes else self
 
-    def as_given(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_unset=True, by_alias=True)
+
+class BatchRequest(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": THREE_POINTS}]})  # type: ignore[dict-item]
+
+    dataset: DatasetSource
+    keep: list[str] = Field(default=[], description="Columns to copy to the output.")
+    include: list[Included] = Field(default=[], description="Further columns for the output.")
+    bad_rows: Literal["refuse", "report"] = Field(
+        default="refuse",
+        description="`report` answers the other rows, and gives the cause in the column `error`.",
+    )
+    name: DatasetName | None = Field(default=None, description="Of the output.")
+    tags: Tags = Field(default={})
 
 
 class Progress(BaseModel):
-    stage: Literal["queued", "validating", "fitting", "done"] = "queued"
+    stage: Literal["queued", "validating", "fitting", "scoring", "done"] = "queued"
     iterations: int = 0
     kkt_violation: float | None = Field(default=None, description="The solve ends at `tol`.")
     boundaries_done: int = 0
     boundaries: int | None = None
+    rows_done: int | None = Field(default=None, description="Of a batch.")
+    rows: int | None = None
     cells_done: int | None = None
     cells: int | None = None
     trial: int | None = Field(
@@ -181,13 +200,18 @@ class Progress(BaseModel):
 
 class Job(BaseModel):
     id: str
+    kind: JobKind
     status: JobStatus
     request: dict[str, Any] = Field(
         description="As sent, with the dataset's id in place of its rows."
     )
     progress: Progress
     warnings: list[Notice]
-    model: str | None = Field(examples=["three-points@1"])
+    model: str | None = Field(
+        description="The version that it made, or that a batch scores with.",
+        examples=["three-points@1"],
+    )
+    output: str | None = Field(description="The dataset that a batch made.")
     error: Problem | None
     attempts: int = Field(description="The most tries that any part of the job has needed.")
     created_at: datetime
@@ -195,8 +219,9 @@ class Job(BaseModel):
     finished_at: datetime | None
 
 
-class JobQuery(Paging):
+class JobQuery(TaggedPaging):
     status: JobStatus | None = None
+    kind: JobKind | None = None
 
 
 class Trial(BaseModel):

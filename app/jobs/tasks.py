@@ -1,5 +1,5 @@
 """A job is done in tasks: rounds of cross-validation, if it asks for any; the cutting and solving
-of its cells, if it has any; and then one fit.
+of its cells, if it has any; and then one fit. A batch scores ranges of rows, and collects them.
 
 No process waits for them. The transaction that ends a round's last task plans what follows, and
 the one that stores the model ends the job. Each begins by locking the job's row.
@@ -26,12 +26,13 @@ _FEW_ROWS = 10_000  # of a sample, whose folds are not worth a task each
 
 
 class Work(BaseModel):
-    """The trials to score on these folds, a `step` of the cells or, with neither, the fit."""
+    """The trials to score on these folds, a `step` of cells or a batch or, with neither, a fit."""
 
     trials: list[int] = []
     folds: list[int] = []
-    step: Literal["cut", "solve"] | None = None
+    step: Literal["cut", "solve", "score", "collect"] | None = None
     group: int = 0
+    rows: tuple[int, int] = (0, 0)
 
     @property
     def is_fit(self) -> bool:
@@ -81,7 +82,7 @@ class OpenJob:
         new = [notice.model_dump() for notice in notices]
         self.update(warnings=self.row.warnings + [n for n in new if n not in self.row.warnings])
 
-    def end(self, status: str, error: Problem | None = None, model: str | None = None) -> None:
+    def end(self, status: str, error: Problem | None = None, **results: str) -> None:
         """Whoever still works on one of its tasks finds it gone, and stops."""
         self.connection.execute(tasks.delete().where(tasks.c.job_id == self.row.id))
         parts.delete(self.connection, self.row.id)
@@ -90,7 +91,7 @@ class OpenJob:
                 self.save(trial.model_copy(update={"status": "cancelled"}))
         self.report(stage="done")
         problem = error.model_dump() if error else None
-        self.update(status=status, error=problem, model=model, finished_at=now())
+        self.update(status=status, error=problem, finished_at=now(), **results)
         count_up(self.connection, f"jobs.{status}")
 
     def trials(self, numbers: list[int] | None = None) -> list[Trial]:
@@ -151,10 +152,10 @@ class OpenJob:
             sa.select(tasks.c.id).where(tasks.c.job_id == self.row.id).limit(1)
         ):
             return
-        request, plan, known = self.request, self.plan, self.trials()
-        if self.row.progress.get("cells"):
-            self.add_task(queue, Work())
+        if self.row.kind == "batch" or self.row.progress.get("cells"):
+            self.add_task(queue, Work(step="collect" if self.row.kind == "batch" else None))
             return
+        request, plan, known = self.request, self.plan, self.trials()
         candidates, rows = list[search.Candidate](), None
         if request.folds and not known:
             candidates, rows = (
@@ -206,7 +207,7 @@ class OpenJob:
         task_id = new_id("task")
         row = {"id": task_id, "job_id": self.row.id, "work": work.model_dump(), "attempts": 0}
         self.connection.execute(tasks.insert(), row)
-        queue.put(self.connection, task_id, urgent=work.is_fit or work.step == "cut")
+        queue.put(self.connection, task_id, urgent=work.is_fit or work.step in ("cut", "collect"))
 
 
 def select_trials(job_id: str) -> sa.Select[Any]:

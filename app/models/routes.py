@@ -3,13 +3,13 @@ from typing import Annotated
 from fastapi import Depends, Path, Query
 
 from app.features import Input
-from app.models import inspection, service
+from app.models import aliases, inspection, removal, service
 from app.models.cache import Loaded, ModelCache
 from app.models.schemas import (
-    Alias,
-    AliasTarget,
     Boundary,
     BoundaryQuery,
+    Cleaned,
+    CleanUp,
     HeldOutQuery,
     HeldOutRow,
     ModelVersion,
@@ -17,7 +17,7 @@ from app.models.schemas import (
     SupportVector,
     Weight,
 )
-from app.schemas import NAME_PATTERN, Page
+from app.schemas import NAME_PATTERN, Page, TaggedPaging
 from app.web.bodies import router
 from app.web.context import Database, Paged, part
 from app.web.replies import problems
@@ -33,6 +33,7 @@ _FORMS = "`name` (the newest), `name@3` or `name@alias`."
 Reference = Annotated[str, Path(description=_FORMS, json_schema_extra=_EXAMPLE)]
 # With the example of a model that no other example needs, and no alias protects.
 Spare = Annotated[str, Path(description=_FORMS, json_schema_extra={"example": "from-libsvm"})]
+Tagged = Annotated[TaggedPaging, Query()]
 ModelName = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra=_EXAMPLE)]
 AliasName = Annotated[
     str, Path(pattern=f"^{NAME_PATTERN}$", json_schema_extra={"example": "champion"})
@@ -47,7 +48,7 @@ Stored = Annotated[Loaded, Depends(_loaded)]
 
 
 @routes.get("")
-def list_models(database: Database, paging: Paged) -> Page[ModelVersion]:
+def list_models(database: Database, paging: Tagged) -> Page[ModelVersion]:
     """List the newest version of every model"""
     with database.connect() as connection:
         return service.listing(connection, paging)
@@ -61,7 +62,7 @@ def get_model(ref: Reference, database: Database) -> ModelVersion:
 
 
 @routes.get("/{name}/versions")
-def list_versions(name: ModelName, database: Database, paging: Paged) -> Page[ModelVersion]:
+def list_versions(name: ModelName, database: Database, paging: Tagged) -> Page[ModelVersion]:
     """List a model's versions, newest first"""
     with database.connect() as connection:
         return service.listing(connection, paging, name)
@@ -107,28 +108,36 @@ def list_held_out(model: Stored, query: Annotated[HeldOutQuery, Query()]) -> Pag
     return inspection.held_out(model.artifact, query)
 
 
-@routes.put("/{name}/aliases/{alias}")
-def set_alias(
-    name: ModelName, alias: AliasName, target: AliasTarget, database: Database, cache: Cache
-) -> Alias:
-    """Point an alias at a version, to promote it or to roll back"""
-    with database.begin() as connection:
-        service.set_alias(connection, name, alias, target.version)
-    cache.forget_references()
-    return Alias(name=name, alias=alias, version=target.version)
-
-
 @removals.delete("/{name}/aliases/{alias}", status_code=204)
 def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: Cache) -> None:
     """Delete an alias"""
     with database.begin() as connection:
-        service.delete_alias(connection, name, alias)
+        aliases.move(connection, name, alias, None)
     cache.forget_references()
 
 
 @removals.delete("/{ref}", status_code=204, responses=problems(409))
 def delete_model(ref: Spare, database: Database, cache: Cache) -> None:
-    """Delete one version, unless an alias points at it"""
+    """Delete one version, unless an alias points at it
+
+    A bare name means its newest version alone, and the one before is then served in its place. To
+    delete more, use DELETE /v1/models/{name}/versions.
+    """
     with database.begin() as connection:
-        service.delete(connection, ref)
+        removal.delete(connection, ref)
     cache.forget_references()
+
+
+@removals.delete("/{name}/versions")
+def clean_up(
+    name: ModelName, asked: Annotated[CleanUp, Query()], database: Database, cache: Cache
+) -> Cleaned:
+    """Delete a model's old versions, or all of them
+
+    Versions with an alias stay, unless `aliased` is set. So `keep=0&aliased=true` deletes the whole
+    name. A version that a batch is scoring with always stays.
+    """
+    with database.begin() as connection:
+        cleaned = removal.clean_up(connection, name, asked)
+    cache.forget_references()
+    return cleaned

@@ -1,13 +1,14 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.datasets.schemas import DatasetRecord
 from app.errors import Notice
 from app.features.encoders.base import Transform
 from app.models.params import Params
 from app.quality.schemas import Threshold, Validation
-from app.schemas import Label, Paging, Strict
+from app.schemas import Label, Paging, Tags
 from solver.results import Position, Status
 from solver.settings import Scaling, Task
 
@@ -54,6 +55,16 @@ class LibsvmOrigin(BaseModel):
     )
 
 
+class Origin(BaseModel):
+    """What made a version. It outlives the job and the datasets, and travels in a native export."""
+
+    job: str
+    request: dict[str, Any] = Field(description="Sent to /v1/jobs again, it gives the same model.")
+    release: str = Field(description="Of widemargin.")
+    datasets: list[DatasetRecord] = Field(description="Those of the request's `dataset`, in order.")
+    holdout: DatasetRecord | None = None
+
+
 class ModelFacts(BaseModel):
     """The settings are those really used: sent again, they give the same model."""
 
@@ -87,6 +98,8 @@ class ModelFacts(BaseModel):
     certificate: Certificate | None = None
     validation: Validation | None = None
     libsvm: LibsvmOrigin | None = None
+    origin: Origin | None = Field(default=None, description="Null if from LIBSVM or release 0.1.")
+    tags: Tags = {}
     warnings: list[Notice] = []
 
 
@@ -177,13 +190,21 @@ class HeldOutQuery(Paging):
     )
 
 
-class AliasTarget(Strict):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 1}]})
+class CleanUp(BaseModel):
+    model_config = ConfigDict(extra="forbid")
 
-    version: Annotated[int, Field(ge=1, lt=2**31)]
+    keep: int = Field(
+        ge=0,
+        le=2**31,
+        description="How many of the newest versions stay.",
+        json_schema_extra={"example": 1},
+    )
+    aliased: bool = Field(default=False, description="Also those with an alias, and the aliases.")
+    dry_run: bool = Field(default=False, description="Only say what would be deleted.")
 
 
-class Alias(BaseModel):
+class Cleaned(BaseModel):
     name: str
-    alias: str
-    version: int
+    deleted: list[int]
+    kept: list[int]
+    dry_run: bool

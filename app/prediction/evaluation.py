@@ -1,6 +1,6 @@
 """A model against a dataset with targets."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from app.quality.metrics import Focus, Scorer
 from app.quality.outcomes import Outcomes
 from app.quality.schemas import Metrics
 from app.quality.seen import seen_share
+from app.schemas import Label
 from app.tables import Table
 from app.tables.names import LABELS, listing, match_names
+from solver import Prediction
 from solver.arrays import Ints, Rows
 
 _SEEN = Notice(
@@ -27,34 +29,66 @@ _SEEN = Notice(
 )
 
 
-def evaluate(
+@dataclass(frozen=True)
+class Exam:
+    """A model's answers and, if the rows have targets, those beside them."""
+
+    prediction: Prediction
+    outcomes: Outcomes | None
+    labels: list[Label]
+    focus: Focus
+    warnings: list[Notice]
+
+    @property
+    def positive(self) -> Label | None:
+        return (
+            None
+            if self.focus.positive is None or not self.labels
+            else self.labels[self.focus.positive]
+        )
+
+    @property
+    def is_telling(self) -> bool:
+        """With none of the model's labels among the rows, no figure would be its doing."""
+        found = self.outcomes
+        return found is not None and not 0 < found.classes <= found.truth.min()
+
+
+def examine(
     predictor: Predictor, model: Loaded, table: Table, request: EvaluateRequest, max_classes: int
-) -> Evaluation:
+) -> Exam:
     artifact = model.artifact
     targets, focus, warnings = _targets(artifact, table, request)
     rows = np.arange(table.n_rows) if targets is None else targets.rows
     X, filled = artifact.recipe.apply(table, rows)
-    answer, metrics, positive = predictor.bulk(model, Batch(X, filled)), Metrics(), None
-    if targets is not None:
-        classes = len(artifact.facts.classes or []) or len(targets.labels)
-        if len(targets.labels) > classes + max_classes:
-            detail = (
-                f"The target has more than {max_classes:,} labels that the model has never seen."
-            )
-            raise InvalidInput("too-many-classes", f"{detail} Is it the right dataset?")
-        outcomes = Outcomes.of(answer.prediction, classes, rows, targets.values)
-        metrics = Scorer(outcomes, focus).summary(targets.labels)
-        if classes and targets.values.min() >= classes:  # then no figure would be the model's doing
+    answer = predictor.bulk(model, Batch(X, filled))
+    warnings = warnings + answer.warnings + _seen(artifact, X, rows)
+    if targets is None:
+        return Exam(answer.prediction, None, [], focus, warnings)
+    classes = len(artifact.facts.classes or []) or len(targets.labels)
+    if len(targets.labels) > classes + max_classes:
+        detail = f"The target has more than {max_classes:,} labels that the model has never seen."
+        raise InvalidInput("too-many-classes", f"{detail} Is it the right dataset?")
+    outcomes = Outcomes.of(answer.prediction, classes, rows, targets.values)
+    return Exam(answer.prediction, outcomes, targets.labels, focus, warnings)
+
+
+def evaluate(
+    predictor: Predictor, model: Loaded, table: Table, request: EvaluateRequest, max_classes: int
+) -> Evaluation:
+    exam, metrics = examine(predictor, model, table, request, max_classes), Metrics()
+    if exam.outcomes:
+        metrics = Scorer(exam.outcomes, exam.focus).summary(exam.labels)
+        if not exam.is_telling:
             metrics = Metrics(labels=metrics.labels, confusion_matrix=metrics.confusion_matrix)
-        positive = None if focus.positive is None else targets.labels[focus.positive]
-    if artifact.facts.task == "novelty":
-        metrics.inside_share = float((answer.prediction.values > 0).mean())
+    if model.artifact.facts.task == "novelty":
+        metrics.inside_share = float((exam.prediction.values > 0).mean())
     return Evaluation(
         model=model.reference,
-        n_rows=len(rows),
-        positive=positive,
+        n_rows=len(exam.prediction.values),
+        positive=exam.positive,
         metrics=metrics,
-        warnings=table.warnings + warnings + answer.warnings + _seen(artifact, X, rows),
+        warnings=table.warnings + exam.warnings,
     )
 
 

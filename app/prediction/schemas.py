@@ -8,6 +8,8 @@ from app.quality.schemas import Metrics
 from app.schemas import LABELS_MEANT, Label, Strict
 from app.tables import ReadOptions
 
+Included = Literal["scores", "probabilities", "row"]
+
 TWO_ROWS = {"X": [[4, 4], [0, 1]]}
 
 
@@ -16,9 +18,7 @@ class Rows(Strict):
 
 
 class PredictOptions(ReadOptions):
-    include: list[Literal["scores", "probabilities", "row"]] = Field(
-        default=[], description="Add these to the reply."
-    )
+    include: list[Included] = Field(default=[], description="Add these to the reply.")
     keep: list[str] = Field(default=[], description="A column to send back. Repeat it for several.")
     bad_rows: Literal["refuse", "report"] = Field(
         default="refuse",

@@ -20,6 +20,11 @@ Metric = Literal[
     "mape",
     "r2",
 ]
+USUAL_METRICS: dict[str, Metric] = {
+    "classification": "accuracy",
+    "regression": "r2",
+    "novelty": "balanced_accuracy",
+}
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 

@@ -47,6 +47,20 @@ class Jackknife:
         low, high = ((score + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
         return [float(np.clip(low, 0, score)), float(np.clip(high, score, 1))]
 
+    def paired_interval(self, a: Scorer, b: Scorer, metric: str) -> list[float] | None:
+        """95%, for b's score less a's on the same rows.
+
+        For a share, one more row counts as disputed, after Agresti and Min. Else four rows that
+        happen to fall one way would settle it.
+        """
+        error = self.error(lambda weights: b.score(metric, weights) - a.score(metric, weights))
+        if metric in ("accuracy", *BY_CLASS):
+            error = float(np.hypot(error, 1 / self._witnesses(b, metric)))
+        if not np.isfinite(error):
+            return None
+        difference, t = b.score(metric) - a.score(metric), float(stdtrit(self._count - 1, 0.975))
+        return [difference - t * error, difference + t * error]
+
     def _witnesses(self, scorer: Scorer, metric: str) -> int:
         """The units behind a score that no resampling moves, such as a perfect one."""
         found, positive = scorer.outcomes, scorer.focus.positive

@@ -7,7 +7,7 @@ from app.tables.formats.source import Source
 from app.tables.limits import Limits
 from app.tables.options import ReadOptions, Recognised
 from app.tables.reading import from_json, parse_file, read_file
-from app.tables.storage import load_table, write_table
+from app.tables.storage import StoredTable, load_table, write_table
 from app.tables.table import Frame, Table
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "ReadOptions",
     "Recognised",
     "Source",
+    "StoredTable",
     "Table",
     "Value",
     "from_json",

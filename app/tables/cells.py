@@ -12,6 +12,7 @@ from app.tables.dates import DateOrder
 
 ColumnType: TypeAlias = Literal["number", "category", "date", "text", "vector"]
 Value: TypeAlias = bool | int | float | str
+ValueType: TypeAlias = Literal["bool", "int", "float", "str"]
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.int32]
 Indices: TypeAlias = NDArray[np.integer[Any]]
@@ -79,6 +80,13 @@ class Cells:
         kind = int if self.whole else float
         return [kind(x) if x == x else None for x in self.as_numbers().tolist()]
 
+    @property
+    def value_type(self) -> ValueType:
+        """The one type that holds all of its values."""
+        if self.codes is None:
+            return "int" if self.whole else "float"
+        return common_type(self.levels)
+
     def coded(self) -> tuple[Codes, list[Value]]:
         """Any column as codes and levels."""
         if self.codes is not None:
@@ -119,6 +127,18 @@ class Cells:
             else:
                 column.min, column.max = self.numbers[ends].tolist()
         return column
+
+
+def common_type(values: list[Value]) -> ValueType:
+    kinds = set(map(type, values))
+    if kinds == {bool}:
+        return "bool"
+    if not kinds or kinds - {int, float}:
+        return "str"
+    largest = max((abs(value) for value in values if type(value) is int), default=0)
+    if kinds == {int}:
+        return "int" if largest < 2**63 else "str"
+    return "float" if largest < EXACT_INTEGERS else "str"
 
 
 def keep_levels(

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from app.errors import Notes
+
 LABELS = "y"
 
 _UNNAMED = re.compile(r"x([1-9][0-9]{0,17})")
@@ -56,3 +58,16 @@ def listing(values: Iterable[object], total: int | None = None, most: int = 5) -
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def report_lookalikes(name: str, levels: Iterable[object], notes: Notes) -> None:
+    groups: dict[str, list[object]] = {}
+    for level in levels:
+        groups.setdefault(fold(str(level)).removesuffix("."), []).append(level)
+    if alike := [listing(group) for group in groups.values() if len(group) > 1]:
+        notes.add(
+            "similar-values",
+            f"Column {show(name)} has values that differ only in case, spacing, type or a full "
+            f"stop, and count as different: {'; '.join(alike[:5])}. Spell them alike if they "
+            "mean the same.",
+        )

@@ -43,6 +43,12 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
+def files(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a download."""
+    content = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in media_types}
+    return {200: {"description": "The file", "content": content}} | problems(404)
+
+
 def json_reply(content: object, status: int = 200) -> Response:
     """For bulky replies, which would be slow through pydantic. NumPy arrays may be among them."""
     body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)

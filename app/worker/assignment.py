@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from app.jobs.inputs import Inputs, choose, prepare, settings_for
 from app.jobs.splits import Splits, split
 from app.limits import resources
 from app.models.params import Params
+from app.models.schemas import Origin
 from app.quality.metrics import Focus
 from app.tables import Table
 from app.tables.names import listing
@@ -30,6 +32,8 @@ from solver.checkpoints import Checkpoints
 from solver.results import Monitor
 from solver.threads import Team
 from solver.train import train
+
+_RELEASE = version("widemargin")
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,25 @@ class Assignment:
 
     @cached_property
     def table(self) -> Table:
-        return datasets.load(self.database, self.order.dataset_id)
+        return datasets.load(self.database, *self._dataset_ids)
+
+    @property
+    def _dataset_ids(self) -> list[str]:
+        named = self.order.request.dataset
+        return named if isinstance(named, list) else [str(named)]
+
+    @property
+    def origin(self) -> Origin:
+        validation = self.order.request.validation
+        holdout = validation.holdout if validation else None
+        with self.database.connect() as connection:
+            return Origin(
+                job=self.order.job_id,
+                request=self.order.asked,
+                release=_RELEASE,
+                datasets=[datasets.record(connection, each) for each in self._dataset_ids],
+                holdout=datasets.record(connection, holdout) if isinstance(holdout, str) else None,
+            )
 
     @cached_property
     def selection(self) -> Selection:

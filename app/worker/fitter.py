@@ -14,12 +14,13 @@ from app import logs
 from app.config import Config
 from app.db.engine import OUTAGES, connect
 from app.errors import Refusal
+from app.limits import resources
 from app.problems import Problem
 from app.processes import exit_with_parent
-from app.worker import cells, fitting, scoring
+from app.worker import batches, cells, fitting, scoring
 from app.worker.assignment import Assignment
 from app.worker.child import STOP, out_of_memory
-from app.worker.messages import Ended, Order, Report
+from app.worker.messages import BatchOrder, Ended, Order, Report
 from solver.train import warm_up
 
 _REPORT_SECONDS = 0.05
@@ -43,7 +44,7 @@ def serve(pipe: Connection, config: Config) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send(Ended())
         while True:
-            if isinstance(order := pipe.recv(), Order):
+            if isinstance(order := pipe.recv(), Order | BatchOrder):
                 pipe.send(fitter.carry_out(order))
 
 
@@ -53,9 +54,14 @@ class _Fitter:
         self._database = connect(config.database_url)
         self._looked_at, self._lock = 0.0, threading.Lock()
 
-    def carry_out(self, order: Order) -> Ended:
+    def carry_out(self, order: Order | BatchOrder) -> Ended:
         logs.job_id.set(order.job_id)
         try:
+            if isinstance(order, BatchOrder):
+                if order.work.step == "collect":
+                    return Ended(output=batches.collect(order, self._database))
+                threads = resources(self._config).threads
+                return Ended(part=batches.score(order, self._database, threads))
             job = Assignment(order, self._database, self._config, self._report, self._send)
             if order.work.step == "cut":
                 return Ended(part=cells.share_out(job))
@@ -76,7 +82,7 @@ class _Fitter:
         except Exception as error:
             logs.log_exception("fit failed")
             detail = (
-                f"Training met a fault ({type(error).__name__}). The worker's log has the details."
+                f"The job met a fault ({type(error).__name__}). The worker's log has the details."
             )
             return Ended(error=Problem.named("internal-error", 500, detail), retry=True)
         return Ended()

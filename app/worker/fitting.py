@@ -127,6 +127,8 @@ def fit(job: Assignment) -> Fitted:
             update={"scope": "cells" if order.plan.cells else "whole"}
         ),
         validation=judge.validation() if judge else None,
+        origin=job.origin,
+        tags=request.tags,
         warnings=warnings,
     )
     evidence = Evidence(rows, result.boundaries, result.support)

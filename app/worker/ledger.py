@@ -11,17 +11,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.datasets import service as datasets
+from app.datasets import uses
 from app.db.engine import new_id
 from app.db.tables import jobs, now, tasks
 from app.errors import Notice
 from app.jobs import parts, search
 from app.jobs.queue import Queue
-from app.jobs.schemas import JobRequest, Trial
+from app.jobs.schemas import BatchRequest, JobRequest, Trial
 from app.jobs.statistics import observe_fit
 from app.jobs.tasks import SEARCH_SHARE, OpenJob, Work
 from app.models import service as models
 from app.problems import Problem
-from app.worker.messages import Ended, Fitted, Order, Part, Report, Scored
+from app.worker.messages import BatchOrder, Ended, Fitted, Order, Part, Report, Scored
 
 MAX_TRIES = 3
 
@@ -56,7 +58,7 @@ class Try:
     def _set(self, job: OpenJob, **values: Any) -> None:
         job.connection.execute(tasks.update().where(self._is_task).values(values))
 
-    def claim(self) -> Order | None:
+    def claim(self) -> Order | BatchOrder | None:
         """What to do, or None if the task was given up on instead."""
         with self._open(owned=False) as (job, task):
             work = Work.model_validate(task.work)
@@ -77,6 +79,9 @@ class Try:
             self._set(job, owner=self._token, attempts=tries, last_fault=None)
             started = sa.func.coalesce(jobs.c.started_at, now())
             job.update(status="running", attempts=max(job.row.attempts, tries), started_at=started)
+            if job.row.kind == "batch":
+                job.report(stage="scoring")
+                return BatchOrder(job.row.id, job.row.model, BatchRequest(**job.row.request), work)
             job.report(stage="validating" if work.trials else "fitting", trial=None, fold=None)
             return _order(job, work, pending)
 
@@ -126,6 +131,10 @@ class Try:
     def _conclude(self, job: OpenJob, work: Work, ended: Ended) -> None:
         if ended.model:
             _succeed(job, ended.model)
+        elif output := ended.output:
+            dataset = datasets.insert(job.connection, output.table, output.name, "listed")
+            job.warn(*output.warnings)
+            job.end("succeeded", output=dataset.id)
         elif ended.error:
             job.end("failed", ended.error)
         elif work.trials or ended.part:
@@ -139,10 +148,13 @@ class Try:
         if part.replaces:
             parts.delete(job.connection, job.row.id, part.replaces)
         progress = job.row.progress
-        job.report(
-            cells=progress.get("cells") or part.cells,
-            cells_done=(progress.get("cells_done") or 0) + part.cells_done,
-        )
+        if part.rows_done:
+            job.report(rows_done=progress["rows_done"] + part.rows_done)
+        else:
+            job.report(
+                cells=progress.get("cells") or part.cells,
+                cells_done=(progress.get("cells_done") or 0) + part.cells_done,
+            )
         for group in range(part.groups):
             job.add_task(self._queue, Work(step="solve", group=group))
 
@@ -153,7 +165,7 @@ def _awaits(trial: Trial, work: Work) -> bool:
 
 def _order(job: OpenJob, work: Work, pending: list[Trial]) -> Order:
     request, limit = job.request, job.request.time_limit
-    order = Order(job.row.id, job.row.dataset_id, request, job.plan, limit - job.elapsed, work)
+    order = Order(job.row.id, job.row.request, request, job.plan, limit - job.elapsed, work)
     if work.trials:
         return replace(order, seconds=SEARCH_SHARE * limit - job.elapsed, trials=pending)
     if request.folds:
@@ -194,7 +206,8 @@ def _succeed(job: OpenJob, fitted: Fitted) -> None:
     """One transaction stores the model and ends the job, so a job never has two, or half of one."""
     request, facts = job.request, fitted.facts
     name = request.model or f"model-{job.row.id[-12:]}"
-    reference = models.add(job.connection, name, facts, fitted.content, request.temporary)
+    added = models.add(job.connection, name, facts, fitted.content, request.temporary)
+    uses.pass_to_model(job.connection, job.row.id, added.id, inline=not request.forget)
     job.warn(*facts.warnings)
     violation = facts.certificate and facts.certificate.kkt_violation
     job.report(
@@ -203,5 +216,5 @@ def _succeed(job: OpenJob, fitted: Fitted) -> None:
         boundaries_done=fitted.boundaries,
         boundaries=fitted.boundaries,
     )
-    job.end("succeeded", model=reference)
+    job.end("succeeded", model=f"{name}@{added.version}")
     observe_fit(job.connection, facts.fit_seconds or 0.0)

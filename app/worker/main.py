@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from app import logs
 from app.config import Config
-from app.datasets import service as datasets
+from app.datasets import uses
 from app.db.engine import OUTAGES, outage
 from app.jobs import queue, workers
 from app.jobs import service as jobs
-from app.models import service as models
+from app.models import removal
 from app.startup import open_database
 from app.worker.child import Child
 from app.worker.runner import Runner
@@ -70,6 +70,6 @@ def _recover(database: sa.Engine, tasks: queue.Queue, config: Config) -> None:
 def _sweep(database: sa.Engine, tasks: queue.Queue, config: Config) -> None:
     with database.begin() as connection:
         jobs.purge(connection, config.job_history_days)
-        datasets.purge(connection)
-        models.purge_temporary(connection)
+        removal.purge_temporary(connection)
+        uses.purge(connection)
     tasks.forget_finished()

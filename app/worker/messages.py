@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import solver
+from app.datasets.service import Packed
 from app.errors import Notice
 from app.jobs.checks import Plan
-from app.jobs.schemas import JobRequest, Trial
+from app.jobs.schemas import BatchRequest, JobRequest, Trial
 from app.jobs.tasks import Work
 from app.models.schemas import ModelFacts
 from app.problems import Problem
@@ -14,10 +15,13 @@ from app.problems import Problem
 
 @dataclass(frozen=True)
 class Order:
-    """The `work`, within `seconds`: on these `trials`, or with `params`, the trial `winner`'s."""
+    """The `work`, within `seconds`: on these `trials`, or with `params`, the trial `winner`'s.
+
+    The `request` is the one `asked`, with the plan's defaults.
+    """
 
     job_id: str
-    dataset_id: str
+    asked: dict[str, Any]
     request: JobRequest
     plan: Plan
     seconds: float
@@ -26,6 +30,14 @@ class Order:
     params: dict[str, Any] = field(default_factory=dict)
     winner: int | None = None
     warnings: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class BatchOrder:
+    job_id: str
+    model: str
+    request: BatchRequest
+    work: Work
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,7 @@ class Part:
     groups: int = 0
     cells: int = 0
     cells_done: int = 0
+    rows_done: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,10 +85,24 @@ class Fitted:
 
 
 @dataclass(frozen=True)
+class Output:
+    """Of a batch."""
+
+    name: str
+    table: Packed
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
 class Ended:
     """The last message of an order. With `retry`, the fault may not recur, and costs one try."""
 
     model: Fitted | None = None
     part: Part | None = None
+    output: Output | None = None
     error: Problem | None = None
     retry: bool = False
+
+    @property
+    def is_bulky(self) -> bool:
+        return bool(self.model or self.part or self.output)

@@ -15,7 +15,7 @@ from app.jobs.queue import Queue
 from app.problems import Problem
 from app.worker.child import Child, Died
 from app.worker.ledger import Lost, Try
-from app.worker.messages import Ended, Order, Part, Report, Scored
+from app.worker.messages import BatchOrder, Ended, Order, Part, Report, Scored
 
 T = TypeVar("T")
 
@@ -71,7 +71,7 @@ class Runner:
         if order is None:
             raise Lost
         logs.job_id.set(order.job_id)
-        logs.log("task started", trials=len(order.trials))
+        logs.log("task started", trials=len(order.work.trials))
         try:
             ended = self._supervise(attempt, order)
         except Died as death:
@@ -86,7 +86,7 @@ class Runner:
         if not ended.retry:
             raise Lost
 
-    def _supervise(self, attempt: Try, order: Order) -> Ended:
+    def _supervise(self, attempt: Try, order: Order | BatchOrder) -> Ended:
         self._child.send(order)
         progress, looked_at = None, time.monotonic()
         while not isinstance(message := self._child.receive(_TICK / 2), Ended):
@@ -106,7 +106,7 @@ class Runner:
         return message
 
     def _finish(self, attempt: Try, ended: Ended) -> None:
-        """A model that the disk will not take becomes a reason, which is small."""
+        """A result that the disk will not take becomes a reason, which is small."""
         deadline = time.monotonic() + _FULL_DISK_SECONDS
 
         def finish() -> None:
@@ -114,7 +114,7 @@ class Runner:
             try:
                 attempt.finish(ended)
             except OUTAGES as error:
-                if ended.model and is_full(error) and time.monotonic() > deadline:
+                if ended.is_bulky and is_full(error) and time.monotonic() > deadline:
                     ended = Ended(error=Problem.of(outage(error)))
                 raise
 

@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from app.datasets import service as datasets
-from app.db.tables import jobs
+from app.datasets import uses
 from app.errors import NotFound
 from app.features.targets import NORMAL, Anomalies, labels_of
 from app.features.vocabulary import Vocabulary
@@ -39,15 +39,11 @@ class Sample:
     note: str
 
 
-def training_table(database: sa.Engine, reference: str) -> Table | None:
-    """Only the job that made a model knows its dataset."""
+def training_table(database: sa.Engine, model_id: str) -> Table | None:
+    with database.connect() as connection:
+        ids = uses.trained_on(connection, model_id)
     try:
-        with database.connect() as connection:
-            made_from = sa.select(jobs.c.dataset_id).where(jobs.c.model == reference)
-            if (dataset_id := connection.scalar(made_from)) is None:
-                return None
-            datasets.find(connection, dataset_id)  # a deleted one may linger for another job
-        return datasets.load(database, dataset_id)
+        return datasets.load(database, *ids) if ids else None
     except NotFound:
         return None
 
@@ -58,7 +54,7 @@ def take_sample(subject: Subject, table: Table | None) -> Sample:
     if table is None or evidence is None:
         table, noun = artifact.vectors, "support vector"
         y = np.where(roles == OTHER, np.inf, _vector_targets(subject))
-        cause = "the dataset or its job is no longer here" if evidence else "the model was imported"
+        cause = "its dataset is not here" if evidence else "the model was imported"
         note = f" The other rows are missing, because {cause}."
     else:
         y, of_vectors, roles = _targets(subject, table), roles, np.full(table.n_rows, OTHER)

@@ -23,5 +23,5 @@ def _plot(database: sa.Engine, model: Loaded, query: PlotQuery) -> bytes:
     subject = choose(model.artifact, query)
     if subject.is_held_out:
         return draw(model.reference, subject, None)
-    sample = take_sample(subject, training_table(database, model.reference))
+    sample = take_sample(subject, training_table(database, model.id))
     return draw(model.reference, subject, sample)

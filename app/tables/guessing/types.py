@@ -21,7 +21,7 @@ from app.tables.cells import (
 )
 from app.tables.dates import from_serial, has_short_year, is_date, order_shown, to_days
 from app.tables.guessing.remarks import subtotals
-from app.tables.names import LABELS, counted, fold, listing, show
+from app.tables.names import LABELS, counted, fold, listing, report_lookalikes, show
 from app.tables.notation import LEADING_ZERO, is_number
 from app.tables.options import ReadOptions
 from app.tables.table import Frame, Raw, Table
@@ -98,7 +98,7 @@ class _Guesser:
             self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
             return self._number_cells(name, codes, levels, numbers)
         if kind == "category":
-            self._report_lookalikes(name, levels)
+            report_lookalikes(name, levels, self.notes)
         return Cells(kind or "text", codes=codes, levels=levels)
 
     def _saw(self, name: str, marks: Sequence[str]) -> None:
@@ -236,18 +236,6 @@ class _Guesser:
         if is_number(word) and (decimal := self._notation.decimal):
             return f" The decimal mark was taken to be '{decimal}'; `decimal` sets it."
         return " It is in quotes, which makes it text." if is_number(word) else ""
-
-    def _report_lookalikes(self, name: str, levels: list[Value]) -> None:
-        groups: dict[str, list[Value]] = {}
-        for level in levels:
-            groups.setdefault(fold(str(level)).removesuffix("."), []).append(level)
-        if alike := [listing(group) for group in groups.values() if len(group) > 1]:
-            self.notes.add(
-                "similar-values",
-                f"Column {show(name)} has values that differ only in case, spacing, type or a full "
-                f"stop, and count as different: {'; '.join(alike[:5])}. Spell them alike if they "
-                "mean the same.",
-            )
 
 
 def _likeliest(

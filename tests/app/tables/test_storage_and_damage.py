@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import InvalidInput, TooLarge
-from app.tables import Limits, from_json, load_table, write_table
+from app.tables import Limits, StoredTable, from_json, load_table, write_table
 from tests.app.tables.samples import SAVED
 
 LIBSVM = b"+1 1:0.5 3:2 # note\n-1 qid:1 2:1e-3\n1\n"
@@ -44,6 +44,26 @@ def test_a_stored_table_comes_back_exactly(read, content):
     table = read(content)
     assert everything(load_table(stored(table))) == everything(table)
     assert load_table(stored(table.take(np.arange(0)))).n_rows == 0
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        LIBSVM * 900,
+        b"id,n,kind\n"
+        + b"".join(b"c%d,%d,%s\n" % (k * 31 % 2600, k, b"ab"[: k % 3]) for k in range(2700)),
+    ],
+    ids=["sparse", "many levels"],
+)
+def test_a_range_of_stored_rows_is_read_without_the_others(read, content):
+    table, asked = read(content), []
+    data = stored(table)
+    ranges = StoredTable(lambda a, b: asked.append(b - a) or data[a:b], len(data))
+    assert ranges.rows(5, 6).records([0]) == table.records([5])
+    assert sum(asked) < len(data) / 4
+    for start, stop in [(0, 0), (1000, 2100), (2699, 9999), (9999, 10_000)]:
+        part = ranges.rows(start, stop)
+        assert part.records(np.arange(part.n_rows)) == table.records(np.arange(2700)[start:stop])
 
 
 def test_stored_rows_reveal_nothing_of_those_left_out(read):

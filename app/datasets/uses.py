@@ -1,0 +1,38 @@
+"""Which jobs and models rest on which datasets."""
+
+import sqlalchemy as sa
+
+from app.db import blobs
+from app.db.tables import dataset_uses as uses
+from app.db.tables import datasets, jobs
+
+
+def add(connection: sa.Connection, job_id: str, dataset_id: str, position: int | None) -> None:
+    row = {"job_id": job_id, "dataset_id": dataset_id, "position": position}
+    connection.execute(uses.insert(), row)
+
+
+def pass_to_model(connection: sa.Connection, job_id: str, model_id: str, *, inline: bool) -> None:
+    """With `inline`, rows that came inside the request are kept for as long as the model is."""
+    passed = uses.update().where(uses.c.job_id == job_id).values(model_id=model_id)
+    listed = sa.select(datasets.c.id).where(datasets.c.state != "inline")
+    connection.execute(passed if inline else passed.where(uses.c.dataset_id.in_(listed)))
+
+
+def trained_on(connection: sa.Connection, model_id: str) -> list[str]:
+    """In order; or none, if one of them is deleted."""
+    own = sa.select(uses.c.dataset_id, datasets.c.state).order_by(uses.c.position)
+    own = own.outerjoin(datasets, datasets.c.id == uses.c.dataset_id)
+    rows = connection.execute(own.where(uses.c.model_id == model_id, uses.c.position >= 0)).all()
+    whole = all(row.state in ("listed", "inline") for row in rows)
+    return [row.dataset_id for row in rows] if whole else []
+
+
+def purge(connection: sa.Connection) -> None:
+    """Drop deleted datasets that no job waits for, and inline ones with no job or model left."""
+    connection.execute(uses.delete().where(uses.c.job_id.is_(None), uses.c.model_id.is_(None)))
+    used = sa.exists().where(uses.c.dataset_id == datasets.c.id)
+    awaited = used.where(jobs.c.id == uses.c.job_id, jobs.c.finished_at.is_(None))
+    deleted = (datasets.c.state == "deleted") & ~awaited
+    forgotten = (datasets.c.state == "inline") & ~used
+    blobs.delete(connection, sa.select(datasets.c.id).where(deleted | forgotten))

@@ -1,0 +1,30 @@
+"""The names and order of the columns of a CSV reply, and of a batch's output."""
+
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+from app.prediction.service import Answer
+from solver.arrays import Floats
+
+T = TypeVar("T")
+
+
+def figures(answer: Answer, include: Collection[str]) -> dict[str, Floats]:
+    classes, scores = answer.model.artifact.facts.classes or [], answer.prediction.scores
+    found: dict[str, Floats] = {}
+    if "scores" in include:
+        names = ["score"] if scores.ndim == 1 else [f"score_{label}" for label in classes]
+        found |= zip(names, scores.reshape(len(scores), -1).T, strict=True)
+    if "probabilities" in include:
+        names = [f"probability_{label}" for label in classes]
+        found |= zip(names, answer.probabilities().T, strict=True)
+    return found
+
+
+def side_by_side(rows: T | None, kept: Mapping[str, T], own: dict[str, T]) -> dict[str, T]:
+    before = {} if rows is None else {"row": rows}
+    for name, values in kept.items():
+        while name in own or name in before:
+            name = f"kept_{name}"
+        before[name] = values
+    return before | own

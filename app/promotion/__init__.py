@@ -1,0 +1,1 @@
+"""Which version is the better one, and which is served."""

@@ -1,0 +1,120 @@
+"""Several tables as one, with their rows in turn and their columns matched by name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+
+from app.errors import InvalidInput, Notes, Notice
+from app.tables.cells import Cells, Value
+from app.tables.names import match_names, report_lookalikes, show
+from app.tables.table import Table
+
+_OR_DROP = "or leave the column out with `drop`."
+
+
+def joined(tables: Mapping[str, Table]) -> Table:
+    """The keys say how to speak of each. A column that does not fit is refused once it is used."""
+    parts, notes = list(tables.values()), Notes()
+    if len(parts) == 1:
+        return parts[0]
+    columns: dict[str, dict[str, Cells]] = {}
+    for title, table in tables.items():
+        known = {own: name for name, own in match_names(columns, [*table.cells]).items()}
+        for own, cells in table.cells.items():
+            columns.setdefault(known.get(own, own), {})[title] = cells
+    matrix = _sparse(tables)
+    found = {name: _column(name, each, tables, notes) for name, each in columns.items()}
+    recognised = parts[0].recognised.model_copy(
+        update={
+            "missing": tuple(dict.fromkeys(chain(*(part.recognised.missing for part in parts)))),
+            "usual_missing": all(part.recognised.usual_missing for part in parts),
+        }
+    )
+    warnings = [
+        Notice(code=notice.code, detail=f"In {title}: {notice.detail}")
+        for title, table in tables.items()
+        for notice in table.warnings
+    ]
+    apart, n_rows = all(part.labels_apart for part in parts), sum(part.n_rows for part in parts)
+    return Table(n_rows, found, recognised, warnings + notes.notices(), matrix, apart)
+
+
+def stacked(parts: Sequence[Cells]) -> Cells:
+    """They have one type."""
+    first, codes, levels = parts[0], None, list[Value]()
+    numbers = None if first.numbers is None else np.concatenate([p.as_numbers() for p in parts])
+    if any(part.codes is not None for part in parts):
+        places: dict[tuple[bool, Value], int] = {}  # where True is not 1
+        pieces = []
+        for own, known in map(Cells.coded, parts):
+            moved = [places.setdefault((type(v) is bool, v), len(places)) for v in known]
+            pieces.append(np.array([*moved, -1], np.int32)[own])
+        codes, levels = np.concatenate(pieces), [level for _, level in places]
+    order = next((part.date_order for part in parts if part.date_order), None)
+    whole = all(part.whole for part in parts)
+    return Cells(first.type, numbers, codes, levels, whole, order, first.problem)
+
+
+def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], notes: Notes) -> Cells:
+    filled = {title: cells for title, cells in found.items() if not cells.gaps().all()} or found
+    leader = max(filled, key=lambda title: len(filled[title]))  # whose type was best guessed
+    like, parts, problems = filled[leader], [], []
+    for title, table in tables.items():
+        cells = filled.get(title)
+        if title not in found:
+            problems.append(f"Column {show(name)} is not in {title}. Add it there, {_OR_DROP}")
+            notes.add("missing-column", f"Column {show(name)} is not in {title}.")
+        elif cells is not None and _kind(cells) != _kind(like):
+            problems.append(
+                f"Column {show(name)} holds {_kind(like)} in {leader}, but {_kind(cells)} in "
+                f"{title}. Upload them with the same `types`, {_OR_DROP}"
+            )
+            cells = _as_text(cells) if like.numbers is None else None
+        elif cells is not None and cells.problem:
+            problems.append(f"In {title}: {cells.problem}")
+        parts.append(_gaps(like, table.n_rows) if cells is None else cells)
+    whole = replace(stacked(parts), type=like.type, problem=problems[0] if problems else None)
+    if whole.type == "category" and len(whole.levels) > len(like.levels):
+        report_lookalikes(name, whole.levels, notes)
+    return whole
+
+
+def _kind(cells: Cells) -> str:
+    if cells.type == "vector":
+        return f"vectors of length {cells.as_numbers().shape[1]:,}"
+    return "words" if cells.numbers is None else f"{cells.type}s"
+
+
+def _as_text(cells: Cells) -> Cells | None:
+    return None if cells.type == "vector" else Cells("text", None, *cells.coded())
+
+
+def _gaps(like: Cells, count: int) -> Cells:
+    numbers = None if like.numbers is None else np.full((count, *like.numbers.shape[1:]), np.nan)
+    codes = None if like.codes is None else np.full(count, -1, np.int32)
+    return Cells(like.type, numbers, codes, whole=like.whole)
+
+
+def _sparse(tables: Mapping[str, Table]) -> object:
+    (leader, first), *others = tables.items()
+    for title, table in others:
+        if (table.sparse is None) != (first.sparse is None):
+            detail = f"Only one of {leader} and {title} is sparse. Upload both in one format."
+            raise InvalidInput("datasets-differ", detail)
+        if table.recognised.index_base != first.recognised.index_base:
+            raise InvalidInput(
+                "datasets-differ",
+                f"The features of {leader} and {title} are counted from different indices. "
+                "Upload both with the same `index_base`.",
+            )
+    if first.sparse is None:
+        return None
+    width = max(table.n_sparse for table in tables.values())
+    blocks = [
+        sparse.csr_array((m.data, m.indices, m.indptr), shape=(m.shape[0], width))
+        for m in (table.sparse for table in tables.values())
+    ]
+    return sparse.vstack(blocks, format="csr")
