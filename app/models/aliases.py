@@ -19,7 +19,8 @@ def check_name(alias: str) -> None:
 
 def holder(connection: sa.Connection, name: str, alias: str) -> int | None:
     query = sa.select(models.c.version).join(aliases, aliases.c.model_id == models.c.id)
-    version: int | None = connection.scalar(query.filter_by(name=name, alias=alias))
+    query = query.where(aliases.c.name == name, aliases.c.alias == alias)
+    version: int | None = connection.scalar(query)
     return version
 
 

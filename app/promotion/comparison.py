@@ -48,14 +48,14 @@ def compare(
             for each in exam.warnings
         ]
     metric, rows = request.metric or _usual_metric(*facts), scorers[0].outcomes.rows
-    scores = [scorer.score(metric) for scorer in scorers]
-    if not np.isfinite(scores).all():
-        usable = [name for name in scorers[0].summary().model_dump() if name in get_args(Metric)]
-        usable = [name for name in usable if np.isfinite(scorers[1].score(name))]
+    figures = [scorer.summary(most_labels=0).model_dump() for scorer in scorers]
+    usable = [name for name in get_args(Metric) if all(name in each for each in figures)]
+    if metric not in usable:
         detail = (
             f"metric: these models have no {metric} on these rows. Use {listing(usable, most=20)}."
         )
         raise InvalidInput("invalid-metric", detail)
+    scores = [each[metric] for each in figures]
     units = _units(table, rows, request.group, facts)
     interval = Jackknife(units, np.ones(len(rows))).paired_interval(scorers[0], scorers[1], metric)
     if interval is None:
