@@ -15,7 +15,7 @@ from app.models.artifact import Artifact
 from app.models.cache import Loaded
 from app.models.inspection import cell_of, largest, sides, vector_labels, vector_rows
 from app.prediction.reading import Batch
-from app.prediction.service import Predictor
+from app.prediction.service import Answer, Predictor
 from app.tables.names import listing
 from solver import Model, Prediction
 from solver.arrays import Floats, Ints, Rows, shifted
@@ -42,7 +42,7 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
     artifact, model = loaded.artifact, loaded.artifact.model
     X, answer = rows.X, predictor.bulk(loaded, rows)
     places = range(X.shape[0]) if rows.places is None else rows.places.tolist()
-    boundaries = _contested(model, answer.prediction)
+    boundaries = contested(model, answer.prediction)
     terms = _terms(model, X, boundaries, top)
     listed = np.concatenate([each.vectors for each in terms])
     _refuse_too_wide(artifact, listed, X)
@@ -53,9 +53,7 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
     for row, (prediction, each) in enumerate(zip(answer.predictions, terms, strict=True)):
         negative, positive = sides(artifact, each.boundary)
         rest = each.score - each.bias - each.values.sum()
-        if not np.isfinite(rest):
-            detail = f"Row {places[row]}: its values are so large that a share overflows."
-            raise InvalidInput("value-too-large", f"{detail} Check their units.")
+        refuse_overflow(rest, places[row])
         shares = zip(each.vectors.tolist(), each.values.tolist(), each.kernel.tolist(), strict=True)
         items.append(
             {
@@ -76,8 +74,19 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
                 "columns": columns and columns.shares(row, each.boundary),
             }
         )
+    return page_of(answer, items)
+
+
+def page_of(answer: Answer, items: list[dict[str, Any]]) -> dict[str, Any]:
     notices = [notice.model_dump() for notice in answer.warnings + _overruled(items)]
-    return {"model": loaded.reference, "items": items, "total": len(items), "warnings": notices}
+    reference = answer.model.reference
+    return {"model": reference, "items": items, "total": len(items), "warnings": notices}
+
+
+def refuse_overflow(total: float, row: int) -> None:
+    if not np.isfinite(total):
+        detail = f"Row {row}: its values are so large that a share overflows."
+        raise InvalidInput("value-too-large", f"{detail} Check their units.")
 
 
 def _refuse_too_many(rows: int, top: int) -> None:
@@ -96,15 +105,19 @@ def _refuse_too_wide(artifact: Artifact, listed: Ints, X: Rows) -> None:
         count += int(np.diff(table.sparse.indptr)[listed].sum())
     if artifact.model.kernel.name == "linear":
         count += X.shape[0] * len(artifact.recipe.inputs) or sparse.csr_array(X).nnz
+    refuse_values(count, "Send fewer rows, or lower `top`.")
+
+
+def refuse_values(count: int, cure: str) -> None:
     if count > MOST_VALUES:
         raise InvalidInput(
             "too-many-values",
             f"The rows are so wide that the reply would hold {count:,} values, and the limit is "
-            f"{MOST_VALUES:,}. Send fewer rows, or lower `top`.",
+            f"{MOST_VALUES:,}. {cure}",
         )
 
 
-def _contested(model: Model, prediction: Prediction) -> list[int]:
+def contested(model: Model, prediction: Prediction) -> list[int]:
     """For each row, the boundary between the predicted class and the next best, or the rest."""
     winners = prediction.values
     if model.classes <= 2:
@@ -196,17 +209,17 @@ class _Columns:
         ]
         for k, column in enumerate(inputs):
             if isinstance(column, Text):
-                own = zip(
-                    (features - starts[k])[owners == k].tolist(),
-                    values[owners == k].tolist(),
-                    strict=True,
-                )
-                words = column.by_word(self._texts[column.name][row], dict(own)).items()
-                found[k]["terms"] = [
-                    {"term": word, "value": value}
-                    for word, value in sorted(words, key=lambda each: -abs(each[1]))
-                ]
+                text = self._texts[column.name][row]
+                found[k]["terms"] = words(column, text, features - starts[k], values)
         return [found[k] for k in largest(totals, len(totals))]
+
+
+def words(column: Text, text: object, features: Ints, values: Floats) -> list[dict[str, Any]]:
+    """A text's value by word. `features` count from its first, and may lie outside it."""
+    own = (features >= 0) & (features < column.width)
+    shares = dict(zip(features[own].tolist(), values[own].tolist(), strict=True))
+    found = sorted(column.by_word(text, shares).items(), key=lambda each: -abs(each[1]))
+    return [{"term": word, "value": value} for word, value in found]
 
 
 def _overruled(items: list[dict[str, Any]]) -> list[Notice]:

@@ -1,19 +1,30 @@
 import asyncio
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
 from app.errors import InvalidInput
-from app.insight import explanation
+from app.insight import explanation, reasons
+from app.insight.own_values import KeepingReader
 from app.insight.plots import service as plots
-from app.insight.schemas import ExplainOptions, ExplainRequest, Explanations, PlotQuery
+from app.insight.schemas import (
+    USUAL_TOP,
+    ColumnExplanations,
+    ExplainOptions,
+    ExplainRequest,
+    Explanations,
+    Importances,
+    PlotQuery,
+)
+from app.models.cache import Loaded
 from app.models.routes import Stored
 from app.prediction.reading import Batch, Reader
 from app.prediction.routes import Predicting, read_form
 from app.prediction.schemas import TWO_ROWS
-from app.schemas import invalid_fields
+from app.prediction.service import Predictor
+from app.schemas import Paging, invalid_fields
 from app.tables import parse_json
 from app.web.bodies import file_body, is_form, router
 from app.web.context import Database
@@ -29,7 +40,7 @@ _POLICY = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inl
 
 @routes.post(
     "/explain",
-    response_model=Explanations,
+    response_model=Explanations | ColumnExplanations,
     responses=problems(400),
     openapi_extra=file_body(
         json=("ExplainRequest", {**TWO_ROWS, "top": 10}), csv="x1,x2\n4,4\n0,1"
@@ -41,33 +52,66 @@ async def explain(
     options: Annotated[ExplainOptions, Query()],
     predictor: Predicting,
 ) -> Response:
-    """Explain predictions by the training rows that decide them
+    """Explain predictions by the training rows that decide them, or by column
 
     Send what /predict takes. Each row's score is split among the support vectors and, with a linear
-    kernel, among the columns and a text's words. With many classes the score is the winner's
-    against the runner-up, or against the rest.
+    kernel, among the columns and a text's words. `"by": "columns"` splits it among the columns for
+    any kernel, and shows no training row. With many classes the score is the winner's against the
+    runner-up, or against the rest.
     """
-    recipe = model.artifact.recipe
-    texts = [column.name for column in recipe.inputs if column.type == "text"]
-    reader = Reader(recipe, predictor.limits, options, texts)
     if is_form(request):
-        rows, top = await read_form(request, reader), options.top
+        rows = await read_form(request, _reader(predictor, model, options))
     else:
-        rows, top = await asyncio.to_thread(_read, reader, await request.body(), options.top)
-    return json_reply(await asyncio.to_thread(explanation.explain, predictor, model, rows, top))
+        body = await request.body()
+        rows, options = await asyncio.to_thread(_read, predictor, model, options, body)
+    return json_reply(await asyncio.to_thread(_explain, predictor, model, options, rows))
 
 
-def _read(reader: Reader, body: bytes, top: int) -> tuple[Batch, int]:
+def _reader(predictor: Predictor, model: Loaded, options: ExplainOptions) -> Reader:
+    recipe = model.artifact.recipe
+    if options.by == "columns":
+        reasons.refuse_precomputed(model.artifact)
+        return KeepingReader(recipe, predictor.limits, options)
+    texts = [column.name for column in recipe.inputs if column.type == "text"]
+    return Reader(recipe, predictor.limits, options, texts)
+
+
+def _read(
+    predictor: Predictor, model: Loaded, options: ExplainOptions, body: bytes
+) -> tuple[Batch, ExplainOptions]:
+    """The rows, and the options with those of a JSON body in place of the query's."""
     document = None
     with suppress(InvalidInput):  # it is then a file
-        document = parse_json(body, reader.limits)
+        document = parse_json(body, predictor.limits)
     if not (isinstance(document, dict) and document.keys() & {"X", "top"}) or "y" in document:
-        return reader.body(body), top
+        return _reader(predictor, model, options).body(body), options
     try:
-        asked = ExplainRequest.model_validate({"top": top} | document)
+        asked = ExplainRequest.model_validate(document)
     except ValidationError as error:
         raise invalid_fields(error.errors()) from None
-    return reader.rows(asked.X), asked.top
+    options = options.model_copy(update=asked.model_dump(exclude={"X"}, exclude_unset=True))
+    return _reader(predictor, model, options).rows(asked.X), options
+
+
+def _explain(
+    predictor: Predictor, model: Loaded, options: ExplainOptions, rows: Batch
+) -> dict[str, Any]:
+    if options.by == "columns":
+        return reasons.explain(predictor, model, rows, options.top)
+    top = USUAL_TOP if options.top is None else options.top
+    return explanation.explain(predictor, model, rows, top)
+
+
+@routes.get("/importance")
+async def importance(
+    model: Stored, paging: Annotated[Paging, Query()], database: Database
+) -> Importances:
+    """Rank the columns by how far they move the score
+
+    A column's importance is the mean size of its value in the explanations by column of up to 500
+    training rows.
+    """
+    return (await plots.ranking(database, model)).page(model.reference, paging)
 
 
 @routes.get(
@@ -75,11 +119,17 @@ def _read(reader: Reader, body: bytes, top: int) -> tuple[Batch, int]:
     response_class=Response,
     responses={200: {"content": {_SVG: {"schema": {"type": "string"}}}}},
 )
-async def plot(model: Stored, query: Annotated[PlotQuery, Query()], database: Database) -> Response:
+async def plot(
+    model: Stored, query: Annotated[PlotQuery, Query()], database: Database, predictor: Predicting
+) -> Response:
     """Draw the boundary, the margins and the support vectors
 
     A model of one or two columns is drawn whole. Of a wider one, `x` and `y` choose a slice.
     Without them a classifier shows its histogram of margins, and a regression its predictions
-    against the targets.
+    against the targets. `kind` has more, such as the columns' importance and one row's reasons.
     """
-    return Response(await plots.plot(database, model, query), headers=_POLICY, media_type=_SVG)
+    if query.values is None:
+        svg = await plots.plot(database, model, query)
+    else:
+        svg = await plots.plot_reasons(predictor, model, query)
+    return Response(svg, headers=_POLICY, media_type=_SVG)

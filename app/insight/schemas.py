@@ -6,10 +6,14 @@ from app.errors import Notice
 from app.prediction.schemas import TWO_ROWS, Rows
 from app.schemas import Label, Page
 from app.tables import ReadOptions
+from solver.attribution.moves import Method
 
 MOST_ROWS = 1000
 MOST_CONTRIBUTIONS = 10_000
 MOST_VALUES = 1_000_000
+USUAL_TOP = 10
+
+By = Literal["vectors", "columns"]
 
 Kind = Literal[
     "regions",
@@ -20,23 +24,32 @@ Kind = Literal[
     "roc",
     "calibration",
     "residuals",
+    "importance",
+    "reasons",
 ]
 
 
 class ExplainRequest(Rows):
     model_config = ConfigDict(json_schema_extra={"examples": [{**TWO_ROWS, "top": 10}]})  # type: ignore[dict-item]
 
+    by: By = Field(
+        default="vectors", description="Split each score among support vectors, or among columns."
+    )
     top: int = Field(
-        default=10,
+        default=USUAL_TOP,
         ge=0,
         le=MOST_CONTRIBUTIONS,
-        description=f"Support vectors to list for each row. A request has up to {MOST_ROWS:,} "
-        f"rows, and rows × top is at most {MOST_CONTRIBUTIONS:,}.",
+        description="Support vectors or columns to list for each row. Unless it is given, all "
+        f"columns are. A request has up to {MOST_ROWS:,} rows, and by support vector rows × top "
+        f"is at most {MOST_CONTRIBUTIONS:,}.",
     )
 
 
 class ExplainOptions(ReadOptions):
-    top: int = Field(default=10, ge=0, le=MOST_CONTRIBUTIONS, description="As in the JSON form.")
+    by: By = Field(default="vectors", description="As in the JSON form.")
+    top: int | None = Field(
+        default=None, ge=0, le=MOST_CONTRIBUTIONS, description="As in the JSON form."
+    )
 
 
 class Contribution(BaseModel):
@@ -62,9 +75,7 @@ class ColumnShare(BaseModel):
     )
 
 
-class Explanation(BaseModel):
-    """bias + the contributions' values + rest = score = base + the columns' values."""
-
+class _Explained(BaseModel):
     row: int = Field(description="Among the rows that were sent.")
     prediction: Label
     boundary: int = Field(
@@ -74,6 +85,11 @@ class Explanation(BaseModel):
     positive: Label | None = Field(description="The class that values above 0 speak for.")
     negative: Label | None
     score: float = Field(description="This boundary's; for regression, the prediction, or its log.")
+
+
+class Explanation(_Explained):
+    """bias + the contributions' values + rest = score = base + the columns' values."""
+
     bias: float
     contributions: list[Contribution] = Field(description="Largest in size first.")
     rest: float = Field(description="The sum over the support vectors that are not listed.")
@@ -92,6 +108,53 @@ class Explanations(Page[Explanation]):
     warnings: list[Notice]
 
 
+class ColumnReason(ColumnShare):
+    x: Any = Field(description="The explained row's own value.")
+
+
+_METHODS = (
+    "`shapley` values are exact. Polynomial and sigmoid kernels have `integrated_gradients`. Cells "
+    "have `sampled_shapley` for a row that differs from the base row in more than 11 columns."
+)
+
+
+class ColumnExplanation(_Explained):
+    """base + the columns' values + rest = score."""
+
+    method: Method = Field(description=_METHODS)
+    base: float = Field(description="The score of `base_row`.")
+    columns: list[ColumnReason] = Field(
+        description="How far each moves the score from `base`, largest in size first. LIBSVM "
+        "features that equal the base row's are left out."
+    )
+    rest: float = Field(description="The sum over the columns that `top` leaves out.")
+    base_row: dict[str, Any] = Field(
+        description="A typical row, as /predict takes it. A LIBSVM row leaves out its zeros."
+    )
+
+
+class ColumnExplanations(Page[ColumnExplanation]):
+    model: str = Field(description="The version that answered.", examples=["three-points@1"])
+    warnings: list[Notice]
+
+
+class ColumnImportance(BaseModel):
+    column: str
+    importance: float = Field(description="The mean size of its value in explanations by column.")
+
+
+class Importances(Page[ColumnImportance]):
+    """Largest first. LIBSVM features that equal the base row's in all the rows are left out."""
+
+    model: str = Field(description="The version that answered.", examples=["three-points@1"])
+    method: Method = Field(description=_METHODS)
+    computed_on: Literal["training_rows", "support_vectors"] = Field(
+        description="The latter once the dataset is gone, and for an imported model."
+    )
+    n_rows: int = Field(description="How many of those were explained, drawn at random.")
+    warnings: list[Notice]
+
+
 class PlotQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -100,10 +163,14 @@ class PlotQuery(BaseModel):
         description="`regions`: over two columns. `curve`: along one. `margins`: a histogram of "
         "functional margins (or residuals) with the loss. `predicted`: a regression against its "
         "targets. `precision_recall`, `roc`, `calibration` and `residuals` show a validated "
-        "model's held-out rows. If not given, it follows from `x`, `y` and the columns.",
+        "model's held-out rows. `importance` ranks the columns, and `reasons` splits the score of "
+        "`values` among them. If not given, it follows from the other options and the columns.",
     )
     x: str | None = Field(default=None, description="The column across; else the first.")
     y: str | None = Field(default=None, description="The column upwards; else the next.")
     boundary: int | None = Field(
         default=None, ge=0, description="Of many classes, show only this pair from /boundaries."
+    )
+    values: str | None = Field(
+        default=None, description="For `reasons`: one row in JSON, as an array or an object."
     )

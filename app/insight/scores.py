@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from app.errors import InvalidInput
 from solver import Model
-from solver.arrays import Floats, Rows
+from solver.arrays import Floats, Rows, dense
 from solver.cells.model import CellModel
 from solver.multiclass import boundary_count, sides
 
@@ -61,6 +62,15 @@ def margins(model: Model, X: Rows) -> Floats:
             own = np.hstack([scores[:, positive == k], -scores[:, against]])
             least[tile, k] = own.min(axis=1)
     return least
+
+
+def medians(X: Rows) -> Floats:
+    """A LIBSVM model keeps no means, and the mean of sparse rows would be dense."""
+    medians = np.zeros(X.shape[1])
+    filled = np.bincount(sparse.csr_array(X).indices, minlength=X.shape[1])
+    if len(crowded := np.flatnonzero(2 * filled >= max(1, X.shape[0]))):
+        medians[crowded] = np.median(dense(X[:, crowded]), axis=0)
+    return medians
 
 
 def finite(values: Floats) -> Floats:

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from solver.arrays import Floats, Ints
+from solver.arrays import Floats, Ints, Rows
 
 Method: TypeAlias = Literal["shapley", "sampled_shapley", "integrated_gradients"]
 
@@ -43,19 +44,21 @@ class Move:
     end: Floats
 
     @cached_property
-    def firsts(self) -> Ints:
-        """Where each column's features begin."""
-        return np.flatnonzero(np.diff(self.owners, prepend=-1))
-
-    @cached_property
     def columns(self) -> Ints:
-        return self.owners[self.firsts]
+        return np.unique(self.owners)
 
     def by_column(self, by_feature: Floats) -> Floats:
         """Sums along the first axis."""
-        if len(self.firsts) == len(self.features):
+        if len(self.columns) == len(self.features):
             return by_feature
-        return np.add.reduceat(by_feature, self.firsts)
+        return np.asarray(self._membership @ by_feature)
+
+    @cached_property
+    def _membership(self) -> Rows:
+        """(column, feature). On a matrix, its product is many times as fast as `add.reduceat`."""
+        count = len(self.features)
+        starts = np.append(self.owners.searchsorted(self.columns), count)
+        return sparse.csr_array((np.ones(count), np.arange(count), starts))
 
 
 class Shares(NamedTuple):

@@ -10,7 +10,7 @@ from scipy import sparse
 from app.features import Encoder, Recipe
 from app.insight.plots.subject import Subject
 from app.insight.plots.text import number, plain
-from app.insight.scores import finite
+from app.insight.scores import finite, medians
 from solver.arrays import Flags, Floats, Ints, Rows, dense
 
 _EPOCH = date(1970, 1, 1)
@@ -73,7 +73,7 @@ class Slice:
         self._places = subject.columns
         self.axes = [Axis.of(recipe, place, X) for place in subject.columns]
         self._held = (
-            _medians(X)
+            medians(X)
             if recipe.sparse
             else np.concatenate([each.usual() for each in recipe.inputs])
         )
@@ -118,12 +118,3 @@ class Slice:
         elif column.type == "number":
             value = number(value)
         return f"{plain(column.name)}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{plain(value)}"
-
-
-def _medians(X: Rows) -> Floats:
-    """A LIBSVM model keeps no means, and the mean of sparse rows would be dense."""
-    medians = np.zeros(X.shape[1])
-    filled = np.bincount(sparse.csr_array(X).indices, minlength=X.shape[1])
-    if len(crowded := np.flatnonzero(2 * filled >= max(1, X.shape[0]))):
-        medians[crowded] = np.median(dense(X[:, crowded]), axis=0)
-    return medians

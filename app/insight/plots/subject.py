@@ -20,6 +20,7 @@ _AXES = {
     "curve": 1,
 }
 _OF_HELD_OUT = ("precision_recall", "roc", "calibration", "residuals")
+_OF_COLUMNS = ("importance", "reasons")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def choose(artifact: Artifact, query: PlotQuery) -> Subject:
     if boundary is not None and boundary >= len(model.biases):
         detail = f"boundary: the last is {len(model.biases) - 1}. GET /boundaries lists them."
         raise InvalidInput("unknown-boundary", detail)
-    if model.classes <= 2 or query.kind in _OF_HELD_OUT:
+    kind = query.kind or _usual_kind(artifact, query)
+    if model.classes <= 2 or kind in _OF_HELD_OUT + _OF_COLUMNS:
         boundary = None
     elif model.classes > MOST_CLASSES:
         boundary = boundary or 0
@@ -74,13 +76,14 @@ def choose(artifact: Artifact, query: PlotQuery) -> Subject:
     if boundary is not None:
         classes = [int(side[boundary]) for side in model.sides]
         model = one_boundary(model, boundary)
-    kind = query.kind or _usual_kind(artifact, query)
     _refuse_unsuitable(artifact, kind, query)
     return Subject(artifact, model, boundary, classes, kind, _columns(artifact.recipe, kind, query))
 
 
 def _usual_kind(artifact: Artifact, query: PlotQuery) -> Kind:
     recipe, regression = artifact.recipe, artifact.facts.task == "regression"
+    if query.values is not None:
+        return "reasons"
     if query.x is not None or query.y is not None:
         return "curve" if query.y is None else "regions"
     drawable = artifact.model.kernel.name != "precomputed" and all(
@@ -97,7 +100,11 @@ def _refuse_unsuitable(artifact: Artifact, kind: Kind, query: PlotQuery) -> None
     regression, imported = artifact.facts.task == "regression", artifact.evidence is None
     precomputed, axes = artifact.model.kernel.name == "precomputed", _AXES.get(kind, 0)
     reason = None
-    if kind in _OF_HELD_OUT and regression != (kind == "residuals"):
+    if (kind == "reasons") != (query.values is not None):
+        reason = "kind: `reasons` and `values`, one row in JSON, go together. Give both or neither."
+    elif kind in _OF_COLUMNS and query.boundary is not None:
+        reason = f"kind: `{kind}` takes each row's own boundary. Leave out `boundary`."
+    elif kind in _OF_HELD_OUT and regression != (kind == "residuals"):
         usual = "`residuals`" if regression else "`precision_recall` or `roc`"
         reason = f"kind: `{kind}` is not for {artifact.facts.task}. Use {usual}."
     elif kind == "calibration" and artifact.model.sigmoids is None:
@@ -108,7 +115,7 @@ def _refuse_unsuitable(artifact: Artifact, kind: Kind, query: PlotQuery) -> None
         reason = "A precomputed kernel has no columns to draw. Leave out `kind`, `x` and `y`."
     elif kind == "predicted" and not regression:
         reason = "kind: `predicted` is for regression. Use `margins`, `regions` or `curve`."
-    elif regression and imported and not axes:
+    elif regression and imported and not axes and kind not in _OF_COLUMNS:
         reason = "kind: a LIBSVM model file holds no targets. Use `regions` or `curve`."
     elif axes > artifact.recipe.n_columns:
         reason = "The model has only one column. Leave out `kind` and `y`."

@@ -38,9 +38,12 @@ def number(value: object) -> str:
 
 
 def class_names(subject: Subject) -> list[str]:
+    return [label_name(subject, each) for each in subject.labels]
+
+
+def label_name(subject: Subject, label: object) -> str:
     """A bare 0 or 1 in a legend says little, so numbers come with their column."""
-    prefix = f"{target_name(subject)} = "
-    return [("" if isinstance(each, str) else prefix) + plain(each) for each in subject.labels]
+    return ("" if isinstance(label, str) else f"{target_name(subject)} = ") + plain(label)
 
 
 def target_name(subject: Subject) -> str:

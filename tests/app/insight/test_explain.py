@@ -41,8 +41,10 @@ def test_the_three_points_are_explained_as_on_paper(api):
     share = {"row": 0, "label": 1, "value": near(6.75), "kernel": 27, "x": {"x1": 3, "x2": 3}}
     assert reply["items"] == [
         {
+            "row": 0,
             "prediction": 1,
             "boundary": 0,
+            "cell": None,
             "positive": 1,
             "negative": -1,
             "score": near(2.5),

@@ -1,0 +1,85 @@
+"""How much each column matters overall: the mean size of its values in some rows' explanations."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from app.errors import InvalidInput, Notice
+from app.insight.plots.sample import take_sample
+from app.insight.plots.subject import Subject
+from app.insight.reasons import MOST_STEPS, Reasoner, too_much_work
+from app.insight.schemas import ColumnImportance, Importances
+from app.insight.scores import finite
+from app.models.artifact import Artifact
+from app.schemas import Paging
+from app.tables import Table
+from solver.attribution.moves import Method, OverBudget
+
+_MOST_ROWS = 500
+_ENOUGH_STEPS = MOST_STEPS / 4  # after which no more rows are begun
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`columns` have their importance, largest first."""
+
+    columns: list[tuple[str, float]]
+    method: Method
+    computed_on: Literal["training_rows", "support_vectors"]
+    n_rows: int
+
+    @property
+    def warnings(self) -> list[Notice]:
+        detail = (
+            "The training rows are not here, so the support vectors stand in for them. Those are "
+            "the hardest rows, and a column may matter more or less to ordinary ones."
+        )
+        stand_in = self.computed_on == "support_vectors"
+        return [Notice(code="support-vectors-only", detail=detail)] if stand_in else []
+
+    def page(self, reference: str, paging: Paging) -> Importances:
+        return Importances(
+            items=[
+                ColumnImportance(column=name, importance=importance)
+                for name, importance in self.columns[paging.slice]
+            ],
+            total=len(self.columns),
+            model=reference,
+            method=self.method,
+            computed_on=self.computed_on,
+            n_rows=self.n_rows,
+            warnings=self.warnings,
+        )
+
+
+@np.errstate(all="ignore")
+def rank(artifact: Artifact, table: Table | None) -> Ranking:
+    """`table` has the training rows, if they are still here."""
+    model, recipe, reasoner = artifact.model, artifact.recipe, Reasoner(artifact)
+    # A histogram's sample is the one that does not favour support vectors.
+    everything = Subject(artifact, model, None, list(range(model.classes)), "margins", [])
+    X = take_sample(everything, table).X
+    if not X.shape[0]:
+        detail = "The model has no support vectors, so no column changes its answer."
+        raise InvalidInput("no-rows", f"{detail} Train it with a smaller `epsilon`.")
+    X = X[np.random.default_rng(0).permutation(X.shape[0])[:_MOST_ROWS]]
+
+    totals, methods = Counter[int](dict.fromkeys(range(len(recipe.inputs)), 0)), list[Method]()
+    with suppress(OverBudget):
+        for reason in reasoner.reasons(X, model.predict(X)):
+            sizes = np.abs(finite(reason.values)).tolist()
+            totals.update(dict(zip(reason.columns.tolist(), sizes, strict=True)))
+            methods.append(reason.method)
+            if MOST_STEPS - reasoner.budget.left > _ENOUGH_STEPS:
+                break
+    if not methods:
+        raise too_much_work(0)
+    return Ranking(
+        [(recipe.columns[k].name, total / len(methods)) for k, total in totals.most_common()],
+        "sampled_shapley" if "sampled_shapley" in methods else methods[0],
+        "support_vectors" if table is None or artifact.evidence is None else "training_rows",
+        len(methods),
+    )
