@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from app.insight.schemas import ColumnExplanations
+from app.tables.dates import to_days
 from tests.app.insight.test_plots import Plot
 from tests.service import codes, problem
-from tests.shared import shared
+from tests.shared import ROOT, shared
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 
@@ -204,6 +205,25 @@ def test_an_imported_model_has_a_base_row_and_importance(api):
     assert_scores_are_predicts(api, model, row, item)
     assert item["base_row"]["x2"] == 1  # most patients are men
     assert api.read(f"{model}/importance")["total"] == 13
+
+
+def test_a_model_of_the_first_release_is_compared_with_its_means(api):
+    folder, model = ROOT / "tests/fixtures/1", "/v1/models/reasons-trees"
+    api.ok("POST", f"{model}/versions", content=(folder / "trees.widemargin").read_bytes())
+    row = json.loads((folder / "answers.json").read_text())["X"][0]
+    (item,) = explain(api, model, [row])
+    fills = {each["name"]: each["fill"] for each in api.read(f"{model}/inputs")["items"]}
+    days = to_days(item["base_row"]["seen"], None)
+    assert item["base_row"] | {"seen": days} == pytest.approx(fills, abs=1e-4)
+
+
+def test_unnamed_values_go_to_the_columns_that_the_model_reads_them_as(api):
+    dataset = {"X": X.tolist(), "y": CLASSES}
+    model = api.train(dataset, columns=["x3", "x1"], transforms={"x3": "log"})
+    (named,) = explain(api, model, [{"x1": 2, "x3": 900}])
+    order = [each["name"] for each in api.read(f"{model}/inputs")["items"]]
+    for row in ([2, 7, 900], [values(named, "x")[name] for name in order]):
+        assert explain(api, model, [row]) == [named]
 
 
 def test_one_rows_reasons_are_drawn_with_its_values_as_text(api, survival):
