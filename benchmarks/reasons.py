@@ -2,6 +2,7 @@
 
 import gzip
 from functools import partial
+from typing import Any
 
 from benchmarks.harness import Table, seconds, service, timed
 from tests.shared import shared
@@ -23,6 +24,10 @@ def _lines(name: str) -> list[bytes]:
     return gzip.decompress(shared(f"data/{name}").read_bytes()).splitlines()[1 : _MANY + 1]
 
 
+def _row(item: dict[str, Any]) -> dict[str, Any]:
+    return {**item["base_row"], **{each["column"]: each["x"] for each in item["columns"]}}
+
+
 def reasons() -> dict[str, Table]:
     rows = []
     with service() as deployment:
@@ -31,7 +36,8 @@ def reasons() -> dict[str, Table]:
             model, lines = api.train(api.upload(training)["id"], params=params), _lines(test)
             explain = partial(api.ok, "POST", f"{model}/explain?by=columns")
             together, reply = timed(partial(explain, content=b"\n".join(lines)))
-            alone = sorted(timed(partial(explain, content=line))[0] for line in lines)
+            bodies = [{"X": [_row(item)]} for item in reply["items"]]
+            alone = sorted(timed(partial(explain, json=body))[0] for body in bodies)
             ranking, importance = timed(partial(api.read, f"{model}/importance"))
             gap = max(
                 abs(item["score"] - item["base"] - sum(each["value"] for each in item["columns"]))
@@ -41,9 +47,9 @@ def reasons() -> dict[str, Table]:
                 {
                     "Model": name,
                     "Support vectors": f"{api.read(model)['n_support']:,}",
-                    "One row, median": f"{1000 * alone[len(alone) // 2]:.1f} ms",
+                    "One JSON row, median": f"{1000 * alone[len(alone) // 2]:.1f} ms",
                     "Slowest": f"{1000 * alone[-1]:.1f} ms",
-                    f"Each of {_MANY} rows": f"{1000 * together / _MANY:.1f} ms",
+                    f"Each of {_MANY} in a file": f"{1000 * together / _MANY:.1f} ms",
                     "Sum less score": f"{gap:.0e}",
                     "Importance": f"{seconds(ranking)}, {importance['n_rows']} rows",
                 }
