@@ -1,0 +1,48 @@
+"""The shapes of answers. The dicts are the service's own, and may have further keys."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypedDict
+
+Json: TypeAlias = dict[str, Any]
+
+
+class Comparison(TypedDict):
+    """`difference` is the second model's score less the first's, and `interval` is its 95%."""
+
+    metric: str
+    scores: list[float]
+    difference: float
+    interval: list[float]
+
+
+class Move(TypedDict):
+    version: int | None
+    previous: int | None
+    moved_at: str
+    comparison: Comparison | None
+
+
+class Drift(TypedDict):
+    column: str
+    shift: float
+    drifted: bool
+
+
+class CleanUp(TypedDict):
+    deleted: list[int]
+    kept: list[int]
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """In each row, `base` and the `values` of the columns add up to `score`.
+
+    Values above 0 speak for that row's class in `positive`. `items` are the service's own.
+    """
+
+    values: Any
+    base: Any
+    score: Any
+    positive: Any
+    items: list[Json]
