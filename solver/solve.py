@@ -56,8 +56,9 @@ def _by_shape(problem: Problem, beta: Floats, tol: float, watch: Watch, *, warm:
 def _rescue(problem: Problem, stalled: Solution, tol: float, watch: Watch) -> Solution:
     """Polish its point, and then the interior point method's. The least violation is kept."""
     tried = [stalled]
-    for start in (lambda: stalled.at.beta, lambda: _interior_point(problem, watch, convex=True)):
-        again = decompose(problem, polish(problem, start(), watch), tol, watch)
+    for afresh in (False, True):
+        start = _interior_point(problem, watch, convex=True) if afresh else stalled.at.beta
+        again = decompose(problem, polish(problem, start, watch), tol, watch)
         if again.ending == "converged":
             return again
         tried += [again] * (again.ending == "stalled" and not problem.finds_margin)

@@ -25,7 +25,7 @@ def parse(path: Path, source: Source) -> Frame:
     labels, counts, indices, values = [], [], [], []
     n_rows, line = 0, source.found["skip_rows"] + 1
     with source.text(path) as text:
-        count_lines(text, r"[ \t]*[^\s#]", line, source.limits)
+        count_lines(text, r"[ \t]*[^\s#]", line - 1, source.limits)
         go_to(text, line)
         while block := next_block(text):
             rows = _split_rows(block, line, n_rows, source)
