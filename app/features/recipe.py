@@ -96,6 +96,14 @@ class Recipe(BaseModel):
         k = bisect_right(self.starts, j) - 1
         return self.inputs[k].name, self.inputs[k].feature(j - self.starts[k])
 
+    def inputs_of(self, features: Indices) -> Indices:
+        """The place among `inputs` of each feature's column."""
+        return self._ends.searchsorted(features, "right")
+
+    @cached_property
+    def _ends(self) -> Indices:
+        return np.array(self.starts[1:], np.int64)
+
     @cached_property
     def expected(self) -> Expected:
         apart = () if self.target is None or self.target in self.names else (self.target,)
@@ -135,6 +143,17 @@ class Recipe(BaseModel):
 
         With `faults`, a row that cannot be read is recorded there, and gets the features of gaps.
         """
+        matrix, intake = self.read(frame, rows, faults, keep)
+        return matrix, intake.notices()
+
+    def read(
+        self,
+        frame: Frame,
+        rows: Indices | None = None,
+        faults: dict[int, str] | None = None,
+        keep: Collection[str] = (),
+    ) -> tuple[Rows, Intake]:
+        """As `apply`, with all that the encoders noted on the way."""
         numbers = frame.places if rows is None else rows
         intake = Intake(
             self._notation(frame), frame.recognised.format in ("csv", "xlsx"), numbers, faults
@@ -154,7 +173,14 @@ class Recipe(BaseModel):
             found = locate(frame, self.expected, keep, intake.notes)
             blocks = [each.encode(column(found[each.name]), intake) for each in self.inputs]
             matrix = side_by_side(blocks, self.starts, n_rows)
-        return matrix, intake.notices()
+        return matrix, intake
+
+    def untransformed(self, intake: Intake) -> dict[int, Floats]:
+        """The numbers behind each transformed feature."""
+        if not (found := intake.untransformed):
+            return {}
+        placed = zip(self.inputs, self.starts, strict=False)
+        return {start: found[column.name] for column, start in placed if column.name in found}
 
     def _notation(self, frame: Frame) -> Notation:
         own, trained = frame.recognised, self.expected.notation

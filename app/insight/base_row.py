@@ -51,6 +51,8 @@ def _base_row(recipe: Recipe, typical: Floats) -> BaseRow:
 def _typical(artifact: Artifact) -> Floats:
     """Without a profile, a table's model still knows its means and commonest categories."""
     recipe, vectors = artifact.recipe, artifact.vectors
+    if artifact.profile:
+        return artifact.profile.typical
     if recipe.inputs:
         return np.concatenate([column.usual() for column in recipe.inputs])
     if not vectors.n_rows:

@@ -3,7 +3,7 @@
     magic (10 bytes) | format version (2, little-endian) | SHA-256 of the rest (32) | safetensors
 
 The tensors are the solver's arrays, the support vectors' rows as a stored table, the held-out
-predictions, and JSON. One reader serves versions 1 and 2.
+predictions, the profile of the training rows, and JSON. One reader serves versions 1 and 2.
 """
 
 import hashlib
@@ -20,6 +20,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput
 from app.features import Recipe
+from app.features.profile import Profile
 from app.features.targets import ANOMALOUS
 from app.models.schemas import ModelFacts
 from app.quality.metrics import Focus
@@ -57,7 +58,10 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False)
 class Artifact:
-    """`vectors` holds the model's vectors as they were uploaded, in the same order."""
+    """`vectors` holds the model's vectors as they were uploaded, in the same order.
+
+    A model of the first release has no `profile`, nor has one from LIBSVM.
+    """
 
     facts: ModelFacts
     recipe: Recipe
@@ -65,6 +69,7 @@ class Artifact:
     vectors: Table
     evidence: Evidence | None
     held_out: HeldOut | None = None
+    profile: Profile | None = None
 
     @property
     def focus(self) -> Focus:
@@ -112,6 +117,8 @@ def to_bytes(artifact: Artifact) -> bytes:
         }
     if held_out:
         tensors |= {f"held_out.{name}": array for name, array in held_out.outcomes.arrays().items()}
+    if profile := artifact.profile:
+        tensors |= {f"profile.{name}": array for name, array in profile.arrays().items()}
     body = save(tensors)
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
 
@@ -190,7 +197,9 @@ def _assemble(tensors: Arrays) -> Artifact:
         held_out = HeldOut(Outcomes.from_arrays(classes, _under("held_out.", tensors)), labels)
         most = max(held_out.outcomes.truth.max() + 1, classes) if classes else 0
         require(most <= len(labels), "the held-out labels")
-    return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out)
+    stored = _under("profile.", tensors)
+    profile = Profile.from_arrays(manifest.recipe, stored) if stored else None
+    return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out, profile)
 
 
 def _under(prefix: str, tensors: Arrays) -> Arrays:

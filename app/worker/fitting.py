@@ -9,9 +9,11 @@ from safetensors.numpy import load, save
 import solver
 from app.errors import InvalidInput, Notice, Refusal, notices
 from app.features import Selection
+from app.features.profile import Profile
+from app.features.sample import Sample
 from app.features.vocabulary import Vocabulary
 from app.jobs import parts
-from app.jobs.inputs import Inputs, unused_columns
+from app.jobs.inputs import Inputs, learned_from, unused_columns
 from app.jobs.validation_checks import IN_HOLDOUT
 from app.models import cache
 from app.models import service as models
@@ -133,7 +135,9 @@ def fit(job: Assignment) -> Fitted:
     )
     evidence = Evidence(rows, result.boundaries, result.support)
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
-    artifact = Artifact(facts, recipe, model, vectors, evidence, held_out)
+    learned = selection.rows[learned_from(selection, job.splits.trained(NO_FOLD))]
+    profile = Profile.of(Sample.of(recipe, job.table, learned))
+    artifact = Artifact(facts, recipe, model, vectors, evidence, held_out, profile)
     content = to_bytes(artifact)
     if facts.cells and (size := len(content) + model.pack()) > job.config.model_cache_bytes:
         detail = (

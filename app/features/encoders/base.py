@@ -44,6 +44,7 @@ class Intake:
     """`rows` are the numbers by which the user knows the rows, if they are not 0, 1, 2 and so on.
 
     With `faults`, a value that cannot be read is recorded there, and otherwise it is refused.
+    `filled` counts each column's gaps, and `untransformed` has the numbers that a transform hides.
     """
 
     notation: Notation
@@ -51,7 +52,8 @@ class Intake:
     rows: Indices | None = None
     faults: dict[int, str] | None = None
     notes: Notes = field(default_factory=Notes)
-    _filled: dict[str, int] = field(default_factory=dict)
+    filled: dict[str, int] = field(default_factory=dict)
+    untransformed: dict[str, Floats] = field(default_factory=dict)
 
     def refuse(
         self,
@@ -84,15 +86,15 @@ class Intake:
             rows = np.flatnonzero(gaps) if self.rows is None else self.rows[gaps]
             count = sum(row not in self.faults for row in rows.tolist())
         if count:
-            self._filled[name] = count
+            self.filled[name] = count
         return np.where(gaps if values.ndim == 1 else gaps[:, None], fill, values)
 
     def notices(self) -> list[Notice]:
-        if not self._filled:
+        if not self.filled:
             return self.notes.notices()
         detail = (
-            f"Filled {counted(sum(self._filled.values()), 'missing value')} in "
-            f"{listing(self._filled, most=10)} with the column's fill value: its mean or commonest "
+            f"Filled {counted(sum(self.filled.values()), 'missing value')} in "
+            f"{listing(self.filled, most=10)} with the column's fill value: its mean or commonest "
             "category in training."
         )
         return [*self.notes.notices(), Notice(code="gaps-filled", detail=detail)]

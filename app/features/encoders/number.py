@@ -97,6 +97,8 @@ class Number(Encoder):
                 lambda _: "the value is infinite. Send a finite number, or a gap",
             )
             numbers = intake.fill(self.name, numbers, ~finite, self.fill)
+        if self.transform:
+            intake.untransformed[self.name] = numbers
         if (
             self.transform == "log"
             and (beyond := numbers <= 0 if self.least else numbers < 0).any()

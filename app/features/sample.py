@@ -1,0 +1,64 @@
+"""Some rows of a table as a model reads them, few enough to be summarised at once."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from app.errors import Notice
+from app.features.recipe import Recipe
+from app.tables import Table
+from solver.arrays import Floats, Ints, Rows, dense
+
+_MOST_ROWS, _FEWEST_ROWS = 20_000, 500
+_MOST_VALUES = 4_000_000
+_TEXT_VALUES = 2000  # a text takes as long to read as so many numbers
+_BAND = 128  # features
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`untransformed` is by feature, and `gaps` is each input's share of them."""
+
+    recipe: Recipe
+    X: Rows
+    untransformed: Mapping[int, Floats]
+    gaps: Floats
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, recipe: Recipe, table: Table, rows: Ints | None = None) -> Self:
+        """From among those `rows`, or all."""
+        values = sum(
+            {"text": _TEXT_VALUES, "category": min(10, column.width)}.get(column.type, column.width)
+            for column in recipe.inputs
+        )
+        if recipe.sparse:
+            values = recipe.width if table.sparse is None else table.sparse.nnz // table.n_rows
+        most = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_VALUES // max(1, values)))
+        count = table.n_rows if rows is None else len(rows)
+        chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+        X, intake = recipe.read(table, chosen if rows is None else rows[chosen])
+        gaps = np.array([intake.filled.get(column.name, 0) for column in recipe.inputs], float)
+        return cls(recipe, X, recipe.untransformed(intake), gaps / len(chosen), intake.notices())
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.X.shape[0])
+
+    @cached_property
+    def rows_with_feature(self) -> Ints:
+        """How many rows have each feature other than 0."""
+        if sparse.issparse(self.X):
+            return np.bincount(self.X.indices[self.X.data != 0], minlength=self.recipe.width)
+        return np.asarray(np.count_nonzero(self.X, axis=0))
+
+    def sorted_values(self, features: Ints) -> Iterator[Floats]:
+        """Of each feature in turn, as they are before any transform."""
+        for first in range(0, len(features), _BAND):
+            band = features[first : first + _BAND]
+            for feature, values in zip(band.tolist(), dense(self.X[:, band]).T, strict=True):
+                yield np.sort(self.untransformed.get(feature, values))
