@@ -59,8 +59,10 @@ def create_app(config: Config, database: sa.Engine) -> Gateway:
     state.config, state.database, state.limits = config, database, reading_limits(config)
     state.queue, state.guard = Queue(database), Guard(database)
     state.models = ModelCache(database, config.model_cache_bytes)
-    state.predictor = Predictor(state.models, reading_limits(config, bodies=True), config.cpus)
     state.metrics = Metrics(database, state.models, config)
+    state.predictor = Predictor(
+        state.models, reading_limits(config, bodies=True), config.cpus, state.metrics.tally
+    )
 
     for routes in (
         datasets.routes,

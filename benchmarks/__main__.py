@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import cells, search, serving, text, training
+from benchmarks import batches, cells, reasons, search, serving, text, training, unfamiliar
 from benchmarks.harness import Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -25,6 +25,9 @@ PARTS = {
         serving.serving,
         serving.overheads,
         serving.upload,
+        batches.batches,
+        unfamiliar.unfamiliar,
+        reasons.reasons,
     )
 }
 

@@ -22,7 +22,7 @@ from tests.service import THREE_POINTS, free_port, slow_job, until
 _MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
 
 
-def _load(url: str, body: str, folder: Path, connections: int = 8) -> tuple[float, float]:
+def load(url: str, body: str, folder: Path, connections: int = 8) -> tuple[float, float]:
     """Requests a second, and the 99th percentile of latency in milliseconds."""
     script = folder / "post.lua"
     header = 'wrk.headers["Content-Type"] = "application/json"'
@@ -37,7 +37,7 @@ def _load(url: str, body: str, folder: Path, connections: int = 8) -> tuple[floa
 
 
 @contextlib.contextmanager
-def _meanwhile(task: Callable[[], object]) -> Iterator[None]:
+def meanwhile(task: Callable[[], object]) -> Iterator[None]:
     done = threading.Event()
 
     def repeat() -> None:
@@ -79,7 +79,7 @@ def beside_plain_route(url: str, plain: str, body: str, folder: Path) -> dict[st
     if answers[0] != answers[1]:
         raise RuntimeError("the servers' predictions differ")
     # In turns, because a shared machine's speed drifts.
-    ours, *peers = np.median([[_load(u, body, folder)[0] for u in urls] for _ in range(5)], axis=0)
+    ours, *peers = np.median([[load(u, body, folder)[0] for u in urls] for _ in range(5)], axis=0)
     return {
         "Plain route": f"{max(peers):,.0f}/s",
         "widemargin": f"{ours:,.0f}/s",
@@ -101,13 +101,12 @@ def serving() -> dict[str, Table]:
 
         def latency(when: str) -> dict[str, str]:
             found = {
-                f"{n} connection{'s' * (n > 1)}": _load(url, bodies[1], folder, n)[1]
-                for n in (1, 8)
+                f"{n} connection{'s' * (n > 1)}": load(url, bodies[1], folder, n)[1] for n in (1, 8)
             }
             return {"While": when} | {name: f"{value:.2f} ms" for name, value in found.items()}
 
         latencies = [latency("At rest")]
-        with _meanwhile(lambda: api.post(url, content=bodies[49_990]).raise_for_status()):
+        with meanwhile(lambda: api.post(url, content=bodies[49_990]).raise_for_status()):
             latencies.append(latency("Batches of 49,990 rows are predicted"))
         job = api.submit(**slow_job())
         until(lambda: api.read(f"/v1/jobs/{job['id']}")["progress"]["iterations"])
@@ -159,7 +158,7 @@ def upload() -> dict[str, Table]:
                 time.sleep(0.01)
 
             with (
-                _meanwhile(predict),
+                meanwhile(predict),
                 peak_memory(deployment.processes) as peak,
                 file.open("rb") as content,
             ):

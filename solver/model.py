@@ -13,12 +13,14 @@ from solver import multiclass
 from solver.arrays import Floats, Ints, Reals, Rows, dense
 from solver.kernels.columns import Columns, pack
 from solver.kernels.space import Space
+from solver.kernels.table import describe
 from solver.scaling import Scaler
 from solver.settings import Kernel, Multiclass, Task
 from solver.threads import ALONE, Team
 from solver.weight_columns import WeightColumns
 
 _TILE_VALUES = 1 << 20
+_FADED = 1e-4  # of a margin
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,19 @@ class Model:
         points = self._columns.space.embed(X)
         return self._columns.matrix(points, np.arange(X.shape[0]), ALONE)[:, : self._columns.count]
 
+    @property
+    def has_reach(self) -> bool:
+        """Whether kernel values fade with distance, so that far away the bias answers."""
+        return describe(self.kernel).distance is not None and self.vectors.shape[0] > 0
+
+    def at_bias(self, scores: Floats) -> Ints:
+        """The rows whose scores are those of the biases alone."""
+        alone, tolerance = self._scores_at_bias
+        is_near = np.abs(scores - alone) < tolerance
+        if not np.count_nonzero(is_near):
+            return np.arange(0)
+        return np.flatnonzero(is_near.reshape(len(scores), -1).all(axis=1))
+
     def as_target(self, scores: Floats) -> Floats:
         values = scores * self.target_scale + self.target_shift
         return np.exp(values) if self.target_log else values
@@ -218,6 +233,11 @@ class Model:
     def _decision_values(self) -> int:
         """The numbers held for one row on the way from its boundaries' scores to its class."""
         return self.classes if self.multiclass == "ovr" else self.classes**2
+
+    @cached_property
+    def _scores_at_bias(self) -> tuple[Floats, Floats | float]:
+        alone, moved = self._decide(self.biases + np.array([[0], [_FADED]])).scores
+        return alone, _FADED if self.classes else np.abs(moved - alone)
 
     @cached_property
     def _columns(self) -> Columns:

@@ -17,7 +17,9 @@ _PUBLIC = re.compile(
     r"/|/docs|/openapi\.json|/health/(live|ready)|/static/.*|/v2/health/(live|ready)"
 )
 _PREDICTS = re.compile(r"/v2(/.*)?|/v1/models/[^/]+/(predict|invocations)")
-_READS_BY_POST = re.compile(r"/v1/(kernels/check|comparisons)|/v1/models/[^/]+/(evaluate|explain)")
+_READS_BY_POST = re.compile(
+    r"/v1/(kernels/check|comparisons)|/v1/models/[^/]+/(evaluate|explain|drift)"
+)
 
 
 def is_loopback(host: str) -> bool:

@@ -10,7 +10,8 @@ from scipy import sparse
 from app.features.recipe import Recipe
 from app.features.sample import Sample
 from app.features.usual_range import UsualRange, usual_range
-from solver.arrays import Flags, Floats, Ints, dense
+from solver.arrays import Flags, Floats, Ints, Rows, dense
+from solver.model import Model
 from solver.storage import Arrays, require
 
 _FALSE_ALARMS = 0.002  # the share of ordinary rows that each kind of check may flag
@@ -19,6 +20,7 @@ _MOST_MEASURED = 4096
 _MOST_TALLIED = 256  # of each column
 _WIDE = 30  # numbers, among which some that were nearly always 0 are bound to turn up
 _FEW = 10  # rows
+_PROBING_WORK = 5e8  # multiply-adds
 
 
 class Shares(NamedTuple):
@@ -59,6 +61,7 @@ class Profile:
     knots            (measured, knot): quantiles, likewise.
     tallied          The features of common categories and terms.
     closed           (input,): whether it is a category that is unlikely to have others.
+    near_vectors     Whether nearly all of the rows are within reach of a support vector.
     """
 
     width: int
@@ -70,6 +73,7 @@ class Profile:
     knots: Floats
     tallied: Ints
     closed: Flags
+    near_vectors: bool
     shares: Shares
 
     @cached_property
@@ -80,7 +84,7 @@ class Profile:
         return row
 
     @classmethod
-    def of(cls, sample: Sample) -> Self:
+    def of(cls, sample: Sample, model: Model) -> Self:
         recipe, count, used = sample.recipe, sample.n_rows, sample.rows_with_feature
         is_number = _are_numbers(recipe)
         central = np.flatnonzero(is_number & (2 * used >= count))
@@ -111,6 +115,7 @@ class Profile:
             knots=knots,
             tallied=common,
             closed=closed,
+            near_vectors=_are_near_vectors(sample.X, model),
             shares=Shares.of(sample, measured, knots, common),
         )
 
@@ -127,6 +132,7 @@ class Profile:
             require(listed.dtype == np.int64 and bool(rising), f"the profile's {name} features")
         layouts: dict[str, tuple[Any, Any]] = {
             "n_rows": ((), np.int64),
+            "near_vectors": ((), bool),
             "centre": (arrays["central"].shape, float),
             "ranges": ((count, len(UsualRange._fields)), float),
             "knots": ((count, _KNOTS), float),
@@ -151,11 +157,13 @@ class Profile:
             and not is_number[arrays["tallied"]].any(),
             "the profile's types",
         )
+        own: dict[str, Any] = {
+            n: each if (each := arrays[n]).ndim else each.item() for n in _STORED
+        }
         return cls(
             width=recipe.width,
-            n_rows=int(arrays["n_rows"]),
             shares=Shares(*(arrays[name] for name in Shares._fields)),
-            **{name: arrays[name] for name in _STORED if name != "n_rows"},
+            **own,
         )
 
 
@@ -167,6 +175,17 @@ def _are_numbers(recipe: Recipe) -> Flags:
         return np.ones(recipe.width, bool)
     numbers = [column.type not in ("category", "text") for column in recipe.inputs]
     return np.repeat(numbers, np.diff(recipe.starts))
+
+
+def _are_near_vectors(X: Rows, model: Model) -> bool:
+    """Where the bias alone gives most rows their answer, they need no vector nearby."""
+    if not model.has_reach:
+        return False
+    count = np.clip(_PROBING_WORK / model.work_per_row, 30, 2000)
+    X = X[:: 1 + int(X.shape[0] / count)]
+    with np.errstate(all="ignore"):
+        remote = model.at_bias(model.predict(X).scores)
+    return len(remote) <= round(_FALSE_ALARMS * int(X.shape[0]))
 
 
 def _commonest(counts: Ints, fewest: float, most: int) -> Ints:
@@ -190,7 +209,9 @@ def _measure(sample: Sample, measured: Ints) -> tuple[Floats, Floats]:
                     fill = column.mean[measured[at] - recipe.starts[k]]
                 elif column.type == "number" or column.type == "date":
                     fill = column.fill
-            ranges[at] = usual_range(values, fill, _FALSE_ALARMS / 2 / count, has_origin)
+            usual = usual_range(values, fill, _FALSE_ALARMS / 2 / count, has_origin)
+            # A sparse row has no gaps: a feature that it leaves out is 0, usual or not.
+            ranges[at] = usual._replace(fill=values[len(values) // 2]) if recipe.sparse else usual
             if is_cycle:  # any place in a cycle is in range
                 ranges[at] = UsualRange(-2, 2)
             knots[at] = values[places]

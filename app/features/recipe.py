@@ -97,8 +97,8 @@ class Recipe(BaseModel):
         return self.inputs[k].name, self.inputs[k].feature(j - self.starts[k])
 
     def inputs_of(self, features: Indices) -> Indices:
-        """The place among `inputs` of each feature's column."""
-        return self._ends.searchsorted(features, "right")
+        """The place among `columns` of each feature's column."""
+        return features if self.sparse else self._ends.searchsorted(features, "right")
 
     @cached_property
     def _ends(self) -> Indices:

@@ -1,6 +1,6 @@
 """Some rows of a table as a model reads them, few enough to be summarised at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from app.errors import Notice
+from app.features.encoders.base import Intake
 from app.features.recipe import Recipe
 from app.tables import Table
 from solver.arrays import Floats, Ints, Rows, dense
@@ -21,13 +21,9 @@ _BAND = 128  # features
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`untransformed` is by feature, and `gaps` is each input's share of them."""
-
     recipe: Recipe
     X: Rows
-    untransformed: Mapping[int, Floats]
-    gaps: Floats
-    warnings: list[Notice]
+    intake: Intake
 
     @classmethod
     def of(cls, recipe: Recipe, table: Table, rows: Ints | None = None) -> Self:
@@ -41,13 +37,17 @@ class Sample:
         most = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_VALUES // max(1, values)))
         count = table.n_rows if rows is None else len(rows)
         chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
-        X, intake = recipe.read(table, chosen if rows is None else rows[chosen])
-        gaps = np.array([intake.filled.get(column.name, 0) for column in recipe.inputs], float)
-        return cls(recipe, X, recipe.untransformed(intake), gaps / len(chosen), intake.notices())
+        return cls(recipe, *recipe.read(table, chosen if rows is None else rows[chosen]))
 
     @property
     def n_rows(self) -> int:
         return int(self.X.shape[0])
+
+    @property
+    def gaps(self) -> Floats:
+        """Each input's share of them."""
+        counts = [self.intake.filled.get(column.name, 0) for column in self.recipe.inputs]
+        return np.divide(counts, self.n_rows)
 
     @cached_property
     def rows_with_feature(self) -> Ints:
@@ -58,7 +58,8 @@ class Sample:
 
     def sorted_values(self, features: Ints) -> Iterator[Floats]:
         """Of each feature in turn, as they are before any transform."""
+        untransformed = self.recipe.untransformed(self.intake)
         for first in range(0, len(features), _BAND):
             band = features[first : first + _BAND]
             for feature, values in zip(band.tolist(), dense(self.X[:, band]).T, strict=True):
-                yield np.sort(self.untransformed.get(feature, values))
+                yield np.sort(untransformed.get(feature, values))

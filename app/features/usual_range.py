@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 
 _TAIL = 10  # the extreme values that show how fast a tail thins out
 _FEWEST_SIZES = 20  # of values other than 0, to tell what is too small
+_NONE = (np.arange(0),) * 2
 
 
 class UsualRange(NamedTuple):
@@ -23,6 +24,18 @@ class UsualRange(NamedTuple):
     least: float = 0.0
     least_fraction: float = 0.0
     fill: float = 0.0
+
+
+def unusual(values: Floats, limits: tuple[Floats, ...]) -> tuple[Ints, ...]:
+    """The places of the values outside their ranges, given as an array for each field."""
+    low, high, least, least_fraction, fill = limits
+    sizes = np.abs(values)
+    suspect = (sizes < np.maximum(least, least_fraction)) & (sizes > 0)
+    outside = (values < low) | (values > high)
+    if not (np.count_nonzero(suspect) or np.count_nonzero(outside)):
+        return _NONE[: values.ndim]
+    outside |= suspect & ((sizes < least) | (sizes != sizes.round()))
+    return np.nonzero(outside & (values != fill))
 
 
 def usual_range(values: Floats, fill: float, chance: float, has_origin: bool) -> UsualRange:

@@ -41,7 +41,7 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
     _refuse_too_many(rows.X.shape[0], top)
     artifact, model = loaded.artifact, loaded.artifact.model
     X, answer = rows.X, predictor.bulk(loaded, rows)
-    places = range(X.shape[0]) if rows.places is None else rows.places.tolist()
+    places = rows.numbers.tolist()
     boundaries = contested(model, answer.prediction)
     terms = _terms(model, X, boundaries, top)
     listed = np.concatenate([each.vectors for each in terms])

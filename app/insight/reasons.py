@@ -112,7 +112,7 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int | None) 
     reasoner = Reasoner(artifact)
     base_row = reasoner.base_row.values
     refuse_values(_size(artifact, rows, base_row), "Send fewer rows.")
-    places = range(count) if rows.places is None else rows.places.tolist()
+    places = rows.numbers.tolist()
     answer = predictor.bulk(loaded, rows)
     predictions, items = answer.predictions, list[dict[str, Any]]()
     try:

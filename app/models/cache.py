@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from app.db import blobs
 from app.errors import Notice
+from app.features.ranges import Ranges
 from app.models import service
 from app.models.artifact import Artifact, from_bytes
 
@@ -35,6 +36,19 @@ class Loaded:
     def labels(self) -> NDArray[Any]:
         """The classes, to be indexed by class number."""
         return np.array(self.artifact.facts.classes or [], object)
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        profile = self.artifact.profile
+        return Ranges(self.artifact.recipe, profile) if profile else None
+
+    @property
+    def no_profile(self) -> Notice:
+        detail = (
+            f"{self.reference} has no profile of its training rows to compare others with: it was "
+            "trained by release 0.1, or imported from LIBSVM. Train it again to get one."
+        )
+        return Notice(code="no-profile", detail=detail)
 
     @cached_property
     def warnings(self) -> list[Notice]:

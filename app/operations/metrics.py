@@ -21,6 +21,7 @@ from app.jobs import service as jobs
 from app.jobs import workers
 from app.jobs.statistics import FIT_BUCKETS
 from app.models.cache import ModelCache
+from app.prediction.tally import Tally
 
 _LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
 
@@ -42,6 +43,7 @@ class Metrics(Collector):
             buckets=_LATENCY_BUCKETS,
             registry=own,
         )
+        self.tally = Tally(own)
         self._series: dict[tuple[str, str, int], tuple[Counter, Histogram]] = {}
         if shared:
             multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]

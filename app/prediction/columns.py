@@ -21,6 +21,12 @@ def figures(answer: Answer, include: Collection[str]) -> dict[str, Floats]:
     return found
 
 
+def unfamiliar_cells(answer: Answer) -> dict[int, str]:
+    """The other rows' cells stay empty."""
+    found = answer.unfamiliar.by_row() if answer.unfamiliar else {}
+    return {row: "; ".join(names) for row, names in found.items()}
+
+
 def side_by_side(rows: T | None, kept: Mapping[str, T], own: dict[str, T]) -> dict[str, T]:
     before = {} if rows is None else {"row": rows}
     for name, values in kept.items():

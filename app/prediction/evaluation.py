@@ -22,6 +22,7 @@ from app.tables.names import LABELS, listing, match_names
 from solver import Prediction
 from solver.arrays import Ints, Rows
 
+_FEW_UNFAMILIAR = 0.02  # any large dataset has some, and they do not move its figures
 _SEEN = Notice(
     code="training-rows",
     detail="The model was trained on rows of this dataset, so these figures flatter it. Read its "
@@ -60,8 +61,10 @@ def examine(
     artifact = model.artifact
     targets, focus, warnings = _targets(artifact, table, request)
     rows = np.arange(table.n_rows) if targets is None else targets.rows
-    X, filled = artifact.recipe.apply(table, rows)
-    answer = predictor.bulk(model, Batch(X, filled))
+    X, intake = artifact.recipe.read(table, rows)
+    answer = predictor.bulk(model, Batch(X, intake.notices(), rows, intake=intake))
+    if answer.unfamiliar and answer.unfamiliar.n_rows <= _FEW_UNFAMILIAR * len(rows):
+        answer = replace(answer, unfamiliar=None)
     warnings = warnings + answer.warnings + _seen(artifact, X, rows)
     if targets is None:
         return Exam(answer.prediction, None, [], focus, warnings)

@@ -8,7 +8,7 @@ import numpy as np
 from app.errors import Notice
 from app.features.locating import locate_kept
 from app.models.cache import Loaded
-from app.prediction.columns import figures, side_by_side
+from app.prediction.columns import figures, side_by_side, unfamiliar_cells
 from app.prediction.reading import Batch
 from app.prediction.service import Answer, predict
 from app.tables import Cells, Recognised, Table
@@ -35,12 +35,14 @@ def scored(
     recipe, places = model.artifact.recipe, np.arange(start, start + table.n_rows)
     faults: dict[int, str] | None = {} if lenient else None
     kept = locate_kept(table, recipe.expected, keep)
-    X, warnings = recipe.apply(replace(table, places=places), None, faults, kept.values())
-    answer = predict(model, Batch(X, warnings, places, faults=faults), team)
+    X, intake = recipe.read(replace(table, places=places), None, faults, kept.values())
+    answer = predict(model, Batch(X, intake.notices(), places, faults=faults, intake=intake), team)
     unanswered = np.isin(places, list(faults or ()))
     own = {"prediction": _predictions(answer, unanswered)}
     own |= {name: _numbers(each, unanswered) for name, each in figures(answer, include).items()}
-    warnings = answer.warnings
+    warnings = answer.warnings_with(include)
+    if "unfamiliar" in include:
+        own["unfamiliar"] = _texts(unfamiliar_cells(answer), table.n_rows)
     if faults is not None:
         own["error"] = _texts({row - start: detail for row, detail in faults.items()}, table.n_rows)
     if faults:

@@ -12,6 +12,7 @@ import orjson
 
 from app.errors import InvalidInput, Notice
 from app.features import Recipe
+from app.features.encoders.base import Intake
 from app.features.locating import locate_kept
 from app.tables import Cells, Frame, Limits, ReadOptions, Source, parse_file, parse_json
 from app.tables.cells import Indices
@@ -39,6 +40,12 @@ class Batch(NamedTuple):
     n_sent: int | None = None
     faults: dict[int, str] | None = None
     kept: Mapping[str, list[Any]] = {}
+    intake: Intake | None = None
+
+    @property
+    def numbers(self) -> Indices:
+        """Those by which the user knows the rows."""
+        return np.arange(self.X.shape[0]) if self.places is None else self.places
 
 
 class Reader(NamedTuple):
@@ -111,10 +118,10 @@ class Reader(NamedTuple):
             first = np.array([min(frame.faults)])
             return Batch(nothing, frame.warnings, first, frame.n_sent or frame.n_rows, faults, kept)
         found = locate_kept(frame, self.recipe.expected, self.keep)
-        X, warnings = self.recipe.apply(frame, None, faults, found.values())
+        X, intake = self.recipe.read(frame, None, faults, found.values())
         kept = {name: _as_sent(frame, own) for name, own in found.items()}
-        warnings = list(dict.fromkeys(frame.warnings + warnings))
-        return Batch(X, warnings, frame.places, frame.n_sent, faults, kept)
+        warnings = list(dict.fromkeys(frame.warnings + intake.notices()))
+        return Batch(X, warnings, frame.places, frame.n_sent, faults, kept, intake)
 
 
 def effective_size(body: bytes) -> int:

@@ -8,9 +8,11 @@ from pydantic import ValidationError
 
 from app.datasets import service as datasets
 from app.models.routes import Reference, Stored
-from app.prediction import evaluation, reading, writing
+from app.prediction import drift, evaluation, reading, writing
 from app.prediction.schemas import (
     TWO_ROWS,
+    Drift,
+    DriftRequest,
     EvaluateRequest,
     Evaluation,
     Predictions,
@@ -90,3 +92,11 @@ def evaluate(
     """Measure a model on a dataset that has targets"""
     _, table = datasets.resolve(database, body.dataset, predictor.limits)
     return evaluation.evaluate(predictor, model, table, body, config.max_classes)
+
+
+@routes.post("/drift", responses=problems(409))
+def measure_drift(
+    body: DriftRequest, model: Stored, database: Database, predictor: Predicting
+) -> Drift:
+    """Compare a dataset with the training rows, column by column"""
+    return drift.measure(model, datasets.resolve(database, body.dataset, predictor.limits)[1])

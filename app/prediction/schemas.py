@@ -5,10 +5,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.datasets.schemas import THREE_POINTS, DatasetSource
 from app.errors import Notice
 from app.quality.schemas import Metrics
-from app.schemas import LABELS_MEANT, Label, Strict
+from app.schemas import LABELS_MEANT, Label, Page, Strict
 from app.tables import ReadOptions
 
-Included = Literal["scores", "probabilities", "row"]
+Included = Literal["scores", "probabilities", "row", "unfamiliar"]
 
 TWO_ROWS = {"X": [[4, 4], [0, 1]]}
 
@@ -48,6 +48,9 @@ class Predictions(BaseModel):
         description="Each prediction's row under the header, empty ones counted. Always there if "
         "any row was left out.",
     )
+    unfamiliar: list[list[str] | None] | None = Field(
+        default=None, description="For each row, the columns that make it unlike the training rows."
+    )
     kept: dict[str, list[Any]] | None = None
     errors: list[RowError] | None = None
 
@@ -73,4 +76,28 @@ class Evaluation(BaseModel):
         description="What precision and recall are about. For novelty, -1 is the anomalies.",
     )
     metrics: Metrics
+    warnings: list[Notice]
+
+
+class DriftRequest(Strict):
+    model_config = EvaluateRequest.model_config
+
+    dataset: DatasetSource
+
+
+class ColumnDrift(BaseModel):
+    column: str
+    shift: float = Field(
+        description="From 0 to 1: the largest change in the share of rows that lie in any range, "
+        "have any set of categories, hold any common word, or are gaps."
+    )
+    drifted: bool = Field(
+        description="The shift is above 0.1 and beyond sampling noise, or `unfamiliar` above 2%."
+    )
+    unfamiliar: float = Field(description="The share of rows far outside the training values.")
+
+
+class Drift(Page[ColumnDrift]):
+    model: str
+    n_rows: int = Field(description="The rows compared: a random sample of a large dataset.")
     warnings: list[Notice]

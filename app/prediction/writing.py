@@ -2,20 +2,19 @@
 
 import csv
 import io
-import re
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-import orjson
 from fastapi import Response
 
+from app.prediction.columns import figures, side_by_side, unfamiliar_cells
 from app.prediction.service import Answer
+from app.tables.writing import inert
 from app.web.replies import json_reply
 
 MODEL_HEADER = "Widemargin-Model"
 
-_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NO_DATA = "It is empty, or is no row of data."
 
 
@@ -24,7 +23,7 @@ class _Lines:
 
     def __init__(self, answer: Answer, in_place: bool) -> None:
         batch, count = answer.batch, len(answer.prediction.values)
-        self._places = np.arange(count) if batch.places is None else batch.places
+        self._places = batch.numbers
         self._faults, self._total = batch.faults or {}, batch.n_sent or count
         self._spread = in_place and (self._total > count or bool(self._faults))
 
@@ -59,7 +58,7 @@ def as_json(answer: Answer, include: Collection[str], in_place: bool = False) ->
     reply: dict[str, Any] = {
         "model": answer.model.reference,
         "predictions": answer.predictions,
-        "warnings": [notice.model_dump() for notice in answer.warnings],
+        "warnings": [notice.model_dump() for notice in answer.warnings_with(include)],
     }
     if not (include or batch.kept) and batch.places is None and batch.faults is None:
         return json_reply(reply)
@@ -71,6 +70,8 @@ def as_json(answer: Answer, include: Collection[str], in_place: bool = False) ->
         reply["scores"] = lines.answered(answer.prediction.scores)
     if "probabilities" in include:
         reply["probabilities"] = lines.answered(answer.probabilities())
+    if "unfamiliar" in include:
+        reply["unfamiliar"] = lines.answered(answer.unfamiliar_columns)
     if "row" in include or batch.places is not None:
         reply["rows"] = lines.rows
     if batch.kept:
@@ -82,36 +83,19 @@ def as_json(answer: Answer, include: Collection[str], in_place: bool = False) ->
 
 def as_csv(answer: Answer, include: Collection[str]) -> Response:
     """CSV has no place for the version or the warnings' codes, so headers carry them."""
-    classes, scores = answer.model.artifact.facts.classes or [], answer.prediction.scores
     lines, found = _Lines(answer, in_place=True), {"prediction": answer.predictions}
-    if "scores" in include:
-        names = ["score"] if scores.ndim == 1 else [f"score_{label}" for label in classes]
-        found |= zip(names, scores.reshape(len(scores), -1).T.tolist(), strict=True)
-    if "probabilities" in include:
-        names = [f"probability_{label}" for label in classes]
-        found |= zip(names, answer.probabilities().T.tolist(), strict=True)
-    columns = {name: lines.answered(values) for name, values in found.items()}
+    found |= {name: values.tolist() for name, values in figures(answer, include).items()}
+    if "unfamiliar" in include:
+        found["unfamiliar"] = [*map(unfamiliar_cells(answer).get, range(answer.batch.X.shape[0]))]
+    own = {name: lines.answered(values) for name, values in found.items()}
     if answer.batch.faults is not None:
-        columns["error"] = list(map(lines.errors.get, lines.rows))
-    before: dict[str, list[Any]] = {"row": lines.rows} if "row" in include else {}
-    for name, values in answer.batch.kept.items():
-        while name in columns or name in before:
-            name = f"kept_{name}"
-        before[name] = lines.sent(values)
-    cells = ([*map(_as_text, [name, *values])] for name, values in (before | columns).items())
+        own["error"] = list(map(lines.errors.get, lines.rows))
+    kept = {name: lines.sent(values) for name, values in answer.batch.kept.items()}
+    columns = side_by_side(lines.rows if "row" in include else None, kept, own)
+    cells = ([*map(inert, [name, *values])] for name, values in columns.items())
     text = io.StringIO()
     csv.writer(text).writerows(zip(*cells, strict=True))
     headers = {MODEL_HEADER: answer.model.reference}
-    if answer.warnings:
-        headers["Widemargin-Warnings"] = ", ".join(dict.fromkeys(n.code for n in answer.warnings))
+    if warnings := answer.warnings_with(include):
+        headers["Widemargin-Warnings"] = ", ".join(dict.fromkeys(n.code for n in warnings))
     return Response(text.getvalue(), headers=headers, media_type="text/csv")
-
-
-def _as_text(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    if isinstance(value, bool | list | dict):
-        return orjson.dumps(value).decode()
-    risky = isinstance(value, str) and (
-        value[:1] in ("\t", "\r") or value.lstrip()[:1] in tuple("=+-@")
-    )
-    return f"'{value}" if risky and not _NEGATIVE.fullmatch(value) else value

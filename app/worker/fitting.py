@@ -136,7 +136,7 @@ def fit(job: Assignment) -> Fitted:
     evidence = Evidence(rows, result.boundaries, result.support)
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
     learned = selection.rows[learned_from(selection, job.splits.trained(NO_FOLD))]
-    profile = Profile.of(Sample.of(recipe, job.table, learned))
+    profile = Profile.of(Sample.of(recipe, job.table, learned), model)
     artifact = Artifact(facts, recipe, model, vectors, evidence, held_out, profile)
     content = to_bytes(artifact)
     if facts.cells and (size := len(content) + model.pack()) > job.config.model_cache_bytes:

@@ -21,6 +21,7 @@ from solver.arrays import Ints
 
 _MOST_LABELS = 100  # of a confusion matrix that is kept in a model's description
 _TELLING_ROWS = 5  # fewer held-out rows of a class may all be missed by chance
+_MOST_PAIRED = 300  # classes; with more, predicting a row of each takes far longer than the fit
 _OTHER_ROWS = 5000
 
 
@@ -124,6 +125,8 @@ def never_predicted(job: Assignment, trained: Trained, held_out: set[int]) -> li
     """`held_out` are the classes that no held-out row was given."""
     model, labels, places = trained.fit.model, job.selection.labels, job.splits.trained(NO_FOLD)
     y, missing = job.learned(NO_FOLD)[0], np.arange(model.classes)
+    if model.multiclass == "ovo" and model.classes > _MOST_PAIRED:
+        missing = missing[:0]
     luck, sizes = np.random.default_rng(0).random(len(y), np.float32), np.bincount(y)
     # A few rows of each class settle nearly every model, which spares a pass over them all.
     done, upto = 0.0, 3.0

@@ -38,6 +38,11 @@ class CellModel(Model):
     def work_per_row(self) -> float:
         return self.local(int(np.diff(self.starts).argmax())).work_per_row
 
+    @property
+    def has_reach(self) -> bool:
+        """A cell of one class has no vectors, however ordinary its rows."""
+        return False
+
     def pack(self) -> int:
         """Each cell is laid out when a row first meets it."""
         return 8 * stored_entries(self.vectors)

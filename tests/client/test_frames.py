@@ -204,7 +204,7 @@ def test_rows_are_numbered_as_in_the_frame_whichever_request_took_them(client, m
     rows = pd.DataFrame({"x": [0] * 7 + ["five", 5, 1e6]})
     with pytest.raises(Problem, match=r"^Row 7, column 'x'"):
         model.predict(rows)
-    with pytest.warns(ServiceWarning, match="unfamiliar-rows: Counting from row"):
+    with pytest.warns(ServiceWarning, match="unfamiliar-rows: Row 9 is"):
         found = model.answers(rows, bad_rows="report")
     assert found.error.dropna().str[:5].to_dict() == {7: "Row 7"}
     assert [item["row"] for item in model.explain(rows[:7]).items] == [*range(7)]

@@ -58,7 +58,7 @@ def test_installed_alone_from_git_it_goes_from_a_frame_to_predictions_in_five_li
     assert not {"app", "numpy", "pandas", "polars"} & {path.name for path in packages.iterdir()}
 
     subprocess.run([*install, "pandas"], check=True)
-    assert len(EXAMPLES[0].splitlines()) == 5
+    assert len([*filter(None, EXAMPLES[0].splitlines())]) == 5
     run(python, EXAMPLES[0], url, tmp_path)
 
 
@@ -112,6 +112,7 @@ def test_explanations_add_up_for_more_rows_than_one_request_takes(client):
 def test_a_batch_keeps_codes_and_order_through_a_download(client, tmp_path):
     model = client.train(rings(0), "y")
     rows = rings(1, 1200).assign(code=[f"{k:05}" for k in range(1200)])
+    rows = rows.astype({name: object for name in rows if rows[name].dtype == bool})
     rows.loc[3] = None
     output = model.batch(rows, keep=["code"], include=["scores"])
     saved = pl.read_parquet(output.download(tmp_path / "out.parquet"))

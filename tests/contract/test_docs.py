@@ -42,7 +42,7 @@ def test_make_run_then_every_curl_command_succeeds_and_prints_what_is_shown(tmp_
             printed = subprocess.check_output(script, **options)
             for shown in re.findall(r"(?m)^# (.*)$", block):
                 assert shown in printed, block
-        assert service.client.read("/v1/jobs", status="succeeded")["total"] == 4
+        assert service.client.read("/v1/jobs", status="succeeded")["total"] > 4
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

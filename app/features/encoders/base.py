@@ -44,7 +44,8 @@ class Intake:
     """`rows` are the numbers by which the user knows the rows, if they are not 0, 1, 2 and so on.
 
     With `faults`, a value that cannot be read is recorded there, and otherwise it is refused.
-    `filled` counts each column's gaps, and `untransformed` has the numbers that a transform hides.
+    By column, `filled` counts the gaps, `untransformed` has the numbers that a transform hides, and
+    `unseen` the places of the rows with a new category.
     """
 
     notation: Notation
@@ -54,6 +55,7 @@ class Intake:
     notes: Notes = field(default_factory=Notes)
     filled: dict[str, int] = field(default_factory=dict)
     untransformed: dict[str, Floats] = field(default_factory=dict)
+    unseen: dict[str, Indices] = field(default_factory=dict)
 
     def refuse(
         self,

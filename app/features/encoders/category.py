@@ -78,6 +78,7 @@ class Category(Encoder):
         )
         found = by_row(places, codes, _GAP)
         if count := int(np.count_nonzero(found == UNSEEN)):
+            intake.unseen[self.name] = np.flatnonzero(found == UNSEEN)
             unseen = [value for value in unknown if matched[value] == UNSEEN]
             intake.notes.add(
                 "unseen-category",

@@ -35,7 +35,7 @@ async def ranking(database: sa.Engine, model: Loaded) -> Ranking:
 
 def _ranking(database: sa.Engine, model: Loaded) -> Ranking:
     reasons.refuse_precomputed(model.artifact)
-    return rank(model.artifact, training_table(database, model.reference))
+    return rank(model.artifact, training_table(database, model.id))
 
 
 def _plot_reasons(predictor: Predictor, model: Loaded, query: PlotQuery) -> bytes:

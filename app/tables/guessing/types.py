@@ -120,13 +120,14 @@ class _Guesser:
         """Each level's value, or NaN where it is no number."""
         numbers = np.array([np.nan if isinstance(v, bool | str) else v for v in levels], float)
         places = [k for k, level in enumerate(levels) if isinstance(level, str)]
+        endless = [k for k in places if str(levels[k]).lower().lstrip("+-") in ("inf", "infinity")]
         if not (self._untyped or kind):
+            if len(endless) == len(places) < len(levels):  # JSON has no other way to write it
+                numbers[endless] = np.inf
             return numbers
         texts = [str(levels[k]) for k in places]
         numbers[places] = self._notation.numbers(name, texts, notes)
-        numbers[
-            [k for k in places if str(levels[k]).lower().lstrip("+-") in ("inf", "infinity")]
-        ] = np.inf
+        numbers[endless] = np.inf
         # Digits that a number would not keep: leading zeros, or more than float64 holds.
         lossy = (
             re.match(LEADING_ZERO, text)

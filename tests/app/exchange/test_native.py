@@ -120,7 +120,7 @@ def test_a_file_with_any_part_changed_is_refused_or_works(api, native):
     tensors, chance, accepted = load(native[HEAD:]), random.Random(0), 0
     fields = list(paths(json.loads(tensors.pop("manifest").tobytes())))
     values = [None, -1, 0, 2, 10**30, 1e308, float("inf"), "", "linear", "novelty", [], {}, True]
-    edits = [None, np.flip, np.negative, np.zeros_like, np.float32, np.int8, np.atleast_2d, np.max]
+    edits = [None, np.flip, np.negative, np.zeros_like, np.float32, np.int8, np.atleast_2d, np.sum]
     edits += [lambda array: array[:-1], lambda array: array[:0]]
     for _ in range(200):
         keys, choices = chance.choice([(fields, values), (sorted(tensors), edits)])

@@ -1,0 +1,79 @@
+"""Finds the values of some rows that are far outside a model's profile."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from app.features.encoders.base import Intake
+from app.features.encoders.number import Number
+from app.features.profile import Profile
+from app.features.recipe import Recipe
+from app.features.usual_range import UsualRange, unusual
+from solver.arrays import Floats, Ints, Rows, dense
+
+_BAND = 1 << 16  # values that are checked together, so that they stay in the cache
+
+# Rows, and for each a feature of the column at fault.
+Pairs: TypeAlias = tuple[Ints, Ints]
+
+
+class Ranges:
+    def __init__(self, recipe: Recipe, profile: Profile) -> None:
+        placed = list(zip(recipe.inputs, recipe.starts, strict=False))
+        hidden = [at for column, at in placed if isinstance(column, Number) and column.transform]
+        is_plain = ~np.isin(profile.measured, hidden)
+        self._recipe, self._profile = recipe, profile
+        self._features = profile.measured[is_plain]
+        self._limits = limits = _by_field(profile.ranges[is_plain])
+        self._never_zero = self._features[unusual(np.zeros(len(limits[0])), limits)[0]]
+        self._closed = {
+            column.name: at
+            for (column, at), is_closed in zip(placed, profile.closed, strict=True)
+            if is_closed
+        }
+
+    def usual(self, feature: int) -> UsualRange | None:
+        (at,) = np.nonzero(self._profile.measured == feature)
+        return UsualRange(*self._profile.ranges[at[0]].tolist()) if len(at) else None
+
+    def beyond(self, X: Rows, intake: Intake | None) -> list[Pairs]:
+        """`intake` knows what the features do not show. Usually the list is empty."""
+        found: list[Pairs] = []
+        if len(self._features):
+            found += self._in_array(X) if type(X) is np.ndarray else self._in_entries(X)
+        if intake and (intake.unseen or intake.untransformed):
+            found += self._in_intake(intake)
+        return [pairs for pairs in found if len(pairs[0])] if found else found
+
+    def _in_array(self, X: Floats) -> Iterator[Pairs]:
+        features = self._features
+        for top in range(0, len(X), height := 1 + _BAND // len(features)):
+            band = X[top : top + height]
+            band = band if band.shape[1] == len(features) else band.take(features, 1)
+            rows, places = unusual(band, self._limits)
+            if len(rows):
+                yield top + rows, features[places]
+
+    def _in_entries(self, X: Rows) -> Iterator[Pairs]:
+        places = self._features.searchsorted(X.indices).clip(max=len(self._features) - 1)
+        (entries,) = np.nonzero(self._features[places] == X.indices)
+        limits = tuple(each[places[entries]] for each in self._limits)
+        entries = entries[unusual(X.data[entries], limits)[0]]
+        yield X.indptr.searchsorted(entries, "right") - 1, X.indices[entries]
+        if len(self._never_zero):
+            rows, places = np.nonzero(dense(X[:, self._never_zero]) == 0)
+            yield rows, self._never_zero[places]
+
+    def _in_intake(self, intake: Intake) -> Iterator[Pairs]:
+        for feature, numbers in self._recipe.untransformed(intake).items():
+            if usual := self.usual(feature):
+                (rows,) = unusual(numbers, _by_field(np.array([usual])))
+                yield rows, np.full(len(rows), feature)
+        for name, places in intake.unseen.items():
+            if name in self._closed:
+                yield places.astype(np.int64), np.full(len(places), self._closed[name])
+
+
+def _by_field(ranges: Floats) -> tuple[Floats, ...]:
+    return tuple(np.ascontiguousarray(ranges.T))

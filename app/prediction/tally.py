@@ -1,0 +1,61 @@
+"""Prometheus counters of what each model has answered. They keep nothing of a request."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from prometheus_client import CollectorRegistry, Counter
+
+from app.models.cache import Loaded
+
+_MOST_MODELS, _MOST_CLASSES = 100, 20
+_OTHER = "(other)"
+
+
+class _Series:
+    """One model's. Those past the limits share the label `(other)`."""
+
+    def __init__(self, name: str, answers: Counter, classes: Counter, unfamiliar: Counter) -> None:
+        self.answers, self.unfamiliar = answers.labels(name), unfamiliar.labels(name)
+        self._name, self._classes, self._by_label = name, classes, dict[Any, Counter]()
+
+    def of_class(self, label: Any) -> Counter:
+        if label not in self._by_label:
+            if len(self._by_label) >= _MOST_CLASSES:
+                return self._classes.labels(self._name, _OTHER)
+            self._by_label[label] = self._classes.labels(self._name, str(label)[:100])
+        return self._by_label[label]
+
+
+class Tally:
+    def __init__(self, registry: CollectorRegistry | None) -> None:
+        self._series: dict[str, _Series] = {}
+        self._counters = [
+            Counter(f"widemargin_{name}", meaning, ["model", *labels], registry=registry)
+            for name, meaning, labels in (
+                ("predictions", "Rows answered.", []),
+                ("predicted_classes", "Rows answered, by their class.", ["class"]),
+                ("unfamiliar_rows", "Rows unlike the training rows.", []),
+            )
+        ]
+
+    def count(self, model: Loaded, values: NDArray[Any], n_unfamiliar: int) -> None:
+        series = self._series.get(model.name) or self._begin(model.name)
+        series.answers.inc(len(values))
+        if n_unfamiliar:
+            series.unfamiliar.inc(n_unfamiliar)
+        if (facts := model.artifact.facts).task == "regression":
+            return
+        distinct = (
+            [(values.item(), 1)]
+            if len(values) == 1
+            else zip(*np.unique_counts(values), strict=True)
+        )
+        for value, count in distinct:
+            series.of_class(facts.classes[value] if facts.classes else int(value)).inc(int(count))
+
+    def _begin(self, name: str) -> _Series:
+        name = name if len(self._series) < _MOST_MODELS else _OTHER
+        if name not in self._series:
+            self._series[name] = _Series(name, *self._counters)
+        return self._series[name]
