@@ -12,13 +12,16 @@ RUN pip install --quiet --constraint constraints.txt uv \
         --constraint constraints.txt dist/*.whl
 # The compiled loops fit the CPU that builds the image. Another kind compiles them at its start.
 RUN /opt/widemargin/bin/python -I -c \
-    "import matplotlib.font_manager, solver.train; solver.train.warm_up()"
+    "import matplotlib.font_manager, solver.train; solver.train.warm_up()" \
+    && chmod -R a+rX /var/lib/widemargin
 
 FROM python:3.11-slim
 ENV PATH=/opt/widemargin/bin:$PATH \
     NUMBA_CACHE_DIR=/var/lib/widemargin/numba MPLCONFIGDIR=/var/lib/widemargin/matplotlib
 COPY --from=build /opt/widemargin /opt/widemargin
 COPY --from=build --chown=65534:65534 /var/lib/widemargin /var/lib/widemargin
+# Any user can run it: one who cannot write to the caches gets copies in the temporary folder.
+RUN chmod 1777 /var/lib/widemargin
 USER 65534:65534
 WORKDIR /var/lib/widemargin
 EXPOSE 8000

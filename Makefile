@@ -5,13 +5,16 @@ INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints
 # The service and its tests start many Python processes, each of which would compile every import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench
+.PHONY: run test quick lint bench
 
 run: .venv/installed
 	$(BIN)/widemargin serve $(ARGS)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+quick: .venv/installed-test
+	$(BIN)/pytest -n 2 -m "not server" $(ARGS)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

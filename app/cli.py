@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from pydantic import ValidationError
 
+from app import host as machine
 from app import logs
 from app.config import Config
 from app.errors import Failure, Refusal
@@ -31,6 +32,7 @@ cli.add_typer(keys_cli, name="keys")
 
 def main() -> None:
     try:
+        machine.check()
         cli()
     except Refusal as refusal:
         sys.exit(refusal.detail)
@@ -43,6 +45,8 @@ def _config() -> Config:
         faults = (f"WIDEMARGIN_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
         raise Failure("invalid-setting", " ".join(faults)) from None
     logs.configure(config.log_level)
+    machine.use_scratch_folder()
+    machine.make_caches_writable()
     return config
 
 
@@ -69,12 +73,14 @@ def serve(
     api_processes: Annotated[int, typer.Option(min=1)] = 1,
 ) -> None:
     """Migrate, then run the API and training workers."""
+    config = _config()
+    config.threads = config.for_worker(max(1, workers)).threads
+
     from app.access.guard import Guard, is_loopback
     from app.db.engine import connect
+    from app.loops import Loops
     from app.supervisor import Supervisor
 
-    config = _config()
-    config.threads = config.threads or max(1, config.cpus // max(1, workers))
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.socket(family)
@@ -89,10 +95,9 @@ def serve(
         signal.signal(stop, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         if api_processes > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
-                tempfile.TemporaryDirectory()
-            )
-        supervisor = Supervisor(config, connect(config.database_url), listener)
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp()
+        loops, each_worker = Loops(), config.for_worker(max(1, workers), api_processes)
+        supervisor = Supervisor(config, each_worker, connect(config.database_url), listener, loops)
         stack.callback(supervisor.stop)
         supervisor.start("worker", workers)  # they take longest to warm up
         database = _database(config)
@@ -107,16 +112,19 @@ def serve(
         from app import server
 
         shown = f"[{host}]" if ":" in host else host
-        server.serve(config, listener, database, f"http://{shown}:{listener.getsockname()[1]}")
+        url = f"http://{shown}:{listener.getsockname()[1]}{config.root_path}"
+        server.serve(config, listener, database, url, loops)
 
 
 @cli.command()
 def worker() -> None:
     """Run one training worker against WIDEMARGIN_DATABASE_URL."""
+    config = _config().for_worker()
+
     from app.db.engine import new_id
     from app.worker.entry import run
 
-    run(_config(), new_id("worker"))
+    run(config, new_id("worker"))
 
 
 @cli.command()
@@ -127,8 +135,10 @@ def migrate(
 ) -> None:
     """Bring the database to the current schema."""
     from app.access import keys
+    from app.db import space
 
     database = _database(_config())
+    space.make_shrinkable(database)
     if first_key:
         with database.begin() as connection:
             key = keys.create_first(connection)

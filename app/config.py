@@ -1,15 +1,19 @@
 """Settings, read from WIDEMARGIN_* environment variables."""
 
-import math
 import os
+import re
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from app.cgroups import cpu_quota, memory_limit
+
 Bytes = Annotated[ByteSize, Field(gt=0)]
+
+_API_BYTES, _WORKER_BYTES = 300 << 20, 400 << 20  # at rest
+_OWN_PATH = re.compile(r"/(v1|v2|docs|health|metrics|static|invocations|ping|version)(/|$)")
 
 
 class Config(BaseSettings):
@@ -18,6 +22,10 @@ class Config(BaseSettings):
     database_url: str = "sqlite:///widemargin.db"
     api_key: SecretStr | None = Field(default=None, min_length=16)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    root_path: str = Field(default="", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$")
+    trusted_proxies: str = "127.0.0.1,::1"
+    keep_alive: PositiveInt = 620
 
     threads: PositiveInt | None = None
     job_memory: Bytes = ByteSize(4 << 30)
@@ -37,17 +45,24 @@ class Config(BaseSettings):
     max_candidates: PositiveInt = 1000
     max_queued_jobs: PositiveInt = 10_000
 
+    @field_validator("root_path")
+    @classmethod
+    def _is_a_prefix(cls, path: str) -> str:
+        if _OWN_PATH.match(path):
+            raise ValueError("it must not start as one of the service's own paths does")
+        return path.rstrip("/")
+
     @cached_property
     def cpus(self) -> int:
         """The cores that this process may use, under its affinity and its container's quota."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return max(1, int(min(cores or 1, cpu_quota(Path("/sys/fs/cgroup")))))
+        return max(1, int(min(cores or 1, cpu_quota())))
 
-
-def cpu_quota(cgroup: Path) -> float:
-    """In cores. Version 2 of control groups has one file for it, and version 1 has two."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        if all((cgroup / name).exists() for name in names):
-            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
-            return math.inf if quota in ("max", "-1") else int(quota) / int(period)
-    return math.inf
+    def for_worker(self, workers: int = 1, api_processes: int = 0) -> Self:
+        """With its share of the cores, and of the memory that its container has left."""
+        share = (memory_limit() - api_processes * _API_BYTES) / workers - _WORKER_BYTES
+        own = {
+            "threads": self.threads or max(1, self.cpus // workers),
+            "job_memory": ByteSize(min(self.job_memory, max(share, 64 << 20))),
+        }
+        return self.model_copy(update=own)

@@ -13,11 +13,11 @@ from app.insight.schemas import ExplainRequest
 from app.prediction.schemas import Rows
 from app.problems import Problem
 
-_ASSETS = "/static/swagger"
+_ASSETS = "static/swagger"
 
 
 def add_console(api: FastAPI) -> None:
-    api.mount(_ASSETS, StaticFiles(directory=str(files("fastapi_swagger") / "resources")))
+    api.mount(f"/{_ASSETS}", StaticFiles(directory=str(files("fastapi_swagger") / "resources")))
     generate = api.openapi
 
     def document() -> dict[str, Any]:
@@ -30,7 +30,7 @@ def add_console(api: FastAPI) -> None:
     @api.get("/docs", include_in_schema=False)
     async def console() -> HTMLResponse:
         return get_swagger_ui_html(
-            openapi_url="/openapi.json",
+            openapi_url="openapi.json",  # relative, so that it holds under a proxy's prefix
             title="widemargin API",
             swagger_js_url=f"{_ASSETS}/swagger-ui-bundle.js",
             swagger_css_url=f"{_ASSETS}/swagger-ui.css",

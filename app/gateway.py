@@ -1,16 +1,16 @@
 """What every request passes first: its id, access, the limit on its body, metrics and the log."""
 
+import asyncio
 import logging
 import random
 import re
 import time
 
 from fastapi import FastAPI, Request
-from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
 from app import logs
-from app.errors import TooLarge
+from app.errors import TooLarge, Unavailable
 from app.prediction.routes import answer
 from app.web.replies import error_reply
 
@@ -20,19 +20,38 @@ _UPLOAD = re.compile(r"/v1/datasets|/v1/models/[^/]+/versions")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 _FREQUENT = ("/predict", "/infer", "/invocations", "/live", "/ready", "/metrics")
+_STOPPING = Unavailable("stopping", "The server stopped before it could answer. Retry.")
+
+
+def _under(prefix: str, headers: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    return [
+        (name, prefix.encode() + value if name == b"location" and value[:1] == b"/" else value)
+        for name, value in headers
+    ]
 
 
 class Gateway:
     def __init__(self, api: FastAPI) -> None:
         self.api, state = api, api.state
         self._guard, self._metrics = state.guard, state.metrics
+        self._prefix: str = state.config.root_path
         self._upload_limits, self._body_limits = state.limits, state.predictor.limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.api(scope, receive, send)
             return
-        began, method, path = time.perf_counter(), scope["method"], scope["path"]
+        began, method, path, prefix = (
+            time.perf_counter(),
+            scope["method"],
+            scope["path"],
+            self._prefix,
+        )
+        if prefix:  # which a proxy may have taken off, or not
+            path = path[len(prefix) :] if f"{path}/".startswith(f"{prefix}/") else path
+            scope = {**scope, "path": prefix + path, "root_path": prefix}
+        if method == "HEAD" and path.startswith(("/health/", "/v2/health/")):
+            scope = {**scope, "method": "GET"}  # the server leaves the body out
         headers = {
             name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]
         }
@@ -51,29 +70,36 @@ class Gateway:
                     (b"x-request-id", request_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
                 ]
-                message["headers"] = [*message["headers"], *own]
+                given = message["headers"]
+                message["headers"] = [*(_under(prefix, given) if prefix else given), *own]
             await send(message)
 
         try:
-            await self._guard.admit(method, path, headers)
+            await self._guard.admit(method, path or "/", headers)
             receive = self._limited(receive, path, headers.get("content-length", ""))
             if prediction:
                 response = await answer(Request(scope, receive), prediction[1])
                 await response(scope, receive, reply)
             else:
                 await self.api(scope, receive, reply)
-        except ClientDisconnect:
-            status = 499
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:  # only a shutdown cancels a request
             if not status:
-                await error_reply(Request(scope), error)(scope, receive, reply)
+                cause = error if isinstance(error, Exception) else _STOPPING
+                await error_reply(Request(scope), cause)(scope, receive, reply)
 
         seconds = time.perf_counter() - began
         route = _PREDICT_ROUTE if prediction else getattr(scope.get("route"), "path", "other")
         self._metrics.observe(method if method in _METHODS else "other", route, status, seconds)
         level = logging.DEBUG if status < 400 and path.endswith(_FREQUENT) else logging.INFO
+        client, seconds = (scope.get("client") or [None])[0], round(seconds, 6)
         logs.log(
-            "request", level, method=method, path=path, status=status, seconds=round(seconds, 6)
+            "request",
+            level,
+            method=method,
+            path=path,
+            status=status,
+            seconds=seconds,
+            client=client,
         )
 
     def _limited(self, receive: Receive, path: str, declared: str) -> Receive:

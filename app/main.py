@@ -1,6 +1,5 @@
 """The app factory."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from importlib.metadata import version
@@ -15,14 +14,16 @@ from app.access.guard import Guard
 from app.config import Config
 from app.console import add_console
 from app.datasets import routes as datasets
-from app.db.engine import OUTAGES
+from app.db.engine import Lookout
 from app.db.tables import counters
 from app.exchange import routes as exchange
 from app.gateway import Gateway
 from app.insight import routes as insight
 from app.jobs import routes as jobs
 from app.jobs.queue import Queue
+from app.jobs.watcher import Watcher
 from app.limits import reading_limits
+from app.loops import Loops
 from app.models import routes as models
 from app.models.cache import ModelCache
 from app.models.service import REVISION
@@ -44,7 +45,7 @@ RFC 9457 problems, whose `detail` says what is wrong, where, and what to do.
 """
 
 
-def create_app(config: Config, database: sa.Engine) -> Gateway:
+def create_app(config: Config, database: sa.Engine, loops: Loops | None = None) -> Gateway:
     api = FastAPI(
         title="widemargin",
         version=version("widemargin"),
@@ -59,6 +60,7 @@ def create_app(config: Config, database: sa.Engine) -> Gateway:
     state.config, state.database, state.limits = config, database, reading_limits(config)
     state.queue, state.guard = Queue(database), Guard(database)
     state.models = ModelCache(database, config.model_cache_bytes)
+    state.loops, state.watcher = loops or Loops(), Watcher(database, state.models)
     state.metrics = Metrics(database, state.models, config)
     state.predictor = Predictor(
         state.models, reading_limits(config, bodies=True), config.cpus, state.metrics.tally
@@ -91,28 +93,20 @@ async def _reply_to_error(request: Request, error: Exception) -> Response:
 
 @contextlib.asynccontextmanager
 async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
-    watching = asyncio.create_task(_watch_for_changes(api))
-    yield
-    watching.cancel()
-
-
-async def _watch_for_changes(api: FastAPI) -> None:
-    """Other processes change models and keys. This keeps the look for that off every request."""
-    reactions = {
-        REVISION: api.state.models.forget_references,
-        keys.REVISION: api.state.guard.refresh,
-    }
+    state = api.state
+    reactions = {keys.REVISION: state.guard.refresh, REVISION: state.models.forget_references}
+    revisions = Lookout(state.database, counters.select().where(counters.c.name.in_(reactions)))
     seen: dict[str, float] = {}
 
-    def look() -> None:
-        with api.state.database.connect() as connection:
-            rows = connection.execute(counters.select().where(counters.c.name.in_(reactions))).all()
-        for name, revision in rows:
-            if seen.get(name) != revision:
-                reactions[name]()
-                seen[name] = revision
+    def look() -> float:
+        """Other processes change keys and models. This keeps the look for that off each request."""
+        now = dict(revisions.rows())
+        for name, react in reactions.items():
+            if seen.get(name) != now.get(name):
+                react()
+                seen[name] = now[name]
+        return _WATCH_SECONDS
 
-    while True:
-        with contextlib.suppress(*OUTAGES):  # what is in memory goes on being served
-            await asyncio.to_thread(look)
-        await asyncio.sleep(_WATCH_SECONDS)
+    state.loops.start("keys and aliases", look)
+    yield
+    state.loops.stop()

@@ -3,9 +3,12 @@
 import multiprocessing
 import os
 import pkgutil
+import signal
 import threading
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
+
+from app.host import remove_scratch_folder
 
 SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks and connections
 
@@ -18,7 +21,11 @@ def start(function: str, *args: object) -> BaseProcess:
 
 
 def _call(function: str, *args: object) -> None:
-    pkgutil.resolve_name(function)(*args)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the parent passes it on
+    try:
+        pkgutil.resolve_name(function)(*args)
+    finally:
+        remove_scratch_folder()
 
 
 def exit_with_parent(leave: Callable[[], object] = lambda: os._exit(1)) -> None:

@@ -1,8 +1,10 @@
 """One API process."""
 
 import gc
+import signal
 import socket
 import sys
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
@@ -12,32 +14,49 @@ from threadpoolctl import threadpool_limits
 from app import logs
 from app.config import Config
 from app.db.engine import connect
+from app.host import use_scratch_folder
+from app.loops import Loops
 from app.main import create_app
 from app.processes import exit_with_parent
-from solver.warm_up import warm_up_kernels
+from solver.warm_up import COMPILING, on_compiling, warm_up_kernels
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.config.app.api.state.watcher.release_all()  # type: ignore[union-attr]
+        await super().shutdown(sockets)
 
 
 def serve(
-    config: Config, listener: socket.socket, database: sa.Engine | None = None, url: str = ""
+    config: Config,
+    listener: socket.socket,
+    database: sa.Engine | None = None,
+    url: str = "",
+    loops: Loops | None = None,
 ) -> None:
     """Returns on SIGINT or SIGTERM, once the requests under way are answered."""
     logs.configure(config.log_level)
-    warm_up_kernels(np.float64)
+    use_scratch_folder()
+    with on_compiling(partial(logs.log, COMPILING)):
+        warm_up_kernels(np.float64)
     threadpool_limits(1, "blas")  # predictions bring their own threads
     sys.setswitchinterval(0.001)  # how long a bulk request can keep the event loop waiting
-    app = create_app(config, database or connect(config.database_url))
+    app = create_app(config, database or connect(config.database_url), loops)
     gc.freeze()  # full collections then skip the imported modules, and take far less time
     settings = uvicorn.Config(
         app,
         log_config=None,
         access_log=False,
-        proxy_headers=False,
+        forwarded_allow_ips=config.trusted_proxies,
+        timeout_keep_alive=config.keep_alive,
         server_header=False,
         ws="none",
         timeout_graceful_shutdown=3,
     )
-    server = uvicorn.Server(settings)
+    server = _Server(settings)
     exit_with_parent(lambda: setattr(server, "should_exit", True))
     if url:
         logs.log(f"Serving the workbench at {url}/ and the API console at {url}/docs")
+    else:  # uvicorn raises the signal again when it has stopped
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     server.run([listener])

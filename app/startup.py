@@ -4,9 +4,11 @@ import sqlalchemy as sa
 
 from app.config import Config
 from app.db import schema
-from app.db.engine import OUTAGES, connect
+from app.db.engine import connect
 from app.errors import Unavailable
 from app.jobs import queue
+
+_NOT_PERMITTED = "42501"
 
 
 def open_database(config: Config) -> sa.Engine:
@@ -15,10 +17,16 @@ def open_database(config: Config) -> sa.Engine:
     try:
         schema.upgrade(database)
         queue.migrate(database)
-    except OUTAGES as error:
-        cause = str(getattr(error, "orig", error)).splitlines()[0]
-        detail = (
-            f"Cannot use the database at {database.url!r}: {cause}. Check WIDEMARGIN_DATABASE_URL."
-        )
+    except (sa.exc.SQLAlchemyError, queue.Error) as error:
+        cause = getattr(error, "orig", error)
+        cure = "Check WIDEMARGIN_DATABASE_URL."
+        if getattr(cause, "sqlstate", None) == _NOT_PERMITTED:
+            name, role = database.url.database, database.url.username
+            cure = (
+                f'As its owner, run: GRANT CREATE ON DATABASE "{name}" TO "{role}"; '
+                f'GRANT CREATE ON SCHEMA public TO "{role}";'
+            )
+        first_line = str(cause).partition("\n")[0].rstrip(".")
+        detail = f"Cannot use the database at {database.url!r}: {first_line}. {cure}"
         raise Unavailable("database-unavailable", detail) from error
     return database

@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import batches, cells, reasons, search, serving, text, training, unfamiliar
+from benchmarks import batches, cells, idle, reasons, search, serving, text, training, unfamiliar
 from benchmarks.harness import Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -24,6 +24,7 @@ PARTS = {
         search.search,
         serving.serving,
         serving.overheads,
+        idle.idle,
         serving.upload,
         batches.batches,
         unfamiliar.unfamiliar,

@@ -1,12 +1,37 @@
 """Compiles the loops, or loads them from numba's cache, so that no request has to."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import cast
+
 import numpy as np
+from numba.core import event
 from scipy import sparse
 
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.space import Space
 from solver.multiclass import votes
 from solver.settings import Kernel
+
+COMPILING = "Compiling the solver for this processor. That takes up to a minute, and is kept."
+
+
+class _Once(event.Listener):  # type: ignore[misc]
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._calls = [call]
+
+    def on_start(self, _: object) -> None:
+        while self._calls:
+            self._calls.pop()()
+
+    on_end = on_start
+
+
+def on_compiling(call: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within this, `call` is called once if the cache lacks something."""
+    return cast(
+        AbstractContextManager[object], event.install_listener("numba:compile", _Once(call))
+    )
 
 
 def warm_up_kernels(*dtypes: type) -> None:

@@ -9,6 +9,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        shares_one = {"_running", "new_database", "postgres"} & {*item.fixturenames}
+        if shares_one or hasattr(item.module, "Deployment"):
+            item.add_marker("server")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with contextlib.closing(Postgres()) as server:

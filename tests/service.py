@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import json
 import os
 import shutil
 import socket
@@ -145,6 +146,9 @@ class Deployment:
 
         until(ready, 180)
         return process
+
+    def logged(self):
+        return [*map(json.loads, self.log.read_text().splitlines())]
 
     def live_workers(self):
         """-1 while the API does not answer."""

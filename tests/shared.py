@@ -1,6 +1,7 @@
 """The public data and reference cases, which are kept beside the repository."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,9 @@ def shared(name):
     if not (SHARED / name).exists():
         unavailable(f"{SHARED / name} is missing")
     return SHARED / name
+
+
+def program(name):
+    """Debian keeps servers off an ordinary user's PATH."""
+    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    return found or unavailable(f"{name} is not installed")

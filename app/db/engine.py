@@ -1,6 +1,9 @@
 """Connections to SQLite or PostgreSQL, and the few statements that differ between them."""
 
+import contextlib
 import secrets
+import sqlite3
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -20,32 +23,38 @@ OUTAGES = (
 
 
 def connect(url: str) -> sa.Engine:
-    parsed = sa.make_url(url)
     options: dict[str, Any] = {
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
         "pool_size": 8,
         "max_overflow": 12,
+        "pool_timeout": 10,
         "hide_parameters": True,  # users' rows stay out of the logs
     }
-    if parsed.get_backend_name() in ("postgresql", "postgres"):
-        # The timeout frees the locks of a process that froze inside a transaction.
-        session = "-c idle_in_transaction_session_timeout=20s " + str(
-            parsed.query.get("options", "")
-        )
-        return sa.create_engine(
-            parsed.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            connect_args={"connect_timeout": 5, "options": session},
-            **options,
-        )
-    if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
+    with contextlib.suppress(sa.exc.ArgumentError, ValueError):
+        parsed = sa.make_url(url.strip())
+        if parsed.get_backend_name() in ("postgresql", "postgres"):
+            from app.db import postgres
+
+            return postgres.connect(parsed, **options)
+        if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+            return _connect_to_sqlite(parsed, **options)
+    raise Failure(
+        "unsupported-database",
+        "WIDEMARGIN_DATABASE_URL must name a SQLite file (sqlite:///widemargin.db) or a "
+        "PostgreSQL database (postgresql://user:password@host:5432/name). In a password, write "
+        "@ as %40.",
+    )
+
+
+def _connect_to_sqlite(url: sa.URL, **options: Any) -> sa.Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # which brought RETURNING
         raise Failure(
-            "unsupported-database",
-            "WIDEMARGIN_DATABASE_URL must name a SQLite file (sqlite:///widemargin.db) or a "
-            "PostgreSQL database (postgresql://user:password@host/name).",
+            "old-sqlite",
+            f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed. Use a Python "
+            "from uv or conda, which brings its own, or set WIDEMARGIN_DATABASE_URL to PostgreSQL.",
         )
-    engine = sa.create_engine(parsed, connect_args={"timeout": 30}, **options)
+    engine = sa.create_engine(url.set(drivername="sqlite"), connect_args={"timeout": 30}, **options)
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
@@ -55,7 +64,39 @@ def connect(url: str) -> sa.Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA journal_size_limit = 67108864")
 
+    @sa.event.listens_for(engine, "handle_error")
+    def tell_from_outages(context: Any) -> Exception | None:
+        """The driver calls a statement that cannot work an operational error, like a full disk."""
+        cause = context.original_exception
+        is_wrong = getattr(cause, "sqlite_errorname", None) == "SQLITE_ERROR"
+        return sa.exc.ProgrammingError(context.statement, None, cause) if is_wrong else None
+
     return engine
+
+
+class Lookout:
+    """Repeats one small query on a connection of its own, for a tenth of what the pool charges."""
+
+    def __init__(self, database: sa.Engine, query: sa.Select[Any]) -> None:
+        self._database = database
+        self._query = str(query.compile(database, compile_kwargs={"literal_binds": True}))
+        self._connection: sa.Connection | None = None
+
+    def rows(self) -> Sequence[Any]:
+        try:
+            if self._connection is None:
+                self._connection = self._database.connect()
+                self._connection.execution_options(isolation_level="AUTOCOMMIT")
+            return self._connection.exec_driver_sql(self._query).all()
+        except Exception:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.invalidate()  # so that no one else is given it
+            connection.close()
 
 
 def outage(error: Exception) -> Unavailable:

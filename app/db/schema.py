@@ -54,6 +54,7 @@ def _use_write_ahead_log(connection: sa.Connection) -> None:
     """The file keeps the mode. SQLite does not wait for the lock that changing it needs."""
     for tries_left in range(100, -1, -1):
         try:
+            connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")  # if it is new
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         except sa.exc.OperationalError:
             if not tries_left:

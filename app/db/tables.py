@@ -177,7 +177,14 @@ job_parts = sa.Table(
     sa.UniqueConstraint("job_id", "name", name="one_part_a_name"),
 )
 
-workers = sa.Table("workers", metadata, _id(), _required("seen_at", sa.Double))
+workers = sa.Table(
+    "workers",
+    metadata,
+    _id(),
+    _required("seen_at", sa.Double),
+    sa.Column("job_memory", sa.BigInteger),
+    sa.Column("failing", _Json),  # the names of its loops that are
+)
 
 api_keys = sa.Table(
     "api_keys",

@@ -4,7 +4,9 @@ import threading
 from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
+
+Error = error.DBOSException
 
 # Fixed, because DBOS runs only the workflows of its own version: the default, a hash of the code,
 # would strand queued jobs at every upgrade.
@@ -12,6 +14,7 @@ _VERSION = "1"
 _APPLICATION = "widemargin"
 _QUEUE = "tasks"
 _WORKFLOW = "task.v1"
+_POLLING_SECONDS = 2.0  # a look costs DBOS milliseconds, so workers `wake` it when there is work
 
 
 def migrate(database: sa.Engine) -> None:
@@ -77,7 +80,7 @@ def consume(database: sa.Engine, worker_id: str, run: Callable[[str], None]) -> 
         thread.join()
 
     DBOSClient(system_database_engine=database, application_name=_APPLICATION).register_queue(
-        _QUEUE, worker_concurrency=1, polling_interval_sec=0.05
+        _QUEUE, worker_concurrency=1, polling_interval_sec=_POLLING_SECONDS
     )
     DBOS.launch()
 
@@ -85,3 +88,9 @@ def consume(database: sa.Engine, worker_id: str, run: Callable[[str], None]) -> 
 def requeue(worker_ids: Collection[str]) -> None:
     """Put the tasks that these workers hold back in the queue. Only a consumer can."""
     DBOS.recover_workflows(list(worker_ids))
+    wake()
+
+
+def wake() -> None:
+    """Have this consumer look for a task now."""
+    DBOS.wake_queue(_QUEUE)

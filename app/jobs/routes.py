@@ -1,14 +1,14 @@
 import asyncio
 import re
-import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
 from functools import partial
 from typing import Annotated, Any
 
-import sqlalchemy as sa
-from fastapi import Depends, Header, Path, Query, Response
+from fastapi import Depends, Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
 
 from app.db.engine import OUTAGES
 from app.jobs import batches, kernel_check, service, training
@@ -23,12 +23,13 @@ from app.jobs.schemas import (
     Trial,
 )
 from app.jobs.submission import Submission
+from app.jobs.watcher import Watcher
 from app.logs import log
-from app.models.cache import ModelCache
 from app.models.routes import Cache, Reference
 from app.schemas import Page
 from app.web.bodies import router
 from app.web.context import Configuration, Database, Paged, part
+from app.web.leaving import until_gone
 from app.web.replies import problems
 
 routes = router("/v1", "Jobs")
@@ -68,35 +69,24 @@ async def _wait(
 Wait = Annotated[float, Depends(_wait)]
 
 
-class _Watcher:
-    def __init__(self, database: Database, cache: Cache) -> None:
-        self._database: sa.Engine = database
-        self._cache: ModelCache = cache
+Watching = Annotated[Watcher, part("watcher")]
 
-    def read(self, job_id: str) -> Job:
-        with self._database.connect() as connection:
-            job = service.find(connection, job_id)
-        if (
-            job.model and job.kind == "training"
-        ):  # whoever hears of a new version must get it by name at once
-            self._cache.forget_references()
+
+async def _while_wanted(request: Request, watcher: Watcher, job: Job, seconds: float) -> Job:
+    if job.finished_at or not seconds:
         return job
-
-    async def follow(self, job: Job, seconds: float) -> AsyncIterator[Job]:
-        """The job now, and at each look until it ends. Young jobs are looked at more often."""
-        began = time.monotonic()
-        yield job
-        while not job.finished_at and (waited := time.monotonic() - began) < seconds:
-            await asyncio.sleep(min(0.01 + waited / 15, 0.25))
-            yield (job := await run_in_threadpool(self.read, job.id))
-
-    async def wait(self, job: Job, seconds: float) -> Job:
-        async for latest in self.follow(job, seconds):
-            job = latest
-        return job
-
-
-Watcher = Annotated[_Watcher, Depends()]
+    tasks = (
+        asyncio.create_task(watcher.wait(job, seconds)),
+        asyncio.create_task(until_gone(request)),
+    )
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        if not tasks[0].done():
+            raise ClientDisconnect
+        return tasks[0].result()
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 class _Desk:
@@ -104,18 +94,20 @@ class _Desk:
 
     def __init__(
         self,
+        request: Request,
         response: Response,
         database: Database,
         config: Configuration,
         queue: Annotated[Queue, part("queue")],
-        watcher: Watcher,
+        watcher: Watching,
         wait: Wait,
         key: Annotated[
             str | None,
             Header(alias="Idempotency-Key", max_length=255, description="Makes a retry safe."),
         ] = None,
     ) -> None:
-        self._response, self._watcher, self._wait = response, watcher, wait
+        self._response, self._wait = response, wait
+        self._follow = partial(_while_wanted, request, watcher)
         self._submission = partial(Submission, database, queue, config, key)
 
     async def take(self, asked: dict[str, Any], create: Callable[[Submission], Job]) -> Job:
@@ -123,7 +115,7 @@ class _Desk:
         log("job accepted", job_id=job.id)
         self._response.headers["Location"] = f"/v1/jobs/{job.id}"
         try:
-            job = await self._watcher.wait(job, self._wait)
+            job = await self._follow(job, self._wait)
         except OUTAGES:  # the job is stored, and an error would invite a second one
             return job
         if job.finished_at and self._wait:
@@ -167,9 +159,11 @@ def list_jobs(database: Database, query: Annotated[JobQuery, Query()]) -> Page[J
 
 
 @routes.get("/jobs/{id}", responses=problems(404))
-async def get_job(job_id: JobId, watcher: Watcher, wait: Wait) -> Job:
+async def get_job(request: Request, job_id: JobId, watcher: Watching, wait: Wait) -> Job:
     """Read a job's status and progress"""
-    return await watcher.wait(await run_in_threadpool(watcher.read, job_id), wait)
+    return await _while_wanted(
+        request, watcher, await run_in_threadpool(watcher.read, job_id), wait
+    )
 
 
 @routes.get(
@@ -177,18 +171,18 @@ async def get_job(job_id: JobId, watcher: Watcher, wait: Wait) -> Job:
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {"itemSchema": _EVENT}}}} | problems(404),
 )
-def follow_job(job_id: JobId, watcher: Watcher) -> StreamingResponse:
+def follow_job(job_id: JobId, watcher: Watching) -> StreamingResponse:
     """Follow a job as server-sent events
 
     Each event's data is the job, sent whenever it changes. The stream closes when the job ends.
     """
 
     async def events(first: Job) -> AsyncIterator[str]:
-        sent, sent_at = None, 0.0
-        async for job in watcher.follow(first, float("inf")):
-            if job != sent or time.monotonic() - sent_at > _KEEP_ALIVE:
+        sent = None
+        async with aclosing(watcher.follow(first, _KEEP_ALIVE)) as changes:
+            async for job in changes:
                 yield f"data: {job.model_dump_json()}\n\n" if job != sent else ": waiting\n\n"
-                sent, sent_at = job, time.monotonic()
+                sent = job
 
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events(watcher.read(job_id)), 200, headers, "text/event-stream")

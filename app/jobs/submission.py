@@ -15,7 +15,7 @@ from app.db import tags
 from app.db.engine import count_up, new_id
 from app.db.tables import jobs
 from app.errors import Busy, InvalidInput
-from app.jobs import service
+from app.jobs import service, workers
 from app.jobs.queue import Queue
 from app.jobs.schemas import Job, Progress
 from app.jobs.tasks import OpenJob
@@ -86,6 +86,8 @@ class Submission:
                 datasets.hold(connection, job_id, dataset_id, position)
             job = OpenJob.lock(connection, job_id)
             assert job is not None
+            if not workers.alive(connection, self.config.worker_timeout):
+                job.warn(workers.NO_WORKERS)
             yield job
 
     def _marks(self) -> dict[str, str]:

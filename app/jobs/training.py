@@ -2,8 +2,10 @@
 
 import sqlalchemy as sa
 
+from app.config import Config
 from app.datasets import service as datasets
 from app.errors import InvalidInput
+from app.jobs import workers
 from app.jobs.checks import check
 from app.jobs.schemas import Job, JobRequest
 from app.jobs.service import described
@@ -15,18 +17,28 @@ from app.models import service as models
 def create(request: JobRequest, submission: Submission) -> Job:
     database, limits = submission.database, reading_limits(submission.config)
     with database.connect() as connection:
-        start = _warm_start(connection, request)
+        start, config = (
+            _warm_start(connection, request),
+            _for_workers(connection, submission.config),
+        )
     ids, table = datasets.resolve(database, request.dataset, limits)
     held, holdout = list[str](), None
     if request.validation and not isinstance(request.validation.holdout, float | None):
         held, holdout = datasets.resolve(database, request.validation.holdout, limits)
-    plan, warnings = check(table, holdout, request, submission.config)
+    plan, warnings = check(table, holdout, request, config)
     plan.warm_start = start
     sources = ids or table, held or holdout
     with submission.storing(submission.asked, *sources, plan=plan.model_dump()) as job:
         job.warn(*warnings)
         job.advance(submission.queue)
     return described(job.row)
+
+
+def _for_workers(connection: sa.Connection, config: Config) -> Config:
+    """A job must also fit the roomiest live worker, whose container may allow less."""
+    known = [each.job_memory for each in workers.live(connection, config.worker_timeout)]
+    roomiest = max(filter(None, known), default=config.job_memory)
+    return config.model_copy(update={"job_memory": min(config.job_memory, roomiest)})
 
 
 def _warm_start(connection: sa.Connection, request: JobRequest) -> str | None:

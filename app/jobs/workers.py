@@ -1,13 +1,28 @@
 """Which workers are alive. DBOS does not notice a dead one, so each writes a heartbeat."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import sqlalchemy as sa
 
 from app.db.engine import upsert
 from app.db.tables import now, workers
+from app.errors import Notice
+
+NO_WORKERS = Notice(
+    code="no-workers",
+    detail="No worker is live, so the job waits in the queue. Unless one is starting up, run "
+    "`widemargin worker` against the same database.",
+)
 
 
-def beat(connection: sa.Connection, worker_id: str) -> None:
-    upsert(connection, workers, {"id": worker_id, "seen_at": now()}, seen_at=now())
+def beat(connection: sa.Connection, worker_id: str, **state: Any) -> None:
+    own = {"seen_at": now(), **state}
+    upsert(connection, workers, {"id": worker_id, **own}, **own)
+
+
+def live(connection: sa.Connection, timeout: float) -> Sequence[Any]:
+    return connection.execute(workers.select().where(now() - workers.c.seen_at < timeout)).all()
 
 
 def silences(connection: sa.Connection) -> dict[str, float]:
@@ -17,7 +32,7 @@ def silences(connection: sa.Connection) -> dict[str, float]:
 
 
 def alive(connection: sa.Connection, timeout: float) -> set[str]:
-    return {worker_id for worker_id, seconds in silences(connection).items() if seconds < timeout}
+    return {row.id for row in live(connection, timeout)}
 
 
 def sign_off(connection: sa.Connection, worker_id: str) -> None:

@@ -5,7 +5,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel, Field
 
+from app.errors import Unavailable
 from app.jobs import workers
+from app.loops import Loops
 from app.operations.metrics import Metrics
 from app.web.bodies import router
 from app.web.context import Configuration, Database, part
@@ -19,6 +21,7 @@ class Liveness(BaseModel):
 
 class Readiness(Liveness):
     workers: int = Field(description="Live workers. With none, jobs wait in the queue.")
+    failing: list[str] = Field(description="Background loops of those workers that meet errors.")
 
 
 @routes.get("/health/live")
@@ -28,10 +31,17 @@ async def live() -> Liveness:
 
 
 @routes.get("/health/ready")
-def ready(database: Database, config: Configuration) -> Readiness:
+def ready(
+    database: Database, config: Configuration, loops: Annotated[Loops, part("loops")]
+) -> Readiness:
     """Check that requests can be served, and count the live workers"""
+    if failing := loops.failing:
+        detail = f"The background loop `{failing[0]}` meets errors. The log has the details."
+        raise Unavailable("loop-failing", detail)
     with database.connect() as connection:
-        return Readiness(workers=len(workers.alive(connection, config.worker_timeout)))
+        live = workers.live(connection, config.worker_timeout)
+    failing = sorted({name for each in live for name in each.failing or ()})
+    return Readiness(workers=len(live), failing=failing)
 
 
 @routes.get("/metrics", response_class=PlainTextResponse)

@@ -1,6 +1,7 @@
 """Errors as HTTP replies, and their description in OpenAPI."""
 
 import errno
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -9,10 +10,11 @@ import orjson
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.db.engine import OUTAGES, outage
 from app.errors import Failure, InvalidInput, Refusal, Unavailable
-from app.logs import log_exception, request_id
+from app.logs import log, log_exception, request_id
 from app.problems import Problem
 from app.schemas import invalid_fields
 from solver import InvalidProblem
@@ -56,10 +58,13 @@ def json_reply(content: object, status: int = 200) -> Response:
 
 
 def error_reply(request: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        return Response(status_code=499)  # for the log and the metrics
     problem = _problem(request, error)
     headers: Mapping[str, str] | None = getattr(error, "headers", _HEADERS.get(problem.status))
     body, kind = problem.model_dump(), PROBLEM_JSON
-    if request.scope["path"].split("/")[1:2] == ["v2"]:  # that protocol's clients read only this
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    if path.split("/")[1:2] == ["v2"]:  # that protocol's clients read only this
         body, kind = {"error": problem.detail}, "application/json"
     return Response(orjson.dumps(body), problem.status, headers, kind)
 
@@ -79,9 +84,11 @@ def _refusal(error: Exception) -> Refusal:
         return InvalidInput(error.code, error.detail)
     if isinstance(error, RequestValidationError):
         return invalid_fields(error.errors())
-    log_exception("request failed")
     if isinstance(error, OUTAGES):
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        log("the database failed", logging.WARNING, cause=cause)
         return outage(error)
+    log_exception("request failed")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
         return Unavailable("storage-full", "The server's disk is full, and nothing was stored.")
     if isinstance(error, MemoryError):

@@ -13,6 +13,7 @@ from app.problems import Problem
 STOP = "stop"
 
 _GRACE_SECONDS = 0.7
+_WAITING = 60  # seconds that a sound process may spend on one reply from the database
 
 
 class Died(Exception):
@@ -40,6 +41,8 @@ class Child:
         self._process = processes.start("app.worker.fitter:serve", theirs, self._config)
         theirs.close()
         self._idle_bytes: int | None = None
+        self._has_work, self._froze = True, False
+        self._cpu_seconds, self._looks_without_cpu = -1.0, 0
 
     def is_ready(self, timeout: float) -> bool:
         """Whether it is warm and idle. One that died while idle is replaced."""
@@ -52,7 +55,11 @@ class Child:
             time.sleep(timeout)
         return self._idle_bytes is not None
 
-    def send(self, message: object) -> None:
+    def give(self, order: object) -> None:
+        self._has_work = True
+        self._send(order)
+
+    def _send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # `receive` reports the death
             self._pipe.send(message)
 
@@ -62,25 +69,48 @@ class Child:
             if self._idle_bytes and self._bytes() > self._idle_bytes + self._config.job_memory:
                 self.replace()
                 raise Died(out_of_memory(self._config))
-            return self._pipe.recv() if self._pipe.poll(timeout) else None
+            message = self._pipe.recv() if self._pipe.poll(timeout) else None
+            self._has_work &= not getattr(message, "is_last", False)
+            return message
         except (EOFError, OSError):
             self._process.join(1)
-            code = self._process.exitcode
+            code, froze = self._process.exitcode, self._froze
             self.replace()
         cause = (
             "was killed, most likely for using too much memory"
             if code == -9
             else f"ended with code {code}"
         )
-        raise Died(Problem.named("fit-crashed", 500, f"The fitting process {cause}."))
+        detail = f"The fitting process {'froze' if froze else cause}."
+        raise Died(Problem.named("fit-crashed", 500, detail))
 
-    def abandon(self, last_message: type) -> None:
-        """Ask it to drop its work, and replace it if it does not."""
-        self.send(STOP)
+    def kill_if_frozen(self) -> None:
+        """Call it once a second, and not from the thread that may be stuck in its pipe.
+
+        Looks are counted, not seconds, since this process may have been frozen along with it.
+        """
+        own = self._process
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(own.pid)
+            is_stopped = process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+            used = sum(process.cpu_times()[:2]) if is_stopped or self._has_work else -1.0
+            stands_still = 0 <= used == self._cpu_seconds
+            self._cpu_seconds, self._looks_without_cpu = (
+                used,
+                stands_still * (self._looks_without_cpu + 1),
+            )
+            if self._looks_without_cpu > self._config.worker_timeout + _WAITING * (not is_stopped):
+                self._froze = True
+                own.kill()
+
+    def abandon(self) -> None:
+        """Ask it to drop any work, and replace it if it does not."""
+        self._send(STOP)
         deadline = time.monotonic() + _GRACE_SECONDS
         with contextlib.suppress(Died):
-            while not isinstance(self.receive(0.05), last_message):
-                if time.monotonic() > deadline:
+            while self._has_work and self._idle_bytes is not None:
+                self.receive(0.05)
+                if self._has_work and time.monotonic() > deadline:
                     self.replace()
                     return
 

@@ -8,6 +8,7 @@ import threading
 from app import logs
 from app.config import Config
 from app.errors import Refusal
+from app.host import remove_scratch_folder
 from app.processes import exit_with_parent
 from app.worker.child import Child
 
@@ -30,4 +31,5 @@ def run(config: Config, worker_id: str) -> None:
     except Exception:
         logs.log_exception("worker failed")
     child.kill()
+    remove_scratch_folder()
     os._exit(code)  # the thread that holds a handed-back task never ends

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from app.worker.assignment import Assignment
 from app.worker.child import STOP, out_of_memory
 from app.worker.messages import BatchOrder, Ended, Order, Report
 from solver.train import warm_up
+from solver.warm_up import COMPILING, on_compiling
 
 _REPORT_SECONDS = 0.05
 
@@ -36,7 +38,8 @@ def serve(pipe: Connection, config: Config) -> None:
         signal.signal(stop, signal.SIG_IGN)
     logs.configure(config.log_level)
     threadpool_limits(1, "blas")  # else cells that end at once would undo each other's limit
-    warm_up()
+    with on_compiling(partial(logs.log, COMPILING)):
+        warm_up()
     os.nice(10)  # predictions come first
     with contextlib.suppress(OSError):  # if the machine runs out of memory, let it be us
         Path("/proc/self/oom_score_adj").write_text("1000")

@@ -15,12 +15,14 @@ from app.datasets import service as datasets
 from app.datasets import uses
 from app.db.engine import new_id
 from app.db.tables import jobs, now, tasks
+from app.db.tables import trials as stored_trials
 from app.errors import Notice
 from app.jobs import parts, search
 from app.jobs.queue import Queue
-from app.jobs.schemas import BatchRequest, JobRequest, Trial
+from app.jobs.schemas import BatchRequest, JobRequest, Progress, Trial
 from app.jobs.statistics import observe_fit
 from app.jobs.tasks import SEARCH_SHARE, OpenJob, Work
+from app.jobs.workers import NO_WORKERS
 from app.models import service as models
 from app.problems import Problem
 from app.worker.messages import BatchOrder, Ended, Fitted, Order, Part, Report, Scored
@@ -29,6 +31,9 @@ MAX_TRIES = 3
 
 _WORKER_LOST = Problem.named(
     "worker-lost", 500, "The worker died or froze, perhaps because its machine ran out of memory."
+)
+_FAULT = Problem.named(
+    "internal-error", 500, "The job met a fault in every try. The worker's log has the details."
 )
 
 
@@ -78,12 +83,23 @@ class Try:
                 tries = 1  # that candidate is to blame, and the others get their turn
             self._set(job, owner=self._token, attempts=tries, last_fault=None)
             started = sa.func.coalesce(jobs.c.started_at, now())
-            job.update(status="running", attempts=max(job.row.attempts, tries), started_at=started)
+            warnings = [each for each in job.row.warnings if each["code"] != NO_WORKERS.code]
+            attempts = max(job.row.attempts, tries)
+            job.update(status="running", attempts=attempts, started_at=started, warnings=warnings)
             if job.row.kind == "batch":
                 job.report(stage="scoring")
                 return BatchOrder(job.row.id, job.row.model, BatchRequest(**job.row.request), work)
             job.report(stage="validating" if work.trials else "fitting", trial=None, fold=None)
             return _order(job, work, pending)
+
+    def give_up(self) -> None:
+        """End the job without reading any of it, since something there makes every try fail."""
+        with self._database.begin() as connection:
+            job_id = connection.scalar(sa.select(tasks.c.job_id).where(self._is_task))
+            if job_id and (job := OpenJob.lock(connection, job_id)):
+                connection.execute(stored_trials.delete().where(stored_trials.c.job_id == job_id))
+                job.update(attempts=MAX_TRIES, progress=Progress().model_dump())
+                job.end("failed", _FAULT)
 
     def check(self) -> None:
         with self._database.connect() as connection:

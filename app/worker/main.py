@@ -9,67 +9,91 @@ import sqlalchemy as sa
 from app import logs
 from app.config import Config
 from app.datasets import uses
-from app.db.engine import OUTAGES, outage
+from app.db import space
+from app.db.engine import Lookout
+from app.db.tables import tasks
 from app.jobs import queue, workers
 from app.jobs import service as jobs
+from app.loops import Loops
 from app.models import removal
 from app.startup import open_database
 from app.worker.child import Child
 from app.worker.runner import Runner
 
-_BEAT_SECONDS = 1.0
 _SWEEP_SECONDS = 60.0
+_SOON, _USUALLY = 0.01, 0.05  # seconds until the next look for work: just after some, and else
 
 
 def work(config: Config, worker_id: str, child: Child, stopping: threading.Event) -> None:
-    database = open_database(config)
-    tasks = queue.Queue(database)
-    runner = Runner(database, tasks, child)
-    while not child.is_ready(0.1):
+    worker = _Worker(config, worker_id, child)
+    while not child.is_ready(1):
+        child.kill_if_frozen()
         if stopping.is_set():
             return
-    with database.begin() as connection:
-        workers.beat(connection, worker_id)
-    queue.consume(database, worker_id, runner.run)
+    worker.start()
     logs.log("worker ready", worker_id=worker_id, threads=config.threads or config.cpus)
-
-    # After an outage, or a freeze of this process, the others need time to be heard from again.
-    beaten_at, trust_from, sweep_at = time.monotonic(), 0.0, 0.0
-    while not stopping.is_set():
-        try:
-            with database.begin() as connection:
-                workers.beat(connection, worker_id)
-            if time.monotonic() - beaten_at > config.worker_timeout / 3:
-                trust_from = time.monotonic() + config.worker_timeout / 3
-            beaten_at = time.monotonic()
-            if beaten_at >= trust_from:
-                _recover(database, tasks, config)
-            if beaten_at >= sweep_at:
-                sweep_at = beaten_at + _SWEEP_SECONDS
-                _sweep(database, tasks, config)
-        except OUTAGES as error:
-            logs.log("heartbeat failed", logging.WARNING, cause=outage(error).slug)
-        runner.tend()
-        stopping.wait(min(_BEAT_SECONDS, config.worker_timeout / 6))
-
-    runner.leave()
-    with database.begin() as connection:
-        workers.sign_off(connection, worker_id)
+    stopping.wait()
+    worker.stop()
     logs.log("worker stopped", worker_id=worker_id)
 
 
-def _recover(database: sa.Engine, tasks: queue.Queue, config: Config) -> None:
-    holders = tasks.holders()  # first: a worker beats before it takes anything
-    with database.connect() as connection:
-        dead = holders - workers.alive(connection, config.worker_timeout)
-    if dead:
-        logs.log("recovering the tasks of dead workers", logging.WARNING, workers=sorted(dead))
-        queue.requeue(dead)
+class _Worker:
+    def __init__(self, config: Config, worker_id: str, child: Child) -> None:
+        self._config, self._id, self._loops = config, worker_id, Loops()
+        self._database = database = open_database(config)
+        self._queue = queue.Queue(database)
+        self._runner = Runner(database, self._queue, child)
+        self._waiting = Lookout(database, sa.select(tasks.c.id).filter_by(owner=None).limit(1))
+        self._beaten_at, self._trust_from, self._worked_at = time.monotonic(), 0.0, 0.0
 
+    def start(self) -> None:
+        self._beat()
+        self._trust_from = 0.0
+        queue.consume(self._database, self._id, self._runner.run)
+        self._loops.start("heartbeat", self._beat)
+        self._loops.start("queue", self._look_for_work)
+        self._loops.start("fitting process", self._runner.tend)
+        self._loops.start("recovery", self._recover)
+        self._loops.start("housekeeping", self._sweep)
 
-def _sweep(database: sa.Engine, tasks: queue.Queue, config: Config) -> None:
-    with database.begin() as connection:
-        jobs.purge(connection, config.job_history_days)
-        removal.purge_temporary(connection)
-        uses.purge(connection)
-    tasks.forget_finished()
+    def stop(self) -> None:
+        self._runner.leave()
+        self._loops.stop()
+        with self._database.begin() as connection:
+            workers.sign_off(connection, self._id)
+
+    def _beat(self) -> float:
+        timeout, memory = self._config.worker_timeout, self._config.job_memory
+        with self._database.begin() as connection:
+            workers.beat(connection, self._id, job_memory=memory, failing=self._loops.failing)
+        # After an outage, or a freeze of this process, the others need time to be heard from again.
+        if time.monotonic() - self._beaten_at > timeout / 3:
+            self._trust_from = time.monotonic() + timeout / 3
+        self._beaten_at = time.monotonic()
+        return min(2.0, timeout / 6)
+
+    def _look_for_work(self) -> float:
+        if self._runner.is_busy:
+            self._worked_at = time.monotonic()
+        elif self._waiting.rows():
+            queue.wake()
+        return _SOON if time.monotonic() - self._worked_at < 1 else _USUALLY
+
+    def _recover(self) -> float:
+        timeout, now = self._config.worker_timeout, time.monotonic()
+        if now >= self._trust_from and now - self._beaten_at < timeout / 3:
+            holders = self._queue.holders() - {self._id}  # first: each beats before it takes any
+            with self._database.connect() as connection:
+                dead = holders and holders - workers.alive(connection, timeout)
+            if dead:
+                logs.log("recovering dead workers' tasks", logging.WARNING, workers=sorted(dead))
+                queue.requeue(dead)
+        return min(2.0, timeout / 6)
+
+    def _sweep(self) -> float:
+        with self._database.begin() as connection:
+            jobs.purge(connection, self._config.job_history_days)
+            removal.purge_temporary(connection)
+            uses.purge(connection)
+        self._queue.forget_finished()
+        return 0.2 if space.give_back(self._database) else _SWEEP_SECONDS

@@ -1,7 +1,7 @@
 """What passes between a worker and its fitting process."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import solver
 from app.datasets.service import Packed
@@ -102,6 +102,7 @@ class Ended:
     output: Output | None = None
     error: Problem | None = None
     retry: bool = False
+    is_last: ClassVar[bool] = True
 
     @property
     def is_bulky(self) -> bool:

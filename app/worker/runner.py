@@ -14,7 +14,7 @@ from app.db.engine import OUTAGES, is_full, outage
 from app.jobs.queue import Queue
 from app.problems import Problem
 from app.worker.child import Child, Died
-from app.worker.ledger import Lost, Try
+from app.worker.ledger import MAX_TRIES, Lost, Try
 from app.worker.messages import BatchOrder, Ended, Order, Part, Report, Scored
 
 T = TypeVar("T")
@@ -36,26 +36,40 @@ class Runner:
     def run(self, task_id: str) -> None:
         """Returns only when the task needs no more of any worker."""
         with self._busy:
+            faults = 0
             while not self._leaving.is_set():
+                attempt = Try(self._database, self._queue, task_id)
                 try:
-                    self._try(Try(self._database, self._queue, task_id))
+                    if faults >= MAX_TRIES:
+                        self._patiently(attempt.give_up)
+                        return
+                    self._try(attempt)
                 except Lost:
                     self._child.release_memory()
                     return
                 except _Leaving:
                     break
-                except Exception:
+                except Exception:  # which undid its transaction, and so any count of tries there
                     logs.log_exception("task failed")
-                    self._child.replace()
+                    self._child.abandon()
+                    self._leaving.wait(min(faults, 10) * _TICK)
+                    faults += 1
         threading.Event().wait()  # the queue must go on seeing the task as held, to recover it
 
-    def tend(self) -> None:
-        """Keep an idle fitting process warm."""
+    @property
+    def is_busy(self) -> bool:
+        return self._busy.locked()
+
+    def tend(self) -> float:
+        """Replace a fitting process that froze, or that died while idle."""
+        self._child.kill_if_frozen()
         if self._busy.acquire(blocking=False):
             try:
-                self._child.is_ready(0)
+                if not self._leaving.is_set():
+                    self._child.is_ready(0)
             finally:
                 self._busy.release()
+        return 1.0
 
     def leave(self) -> None:
         """Hand the running task back, and take no other."""
@@ -78,7 +92,7 @@ class Runner:
             ended = Ended(error=death.problem, retry=True)
         except Lost:
             logs.log("task dropped")
-            self._child.abandon(Ended)
+            self._child.abandon()
             raise
         self._finish(attempt, ended)
         level = logging.WARNING if ended.retry else logging.INFO
@@ -87,7 +101,7 @@ class Runner:
             raise Lost
 
     def _supervise(self, attempt: Try, order: Order | BatchOrder) -> Ended:
-        self._child.send(order)
+        self._child.give(order)
         progress, looked_at = None, time.monotonic()
         while not isinstance(message := self._child.receive(_TICK / 2), Ended):
             if isinstance(message, Scored | Part):

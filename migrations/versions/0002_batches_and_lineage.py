@@ -1,4 +1,4 @@
-"""Batches, tags, the datasets behind a model, aliases' history, and a job's clock and parts."""
+"""Batches, tags, the datasets behind a model, aliases' history, jobs' clocks, workers' state."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,8 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("output", sa.String(length=64), nullable=True))
     op.add_column("jobs", sa.Column("clock", sa.Double(), server_default="0", nullable=False))
     op.add_column("jobs", sa.Column("clock_at", sa.Double(), nullable=True))
+    op.add_column("workers", sa.Column("job_memory", sa.BigInteger(), nullable=True))
+    op.add_column("workers", sa.Column("failing", sa.JSON(none_as_null=True), nullable=True))
     for table in ("jobs", "models"):
         op.add_column(table, sa.Column("tags", sa.JSON(none_as_null=True), nullable=True))
     op.create_table(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,7 +23,10 @@ OPTIONS = {"error_model": "numpy", "_nrt": False}
 def compiled(function: F, nogil: bool = True) -> F:
     """A function that Python calls."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(F, numba.njit(cache=True, nogil=nogil, **OPTIONS)(function))
+    dispatcher = numba.njit(nogil=nogil, **OPTIONS)(function)
+    with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself
+        dispatcher.enable_caching()
+    return cast(F, dispatcher)
 
 
 def brief(function: F) -> F:

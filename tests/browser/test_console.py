@@ -1,6 +1,8 @@
 import json
+from types import SimpleNamespace
 
 from tests.browser.visitor import ON_SQLITE
+from tests.proxies import nginx
 from tests.shared import shared
 
 pytestmark = ON_SQLITE
@@ -35,3 +37,15 @@ def test_the_three_point_example_and_an_upload_run_in_the_console(visit, service
     block.locator("input[type=file]").set_input_files(shared("data/tables/penguins.csv"))
     status, dataset = execute(block)
     assert (status, dataset["n_rows"], dataset["n_columns"]) == (201, 344, 8)
+
+
+def test_the_console_and_the_workbench_work_under_a_proxys_prefix(visit, deployment):
+    deployment.serve(root_path="/svm")
+    with nginx(deployment.port) as port:
+        user = visit(SimpleNamespace(url=f"http://127.0.0.1:{port}/svm"))
+        user.page.get_by_role("link", name="API console").click()
+        assert execute(try_out(user, "submit_job"))[0] == 200
+        user.go("/#/models/three-points")
+        user.sees_title("three-points@1")
+        user.settle()
+        user.page.goto("about:blank")

@@ -22,7 +22,7 @@ class Visitor:
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
 
     def check_conduct(self):
-        own = (f"{self.origin}/", f"blob:{self.origin}/", "data:")
+        own = (f"{self.origin}/", "blob:", "data:")
         foreign = [each.url for each in self.requests if not each.url.startswith(own)]
         assert not foreign, foreign
         logged = {_status_in(error) or error for error in self.errors}

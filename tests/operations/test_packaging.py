@@ -73,9 +73,29 @@ def test_the_compose_services_run_from_the_images_wheel(image, services, postgre
         until(lambda: own.live_workers() == 2)
         image.run(here(image.command("HEALTHCHECK")))
         assert own.client.get("/v1/models").status_code == 401
+        block = (ROOT / "docs" / "deployment.md").read_text().split("```bash\n")[1].split("```")[0]
+        as_here = f'docker() {{ [ $2 = up ] || {own.command} "${{@:6}}"; }}\n{block}'
+        options = {"env": own.environment(), "text": True}
+        printed = subprocess.check_output(["bash", "-ec", *here([as_here])], **options)
+        assert json.loads(printed)["total"] == 0
         own.client.headers["Authorization"] = f"Bearer {key}"
         trains_and_predicts(own.client)
     assert sorted(image.root.glob("var/**/*.nbc")) == compiled
+
+
+def test_the_image_runs_read_only_from_its_compiled_loops(image, tmp_path):
+    folder = image.root / "var" / "lib" / "widemargin"
+    if subprocess.run(
+        ["mount", "--bind", "-o", "ro", folder, folder], capture_output=True
+    ).returncode:
+        pytest.skip("only root can mount a folder read-only")
+    try:
+        with installed(image, tmp_path) as own:
+            own.serve()
+            trains_and_predicts(own.client)
+            assert not [line for line in own.logged() if "Compiling" in line["message"]]
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_an_install_from_a_git_url_trains_and_predicts(image, tmp_path):

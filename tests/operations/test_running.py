@@ -1,12 +1,9 @@
 """Metrics, logs, housekeeping, and servers that share a database."""
 
 import json
-import math
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.config import cpu_quota
 from app.db.engine import connect
 from app.db.tables import jobs
 from tests.service import THREE_POINTS, Deployment, until
@@ -75,20 +72,3 @@ def test_a_second_server_follows_changes_and_its_worker_clears_old_jobs(service,
         server.terminate()
         assert server.wait() == 0
     assert api.read("/health/ready")["workers"] == 1
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({"cpu.max": "150000 100000\n"}, 1.5),
-        ({"cpu.max": "max 100000\n"}, math.inf),
-        ({"cpu/cpu.cfs_quota_us": "200000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 2),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, math.inf),
-        ({}, math.inf),
-    ],
-)
-def test_a_containers_cpu_limit_is_read(tmp_path, files, cores):
-    (tmp_path / "cpu").mkdir()
-    for name, content in files.items():
-        (tmp_path / name).write_text(content)
-    assert cpu_quota(tmp_path) == cores

@@ -136,3 +136,23 @@ def test_a_database_restart_loses_nothing_and_predictions_go_on(cluster, parts, 
         postgres.start()
     assert ends_with_one_model(api, running)["attempts"] == 1
     ends_with_one_model(api, queued)
+
+
+def test_a_database_that_goes_silent_gives_503(cluster, parts, request):
+    if sa.make_url(cluster.database_url).get_backend_name() == "sqlite":
+        pytest.skip("SQLite has no server to freeze")
+    api, folder = cluster.client, request.getfixturevalue("postgres").folder
+    model = api.train()
+    api.predict(model, [[4, 4]])
+    server = psutil.Process(int((folder / "data" / "postmaster.pid").read_text().split()[0]))
+    server.suspend()
+    frozen = [server, *server.children()]
+    try:
+        for process in frozen:
+            process.suspend()
+        problem(api.get("/v1/jobs"), 503, "database-unavailable")
+        assert api.predict(model, [[4, 4]])["predictions"] == [1]
+    finally:
+        for process in frozen:
+            process.resume()
+    ends_with_one_model(api, api.submit(model="heard-again"))

@@ -19,6 +19,14 @@ def test_a_killed_fitting_process_costs_one_try(cluster, server):
     assert children(server) == [worker]
 
 
+def test_a_frozen_fitting_process_costs_one_try(cluster, server):
+    job = solving(cluster.client, "frozen")
+    (frozen,) = children(children(server)[0])
+    frozen.suspend()
+    assert ends_with_one_model(cluster.client, job)["attempts"] == 2
+    assert have_ended([frozen])
+
+
 def test_a_killed_worker_is_replaced_and_leaves_no_orphan(cluster, server):
     job = solving(cluster.client, "worker")
     (worker,) = children(server)

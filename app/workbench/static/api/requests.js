@@ -19,7 +19,7 @@ export function path(parts, ...values) {
 }
 
 export function address({ path, query = {} }) {
-  const url = new URL(path, location.origin);
+  const url = new URL(`.${path}`, location.href); // under any prefix that the page has
   for (const [name, values] of Object.entries(query)) {
     for (const value of [values].flat()) {
       if (value !== undefined && value !== "") url.searchParams.append(name, value);

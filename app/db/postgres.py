@@ -1,0 +1,43 @@
+"""Connections to PostgreSQL that pass through a pooler, and give up on a server that is silent."""
+
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+
+_PING_SECONDS, _STATEMENT_SECONDS = 4, 60
+
+
+class _Connection(psycopg.Connection[Any]):
+    """A frozen server's machine still acknowledges packets, so TCP's own timeouts never fire."""
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        # Only the pool's pings and lookouts run outside a transaction.
+        patience = _PING_SECONDS if self.autocommit else _STATEMENT_SECONDS
+        try:
+            return super().wait(gen, interval, timeout or patience)
+        except psycopg.OperationalError:
+            if self.pgconn.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+                self.close()
+            raise
+
+
+def connect(url: sa.URL, **options: Any) -> sa.Engine:
+    engine = sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        # A pooler may send a prepared statement's next use to another server process.
+        connect_args={"connect_timeout": _PING_SECONDS, "prepare_threshold": None},
+        **options,
+    )
+
+    @sa.event.listens_for(engine, "do_connect")
+    def open_own(_dialect: Any, _record: Any, arguments: Any, settings: Any) -> _Connection:
+        connection = _Connection.connect(*arguments, **settings, autocommit=True)
+        # This frees the locks of a process that froze inside a transaction. A pooler would refuse
+        # it among the options of the start.
+        connection.execute("SET idle_in_transaction_session_timeout = '20s'")
+        connection.autocommit = False
+        return connection
+
+    return engine
