@@ -14,7 +14,7 @@ from app.tables import Table
 from solver.arrays import Floats, Ints, Rows, dense
 
 _MOST_ROWS, _FEWEST_ROWS = 20_000, 500
-_MOST_VALUES = 4_000_000
+_MOST_VALUES = 1_500_000
 _TEXT_VALUES = 2000  # a text takes as long to read as so many numbers
 _BAND = 128  # features
 
