@@ -148,7 +148,8 @@ class Deployment:
         return process
 
     def logged(self):
-        return [*map(json.loads, self.log.read_text().splitlines())]
+        *whole, _unfinished = self.log.read_text().split("\n")
+        return [*map(json.loads, whole)]
 
     def live_workers(self):
         """-1 while the API does not answer."""

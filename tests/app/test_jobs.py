@@ -65,15 +65,19 @@ def test_a_wrong_request_is_refused_before_it_is_queued(api, change, words):
 
 
 def test_events_show_the_violation_and_end_with_the_job(api):
-    job = api.submit(**slow_job(), time_limit=1.5)
+    job, violations = api.submit(**slow_job()), set()
     with api.stream("GET", f"/v1/jobs/{job['id']}/events") as stream:
-        events = [json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: ")]
+        for event in (json.loads(line[6:]) for line in stream.iter_lines() if line[:5] == "data:"):
+            violations |= {event["progress"]["kkt_violation"]} - {None}
+            if len(violations) > 1:
+                api.ok("POST", f"/v1/jobs/{job['id']}/cancel")
+    assert event["status"] == "cancelled"
 
-    running = [event["progress"] for event in events if event["status"] == "running"]
-    assert len({progress["kkt_violation"] for progress in running} - {None}) > 1
-    assert events[-1]["status"] == "succeeded"
-    assert "time-limit" in codes(events[-1])
-    assert api.read(f"/v1/models/{events[-1]['model']}")["certificate"]["status"] == "time_limit"
+
+def test_a_job_that_runs_out_of_time_keeps_its_model(api):
+    job = api.run(**slow_job(), time_limit=0.2)
+    assert (job["status"], "time-limit" in codes(job)) == ("succeeded", True)
+    assert api.read(f"/v1/models/{job['model']}")["certificate"]["status"] == "time_limit"
 
 
 def test_cancel_ends_running_and_queued_jobs_and_frees_the_worker(api):

@@ -10,6 +10,7 @@ from sklearn.svm import SVC, SVR
 from app.db.engine import connect
 from app.db.tables import jobs
 from solver.folds import assign_folds
+from tests.operations.faults import children, set_clock, state
 from tests.service import codes, problem, slow_job, until
 from tests.shared import shared
 from tests.solver.reference import blobs
@@ -79,10 +80,14 @@ def test_a_search_survives_a_candidate_that_fails(api):
     assert "unfinished-trials" in codes(job)
 
 
-def test_a_search_survives_a_candidate_that_runs_out_of_time(api):
+def test_a_search_survives_a_candidate_that_runs_out_of_time(service, api):
     slow = slow_job()
     slow["dataset"] = {name: rows[:4000] for name, rows in slow["dataset"].items()}
-    job = api.run(**slow, search={"C": [0.01, 1e9]}, validation={"folds": 2}, time_limit=6)
+    job = api.submit(**slow, search={"C": [0.01, 1e9]}, validation={"folds": 2}, time_limit=600)
+    until(lambda: state(api, job)["progress"]["trials_done"])
+    set_clock(service, job, 450)
+    children(children(service.processes[0])[0])[0].kill()
+    job = api.wait(job)
     assert [trial["status"] for trial in trials(api, job)] == ["succeeded", "time_limit"]
     assert api.read(f"/v1/models/{job['model']}")["params"]["C"] == 0.01
 

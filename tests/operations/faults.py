@@ -4,6 +4,8 @@ import contextlib
 
 import psutil
 
+from app.db.engine import connect
+from app.db.tables import jobs
 from tests.service import slow_job, until
 
 
@@ -35,6 +37,27 @@ def solving(api, name, seconds=2):
     job = api.submit(**slow_job(), model=name, time_limit=seconds)
     until(lambda: state(api, job)["progress"]["kkt_violation"])
     return job
+
+
+def set_clock(deployment, job, seconds):
+    """As if the job had run so long. The try that is under way keeps its own deadline."""
+    with connect(deployment.database_url).begin() as connection:
+        connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(clock=seconds))
+
+
+def until_struck(deployment, name):
+    """A job that solves until something stops this try. The next one ends at once, with a model."""
+    job = solving(deployment.client, name, seconds=600)
+    set_clock(deployment, job, 600)
+    return job
+
+
+def until_its_fit_is_over(deployment, job):
+    """Whether its result could be stored or not."""
+    over = {"waiting for the database", "task ended"}
+    until(
+        lambda: over & {e["message"] for e in deployment.logged() if e.get("job_id") == job["id"]}
+    )
 
 
 def ends_with_one_model(api, job):

@@ -8,8 +8,8 @@ import numpy as np
 import psycopg
 import pytest
 
-from tests.operations.faults import ends_with_one_model, solving
-from tests.service import Deployment, problem, until
+from tests.operations.faults import ends_with_one_model, solving, until_its_fit_is_over
+from tests.service import Deployment, problem
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_full_disk_refuses_new_work_and_a_finished_model_waits_for_room(
 
         problem(api.post("/v1/datasets", json={"X": X}), 503, "storage-full")
         assert api.read("/v1/datasets")["total"] == 0
-        until(lambda: "waiting for the database" in own.log.read_text())
+        until_its_fit_is_over(own, job)
 
         (small_disk / "filler").unlink()
         ends_with_one_model(api, job)

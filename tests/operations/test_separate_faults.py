@@ -9,8 +9,15 @@ import pytest
 import sqlalchemy as sa
 
 from app.db.engine import connect, count_up
-from app.db.tables import job_parts, jobs
-from tests.operations.faults import children, ends_with_one_model, solving, state
+from app.db.tables import job_parts
+from tests.operations.faults import (
+    children,
+    ends_with_one_model,
+    solving,
+    state,
+    until_its_fit_is_over,
+    until_struck,
+)
 from tests.service import problem, slow_job, until
 
 
@@ -42,7 +49,7 @@ def test_a_job_goes_on_when_the_api_is_killed(cluster, parts):
 
 def test_a_frozen_worker_that_comes_back_adds_no_model_and_works_on(cluster, parts):
     api, frozen = cluster.client, parts.worker
-    job = solving(api, "frozen")
+    job = until_struck(cluster, "frozen")
     with parts.locked():
         os.killpg(frozen.pid, signal.SIGSTOP)
     other = cluster.start("worker")
@@ -70,12 +77,10 @@ def test_sigterm_hands_a_job_back_without_spending_a_try(cluster, parts):
 
 def test_a_fit_whose_time_ran_out_while_it_was_dead_keeps_its_checkpoint(cluster, parts):
     api = cluster.client
-    job = solving(api, "resumed", seconds=3)
+    job = until_struck(cluster, "resumed")
     with connect(cluster.database_url).connect() as connection:
         until(lambda: connection.scalar(sa.select(sa.func.count()).select_from(job_parts)))
-    with connect(cluster.database_url).begin() as connection:
-        connection.execute(jobs.update().where(jobs.c.id == job["id"]).values(clock=3))
-        children(parts.worker)[0].kill()
+    children(parts.worker)[0].kill()
     ended = ends_with_one_model(api, job)
     model = api.read(f"/v1/models/{ended['model']}")
 
@@ -131,7 +136,7 @@ def test_a_database_restart_loses_nothing_and_predictions_go_on(cluster, parts, 
         problem(api.get("/v1/jobs"), 503, "database-unavailable")
         problem(api.get("/health/ready"), 503)
         assert api.predict(model, [[4, 4]])["predictions"] == [1]
-        until(lambda: "waiting for the database" in cluster.log.read_text())
+        until_its_fit_is_over(cluster, running)
     finally:
         postgres.start()
     assert ends_with_one_model(api, running)["attempts"] == 1

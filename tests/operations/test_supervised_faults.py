@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.operations.faults import children, ends_with_one_model, have_ended, solving
+from tests.operations.faults import children, ends_with_one_model, have_ended, until_struck
 from tests.service import until
 
 
@@ -13,14 +13,14 @@ def server(cluster):
 
 def test_a_killed_fitting_process_costs_one_try(cluster, server):
     (worker,) = children(server)
-    job = solving(cluster.client, "child")
+    job = until_struck(cluster, "child")
     children(worker)[0].kill()
     assert ends_with_one_model(cluster.client, job)["attempts"] == 2
     assert children(server) == [worker]
 
 
 def test_a_frozen_fitting_process_costs_one_try(cluster, server):
-    job = solving(cluster.client, "frozen")
+    job = until_struck(cluster, "frozen")
     (frozen,) = children(children(server)[0])
     frozen.suspend()
     assert ends_with_one_model(cluster.client, job)["attempts"] == 2
@@ -28,7 +28,7 @@ def test_a_frozen_fitting_process_costs_one_try(cluster, server):
 
 
 def test_a_killed_worker_is_replaced_and_leaves_no_orphan(cluster, server):
-    job = solving(cluster.client, "worker")
+    job = until_struck(cluster, "worker")
     (worker,) = children(server)
     family = worker.children(recursive=True)
     worker.kill()
@@ -39,7 +39,7 @@ def test_a_killed_worker_is_replaced_and_leaves_no_orphan(cluster, server):
 
 
 def test_jobs_survive_the_death_of_everything(cluster, server):
-    running, queued = solving(cluster.client, "running"), cluster.client.submit(model="queued")
+    running, queued = until_struck(cluster, "running"), cluster.client.submit(model="queued")
     cluster.kill(server)
     again = cluster.serve()
     assert ends_with_one_model(cluster.client, running)["attempts"] == 2
