@@ -30,7 +30,7 @@ def _kernel_values(graph: Graph, X: str, Z: Floats, kernel: Kernel) -> str:
     if kernel.name in ("poly", "sigmoid"):
         argument = graph("Gemm", X, gamma * Z, np.array([kernel.coef0]), transB=1)
         if kernel.name == "sigmoid":
-            return graph("Tanh", argument)
+            return _tanh(graph, argument)
         return graph("Pow", argument, float(kernel.degree))
     centre = Z.mean(axis=0)
     lengths = gamma * np.square(Z - centre).sum(axis=1)
@@ -41,6 +41,15 @@ def _kernel_values(graph: Graph, X: str, Z: Floats, kernel: Kernel) -> str:
     own = graph("Mul", graph("ReduceSumSquare", X, axes=[1]), gamma)
     shared = graph("Gemm", X, 2 * gamma * (Z - centre), -lengths, transB=1)
     return graph("Exp", graph("Sub", shared, own))
+
+
+def _tanh(graph: Graph, x: str) -> str:
+    """1 - 2 / (exp(2x) + 1).
+
+    Before 1.18, onnxruntime fuses Gemm and Tanh into an operator that it cannot run in float64.
+    """
+    growth = graph("Exp", graph("Add", x, x))
+    return graph("Sub", 1.0, graph("Div", 2.0, graph("Add", growth, 1.0)))
 
 
 def _distances(graph: Graph, X: str, Z: Floats, squared: bool) -> str:
