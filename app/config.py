@@ -26,6 +26,7 @@ class Config(BaseSettings):
     root_path: str = Field(default="", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$")
     trusted_proxies: str = "127.0.0.1,::1"
     keep_alive: PositiveInt = 620
+    default_model: str | None = None
 
     threads: PositiveInt | None = None
     job_memory: Bytes = ByteSize(4 << 30)

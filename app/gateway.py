@@ -19,7 +19,7 @@ _PREDICT_ROUTE = "/v1/models/{ref}/predict"
 _UPLOAD = re.compile(r"/v1/datasets|/v1/models/[^/]+/versions")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
-_FREQUENT = ("/predict", "/infer", "/invocations", "/live", "/ready", "/metrics")
+_FREQUENT = ("/predict", "/infer", "/invocations", "/ping", "/live", "/ready", "/metrics")
 _STOPPING = Unavailable("stopping", "The server stopped before it could answer. Retry.")
 
 

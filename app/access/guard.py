@@ -1,9 +1,11 @@
 """Decides whether a request may pass, from keys held in memory."""
 
 import asyncio
+import base64
 import ipaddress
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import get_args
 
@@ -16,7 +18,9 @@ _SCOPES = get_args(keys.Scope)
 _PUBLIC = re.compile(
     r"/|/docs|/openapi\.json|/health/(live|ready)|/static/.*|/v2/health/(live|ready)"
 )
-_PREDICTS = re.compile(r"/v2(/.*)?|/v1/models/[^/]+/(predict|invocations)")
+_PREDICTS = re.compile(
+    r"/v2(/.*)?|/v1/models/[^/]+/predict|(/v1/models/[^/]+)?/(invocations|ping|version)"
+)
 _READS_BY_POST = re.compile(
     r"/v1/(kernels/check|comparisons)|/v1/models/[^/]+/(evaluate|explain|drift)"
 )
@@ -54,14 +58,13 @@ class Guard:
         if self.is_open:
             _refuse_strangers(headers.get("host", ""), headers.get("origin"))
         elif needed := scope_needed(method, path):
-            held = await self._scope_of(headers.get("authorization", ""))
+            held = await self._scope_of(_key_in(headers.get("authorization", ""), needed))
             if _SCOPES.index(held) < _SCOPES.index(needed):
                 detail = f"This key has the scope `{held}`, and the request needs `{needed}`."
                 raise Forbidden("insufficient-scope", detail)
 
-    async def _scope_of(self, authorization: str) -> str:
-        scheme, _, key = authorization.partition(" ")
-        digest = keys.digest(key.strip()) if scheme.lower() == "bearer" else None
+    async def _scope_of(self, key: str | None) -> str:
+        digest = None if key is None else keys.digest(key)
         if digest and digest not in self._scopes:  # it may have been made a moment ago
             async with self._refreshing:
                 await asyncio.to_thread(self.refresh)
@@ -71,6 +74,18 @@ class Guard:
         raise Unauthenticated(
             "invalid-key", f"The API key {fault}. Send `Authorization: Bearer KEY`."
         )
+
+
+def _key_in(authorization: str, needed: keys.Scope) -> str | None:
+    """MLflow's client sets no headers, so its key is the password in its URL.
+
+    That serves only to predict, because a browser may repeat a password for another site's page.
+    """
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() == "basic" and needed == "predict":
+        with suppress(ValueError):
+            return base64.b64decode(credentials).decode("latin-1").partition(":")[2]
+    return credentials.strip() if scheme.lower() == "bearer" else None
 
 
 @lru_cache(maxsize=16)

@@ -58,11 +58,10 @@ def read_named(
     if not arrays:
         raise no_rows()
     recipe, (first, lone) = reader.recipe, arrays[0]
-    vectors = match_names(
-        [c.name for c in recipe.inputs if c.type == "vector"], [name for name, _ in arrays]
-    ).values()
+    vectors = vectors_among(recipe, [name for name, _ in arrays])
     is_column = lone.shape[1:] in ((), (1,)) and (frame or _is_column(recipe, first))
-    if len(arrays) == 1 and (first in vectors or not is_column):
+    holds_lists = lone.ndim == 1 and lone.dtype == object and list in map(type, lone)
+    if len(arrays) == 1 and not holds_lists and (first in vectors or not is_column):
         return read_matrix(reader, lone)
     for name, array in arrays:
         if len(array) != len(lone) or (array.shape[1:] not in ((), (1,)) and name not in vectors):
@@ -74,6 +73,11 @@ def read_named(
             )
     columns = [array if name in vectors else array.ravel() for name, array in arrays]
     return _read_columns(reader, columns, [name for name, _ in arrays])
+
+
+def vectors_among(recipe: Recipe, names: list[str]) -> set[str]:
+    own = [column.name for column in recipe.inputs if column.type == "vector"]
+    return set(match_names(own, names).values()) if own and names else set()
 
 
 def read_matrix(reader: Reader, matrix: Array, names: list[str] | None = None) -> Batch:

@@ -3,6 +3,10 @@
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
+
+from fastapi import Request
+from pydantic import BaseModel
 
 from app.errors import InvalidInput
 from app.tables import Limits
@@ -37,3 +41,24 @@ class Body:
             f"The body is not one whole {self.encoding} stream. Compress it again, or leave out "
             "Content-Encoding.",
         )
+
+
+async def receive(request: Request) -> Body:
+    encoding = request.headers.get("content-encoding", "").lower()
+    return Body(await request.body(), encoding or "identity")
+
+
+def own_body(schema: type[BaseModel], example: object, other: dict[str, Any]) -> dict[str, Any]:
+    """OpenAPI for a body that FastAPI does not see, so that its parts are written in place."""
+    whole = schema.model_json_schema()
+    parts = whole.pop("$defs")
+
+    def in_place(node: Any) -> Any:
+        if isinstance(node, dict) and "$ref" in node:
+            return in_place(parts[node["$ref"].rpartition("/")[2]])
+        if isinstance(node, dict):
+            return {key: in_place(value) for key, value in node.items()}
+        return list(map(in_place, node)) if isinstance(node, list) else node
+
+    content = {"application/json": {"schema": in_place(whole), "example": example}, **other}
+    return {"requestBody": {"required": True, "content": content}}

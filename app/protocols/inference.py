@@ -65,13 +65,15 @@ class Inference:
         self._predictor, self._model = predictor, model
         self._body, self._json_length = body, json_length
         self._id, self._outputs = request_id.get() or "", _outputs(model)
-        self._in_binary: dict[str, bool] = {}
+        self._wanted: dict[str, OutputParameters] = {}
+        self._for_mlserver = False
 
     def read(self) -> Batch:
         limits = self._predictor.limits
         request, arrays = read_request(self._body.unpacked(limits), self._json_length, limits)
         self._id = self._id if request.id is None else request.id
         parameters = request.parameters or RequestParameters()
+        self._for_mlserver = request.is_from_mlserver
         self._choose_outputs(request, bool(parameters.binary_data_output))
         return read_named(
             self._predictor.reader(self._model), arrays, frame=parameters.content_type == "pd"
@@ -79,16 +81,18 @@ class Inference:
 
     def render(self, answer: Answer) -> Response:
         outputs, blocks = [], []
-        for name, in_binary in self._in_binary.items():
-            datatype = self._outputs[name][0]
-            values = _values(answer, name)
+        for name, wanted in self._wanted.items():
+            values, parameters = _values(answer, name), dict[str, Any]()
+            if self._for_mlserver:
+                values, parameters["content_type"] = _for_codec(values, wanted.content_type)
+            datatype = "BYTES" if values.dtype == object else self._outputs[name][0]
             output: dict[str, Any] = {"name": name, "datatype": datatype, "shape": values.shape}
-            if in_binary:
+            if wanted.binary_data:
                 blocks.append(_as_bytes(values))
-                output["parameters"] = {"binary_data_size": len(blocks[-1])}
+                parameters["binary_data_size"] = len(blocks[-1])
             else:
-                output["data"] = values.tolist() if datatype == "BYTES" else values.ravel()
-            outputs.append(output)
+                output["data"] = _as_json(values, nested=self._for_mlserver)
+            outputs.append(output | {"parameters": parameters} if parameters else output)
         warnings = [notice.model_dump() for notice in answer.warnings]
         reply = json_reply(
             {
@@ -105,7 +109,8 @@ class Inference:
         return Response(b"".join([reply.body, *blocks]), 200, headers, "application/octet-stream")
 
     def _choose_outputs(self, request: InferRequest, in_binary: bool) -> None:
-        for output in request.outputs or [RequestedOutput(name=name) for name in self._outputs]:
+        usual = ["predict"] if self._for_mlserver else [*self._outputs]
+        for output in request.outputs or [RequestedOutput(name=name) for name in usual]:
             own = output.parameters or OutputParameters()
             if output.name not in self._outputs:
                 raise self._unknown(output.name)
@@ -115,7 +120,8 @@ class Inference:
                     f"The output {show(output.name)} asks for Triton's classification or shared "
                     "memory, which this server lacks. Ask for the plain tensor.",
                 )
-            self._in_binary[output.name] = in_binary if own.binary_data is None else own.binary_data
+            own.binary_data = in_binary if own.binary_data is None else own.binary_data
+            self._wanted[output.name] = own
 
     def _unknown(self, name: str) -> InvalidInput:
         cure = f"Choose from {listing(self._outputs)}"
@@ -163,9 +169,24 @@ def _values(answer: Answer, name: str) -> Array:
     return prediction.scores if name == "decision_function" else np.asarray(answer.probabilities())
 
 
+def _for_codec(values: Array, asked: str | None) -> tuple[Array, str]:
+    """(row, column) values and their content type, as MLServer's codecs would have written them."""
+    values = values.reshape(len(values), -1)
+    if asked == "str":
+        values = values.astype(str).astype(object)
+    return values, "str" if values.dtype == object else "np"
+
+
+def _as_json(values: Array, nested: bool) -> Any:
+    """MLServer's PandasCodec keeps the rows of a nested matrix, but takes a flat one for more."""
+    if values.dtype == object:
+        return values.ravel().tolist()
+    return np.ascontiguousarray(values) if nested and values.shape[1] > 1 else values.ravel()
+
+
 def _as_bytes(values: Array) -> bytes:
     if values.dtype != object:
         return values.tobytes()
-    texts = values.tolist()
+    texts = values.ravel().tolist()
     packed = {text: LENGTH.pack(len(text.encode())) + text.encode() for text in set(texts)}
     return b"".join([packed[text] for text in texts])

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from app.errors import InvalidInput, Notice
 from app.prediction.reading import Batch, Reader
-from app.protocols.arrays import read_matrix, read_named, to_array
+from app.protocols.arrays import read_matrix, read_named, to_array, vectors_among
 from app.protocols.bodies import Body
 from app.protocols.schemas import Invocation, SplitFrame
 from app.schemas import invalid_fields
@@ -53,8 +53,27 @@ def _rows(reader: Reader, form: str, content: Any) -> Batch:
         ]
         return read_named(reader, arrays)
     if content and type(content[0]) is dict:
-        return reader.rows(content)
+        return reader.rows(content) if form == "dataframe_records" else _instances(reader, content)
     return read_matrix(reader, to_array(content, form))
+
+
+def _instances(reader: Reader, rows: list[Any]) -> Batch:
+    """Each is a record, or holds its row of named tensors: {"X": [1, 2]}, {"a": [1], "b": [2]}."""
+    reader.limits.check_rows(len(rows))
+    reader.limits.check_columns(len(first := rows[0]))
+    lists = [name for name, value in first.items() if type(value) is list]
+    tensors = set(lists) - vectors_among(reader.recipe, lists)
+    if not tensors:
+        return reader.rows(rows)
+    if len(first) == 1 and all(type(row) is dict and row.keys() == tensors for row in rows):
+        (name,) = tensors
+        matrix = to_array([row[name] for row in rows], f"The input {show(name)}")
+        return read_named(reader, [(name, matrix)])
+    for row in rows:
+        for name, value in row.items() if type(row) is dict else ():
+            if name in tensors and type(value) is list and len(value) == 1:
+                row[name] = value[0]
+    return reader.rows(rows)
 
 
 def _split(reader: Reader, frame: SplitFrame) -> Batch:

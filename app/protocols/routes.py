@@ -1,25 +1,21 @@
-from functools import partial
 from importlib import metadata
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Header, Path, Request, Response
 
 from app.models import service as models
 from app.models.cache import Loaded
 from app.models.routes import Cache, Reference
-from app.prediction import writing
-from app.prediction.schemas import TWO_ROWS, Predictions
+from app.prediction.schemas import TWO_ROWS
 from app.prediction.service import Predictor
-from app.protocols import invocations
-from app.protocols.bodies import Body
+from app.protocols import mlflow
+from app.protocols.bodies import own_body, receive
 from app.protocols.inference import Inference, describe
 from app.protocols.schemas import (
     InferenceError,
     InferRequest,
     InferResponse,
-    Invocation,
     ModelMetadata,
     ModelReady,
     ServerLive,
@@ -27,8 +23,6 @@ from app.protocols.schemas import (
     ServerReady,
 )
 from app.protocols.tensors import JSON_LENGTH
-from app.tables.formats.json_text import PIECE_BYTES
-from app.web.bodies import router
 from app.web.context import Database
 from app.web.replies import problems
 
@@ -41,28 +35,12 @@ def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     }
 
 
-def _own_body(schema: type[BaseModel], example: object, other: dict[str, Any]) -> dict[str, Any]:
-    """OpenAPI for a body that FastAPI does not see, so that its parts are written in place."""
-    whole = schema.model_json_schema()
-    parts = whole.pop("$defs")
-
-    def in_place(node: Any) -> Any:
-        if isinstance(node, dict) and "$ref" in node:
-            return in_place(parts[node["$ref"].rpartition("/")[2]])
-        if isinstance(node, dict):
-            return {key: in_place(value) for key, value in node.items()}
-        return list(map(in_place, node)) if isinstance(node, list) else node
-
-    content = {"application/json": {"schema": in_place(whole), "example": example}, **other}
-    return {"requestBody": {"required": True, "content": content}}
-
-
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _TENSOR = {"name": "X", "shape": [2, 2], "datatype": "FP64", "data": TWO_ROWS["X"]}
 _INFER: dict[str, Any] = {
     "response_model": InferResponse,
     "responses": {200: {"content": _BINARY}},
-    "openapi_extra": _own_body(InferRequest, {"inputs": [_TENSOR]}, _BINARY),
+    "openapi_extra": own_body(InferRequest, {"inputs": [_TENSOR]}, _BINARY),
 }
 
 Version = Annotated[
@@ -78,35 +56,6 @@ _server = APIRouter(prefix="/v2", tags=[_TAG], responses=_errors(401, 403, 413, 
 _model = APIRouter(
     prefix="/v2/models/{ref}", tags=[_TAG], responses=_errors(401, 403, 404, 413, 422, 503)
 )
-_mlflow = router("/v1/models/{ref}", "Prediction")
-
-
-@_mlflow.post(
-    "/invocations",
-    response_model=Predictions,
-    responses=problems(404),
-    openapi_extra=_own_body(
-        Invocation,
-        {"dataframe_split": {"columns": ["x1", "x2"], "data": TWO_ROWS["X"]}},
-        {"text/csv": {"schema": {"type": "string"}, "example": "x1,x2\n4,4\n0,1"}},
-    ),
-)
-async def invoke(
-    request: Request,
-    ref: Reference,
-    include: Annotated[list[Literal["scores", "probabilities"]] | None, Query()] = None,
-) -> Response:
-    """Predict, from the forms that MLflow's scoring server takes
-
-    Send `dataframe_split`, `dataframe_records`, `instances` or `inputs`, or CSV with a header.
-    """
-    predictor: Predictor = request.app.state.predictor
-    model, body = await predictor.model(ref), await _body(request)
-    read, size = invocations.read_json, body.size
-    if "csv" in request.headers.get("content-type", "").lower():
-        read, size = invocations.read_csv, size + PIECE_BYTES  # the file readers are never quick
-    render = partial(writing.as_json, include=include or (), in_place=True)
-    return await predictor.run(model, partial(read, predictor.reader(model), body), size, render)
 
 
 @_server.get("")
@@ -155,7 +104,7 @@ async def v2_infer(request: Request, ref: Reference, json_length: JsonLength = N
     tensor extension. The outputs are `predict`, `decision_function` and `predict_proba`.
     """
     predictor: Predictor = request.app.state.predictor
-    model, body = await predictor.model(ref), await _body(request)
+    model, body = await predictor.model(ref), await receive(request)
     inference = Inference(predictor, model, body, json_length)
     return await predictor.run(model, inference.read, body.size, inference.render)
 
@@ -182,11 +131,6 @@ async def v2_version_infer(
     return await v2_infer(request, f"{ref}@{version}", json_length)
 
 
-async def _body(request: Request) -> Body:
-    encoding = request.headers.get("content-encoding", "").lower()
-    return Body(await request.body(), encoding or "identity")
-
-
 routes = APIRouter()
-for _part in (_mlflow, _server, _model):
+for _part in (mlflow.routes, _server, _model):
     routes.include_router(_part)

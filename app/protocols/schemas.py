@@ -30,7 +30,9 @@ class _Sent(BaseModel):
 
 class InputParameters(_Sent):
     binary_data_size: Size | None = Field(default=None, description="Its bytes after the JSON.")
-    content_type: Literal["np", "pd", "str", "datetime"] | None = None
+    content_type: Literal["np", "pd", "pd_json", "str", "datetime"] | None = Field(
+        default=None, description="MLServer's. With `pd_json`, each element is a value as JSON."
+    )
 
 
 class InputTensor(_Sent):
@@ -43,6 +45,9 @@ class InputTensor(_Sent):
 
 class OutputParameters(_Sent):
     binary_data: bool | None = None
+    content_type: str | None = Field(
+        default=None, description="MLServer's. `str` gives each value as text."
+    )
     classification: Any = Field(default=None, description="Refused: ask for `predict_proba`.")
     shared_memory_region: Any = Field(default=None, description="Refused.")
 
@@ -64,8 +69,14 @@ class InferRequest(_Sent):
         min_length=1, fail_fast=True, description="One matrix under any name, or one a column."
     )
     outputs: Annotated[list[RequestedOutput], Field(max_length=3)] | None = Field(
-        default=None, description="All that the model has, if none is given."
+        default=None, description="If none is given: all, or with any `content_type`, `predict`."
     )
+
+    @property
+    def is_from_mlserver(self) -> bool:
+        """Its codecs name a content type in all that they encode, and other clients name none."""
+        parts: list[Any] = [self, *self.inputs, *(self.outputs or ())]
+        return any(part.parameters and part.parameters.content_type for part in parts)
 
 
 class TensorMetadata(BaseModel):
@@ -75,8 +86,12 @@ class TensorMetadata(BaseModel):
 
 
 class OutputTensor(TensorMetadata):
-    parameters: dict[str, int] | None = Field(default=None, description="`binary_data_size`.")
-    data: list[Any] | None = Field(default=None, description="Flat, row by row.")
+    parameters: dict[str, int | str] | None = Field(
+        default=None, description="`binary_data_size`, and for MLServer's codecs `content_type`."
+    )
+    data: list[Any] | None = Field(
+        default=None, description="Flat, row by row. For MLServer's codecs a matrix is nested."
+    )
 
 
 class InferResponse(BaseModel):

@@ -64,6 +64,8 @@ def read_request(
         if (size is None) == (tensor.data is None):
             raise _faulty(tensor, "needs either `data` or `binary_data_size`. Give exactly one")
         array = _from_json(tensor) if size is None else _from_bytes(tensor, rest[:size])
+        if tensor.parameters and tensor.parameters.content_type == "pd_json":
+            array = _parsed(tensor, array, limits)
         arrays.append((tensor.name, array))
         rest = rest[size or 0 :]
     return request, arrays
@@ -84,6 +86,23 @@ def _from_json(tensor: InputTensor) -> Array:
     if array.shape not in ((math.prod(tensor.shape),), tuple(tensor.shape)):
         raise _mismatch(tensor, f"`data` has the shape {list(array.shape)}")
     return array.reshape(tensor.shape)
+
+
+def _parsed(tensor: InputTensor, texts: Array, limits: Limits) -> Array:
+    """MLServer writes each value of a column of objects, such as lists, as JSON of its own."""
+    if texts.shape[1:] not in ((), (1,)) or set(map(type, texts.flat)) - {str}:
+        raise _faulty(
+            tensor, "has the content type `pd_json`. Give one string of JSON for each row"
+        )
+    limits.check_rows(len(texts))
+    values = np.empty(len(texts), object)
+    for row, text in enumerate(texts.flat):
+        try:
+            values[row] = parse_json(text.encode(), limits, nan=True)
+        except InvalidInput as refusal:
+            fault = f"has no usable JSON in element {row}. {refusal.detail.rstrip('.')}"
+            raise _faulty(tensor, fault) from None
+    return values
 
 
 def _from_bytes(tensor: InputTensor, data: memoryview) -> Array:

@@ -1,5 +1,6 @@
 """Dates as days since 1970-01-01. Files and JSON share this one reading of them."""
 
+import math
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -10,6 +11,9 @@ DateOrder: TypeAlias = Literal["dmy", "mdy"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL_1970 = 25_569
 _DAY = timedelta(days=1)
+_TICKS_A_DAY = {"milliseconds": 86_400 * 10**3, "nanoseconds": 86_400 * 10**9}
+# In days from 1970: 10^10 and 10^13 milliseconds. Counts of seconds and microseconds fall outside.
+_NEAREST, _FARTHEST = 1e10 / 86_400_000, 1e13 / 86_400_000
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -93,10 +97,34 @@ def from_serial(value: object, *, in_sheet: bool) -> float | None:
 
     Elsewhere only those after 1970 count, since smaller numbers may be days since then.
     """
-    try:
-        serial = float(value) if isinstance(value, int | float | str) else 0.0
-    except (ValueError, OverflowError):
-        return None
+    serial = _number(value)
     return (
         serial - _SERIAL_1970 if (3000 if in_sheet else _SERIAL_1970) <= serial < 80_000 else None
     )
+
+
+def epoch_unit(values: Iterable[object]) -> str | None:
+    """The unit of the first value that, by its size, can only be a count of it since 1970.
+
+    pandas writes milliseconds to JSON, and the list of a NumPy array of its dates has nanoseconds.
+    """
+    for number in map(_number, values):
+        for unit, ticks in _TICKS_A_DAY.items():
+            if _NEAREST <= abs(number) / ticks < _FARTHEST:
+                return unit
+    return None
+
+
+def from_epoch(value: object, unit: str) -> float | None:
+    """Near 1970 only whole days count, since any other such number may be in a coarser unit."""
+    days = _number(value) / _TICKS_A_DAY[unit]
+    return days if abs(days) < _FARTHEST and (abs(days) >= _NEAREST or days.is_integer()) else None
+
+
+def _number(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return math.nan
+    try:
+        return float(value)
+    except (ValueError, OverflowError):
+        return math.nan

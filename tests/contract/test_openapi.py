@@ -13,7 +13,8 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("contract")) as deployment:
+    folder = tmp_path_factory.mktemp("contract")
+    with Deployment(folder, default_model="three-points") as deployment:
         deployment.serve()
         yield deployment
 

@@ -8,7 +8,15 @@ import numpy as np
 from app.features.encoders.base import Encoder, Intake, by_row, distinct, present
 from app.tables import Cells
 from app.tables.cells import Floats
-from app.tables.dates import DateOrder, from_serial, is_date, order_shown, to_days
+from app.tables.dates import (
+    DateOrder,
+    epoch_unit,
+    from_epoch,
+    from_serial,
+    is_date,
+    order_shown,
+    to_days,
+)
 from app.tables.names import show
 from app.tables.table import Raw
 from app.tables.values import scalar_fault
@@ -57,20 +65,12 @@ class Date(Encoder):
     def _read(self, raw: Raw, intake: Intake) -> Floats:
         values, codes = distinct(raw)
         order = intake.notation.date_order or self.date_order or order_shown(values)
-        found, wrong = [], []
-        for at, value in enumerate(values):
-            days = to_days(value, order)
-            if days is None and (value is None or str(value) in intake.notation.number_marks):
-                days = math.nan
-            elif (
-                days is None and (days := from_serial(value, in_sheet=intake.in_sheet)) is not None
-            ):
-                detail = (
-                    "numbers were read as a spreadsheet's dates, which count days from 1899-12-30"
-                )
-                intake.notes.add("date-serials", f"Column {show(self.name)}: {detail}.")
-            wrong += [at] * (days is None)
-            found.append(days)
+        found = [to_days(value, order) for value in values]
+        others = [at for at, days in enumerate(found) if days is None]
+        unit = epoch_unit(values[at] for at in others)
+        for at in others:
+            found[at] = self._from_number(values[at], unit, intake)
+        wrong = [at for at in others if found[at] is None]
 
         def why(value: Any) -> str:
             fault = "leaves in doubt which is the day" if is_date(value) else "is not a date"
@@ -84,3 +84,16 @@ class Date(Encoder):
 
         intake.refuse(self.name, values, codes, wrong, why)
         return by_row(found, codes, math.nan)
+
+    def _from_number(self, value: Any, unit: str | None, intake: Intake) -> float | None:
+        """NaN for a gap, and None for what is no date."""
+        if value is None or str(value) in intake.notation.number_marks:
+            return math.nan
+        if (days := from_serial(value, in_sheet=intake.in_sheet)) is not None:
+            code, kind = "date-serials", "a spreadsheet's dates, which count days from 1899-12-30"
+        elif unit and (days := from_epoch(value, unit)) is not None:
+            code, kind = "date-epoch", f"{unit} since 1970-01-01 UTC"
+        else:
+            return None
+        intake.notes.add(code, f"Column {show(self.name)}: numbers were read as {kind}.")
+        return days

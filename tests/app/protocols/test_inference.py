@@ -82,12 +82,13 @@ def test_numbers_that_mean_a_gap_or_a_category_are_not_taken_as_features(api):
         expected = api.predict(path, [[-999, 30], [2, 20]], "scores")
         reply = infer(api, expected["model"], tensor("X", [2, 2], [-999, 30, 2, 20])).json()
         assert reply["outputs"][1]["data"] == expected["scores"]
-        assert json.loads(reply["parameters"]["warnings"])[-1]["code"].startswith(code)
+        assert any(w["code"].startswith(code) for w in json.loads(reply["parameters"]["warnings"]))
 
 
 @once
 def test_faulty_tensors_are_named(api, points):
     x1, x2 = tensor("x1", [2], [4, 0]), tensor("x2", [2], [4, 1])
+    as_json = {"content_type": "pd_json"}
     for inputs, words in [
         ([x1, x2, x1], "'x1' is sent more than once"),
         ([x1, tensor("x2", [3], [1, 2, 3])], "'x2' has the shape [3]"),
@@ -102,6 +103,8 @@ def test_faulty_tensors_are_named(api, points):
         ([tensor("X", [1, 2], None)], "either `data` or `binary_data_size`"),
         ([tensor("X", [1, 2], [1, 2], "FP8")], "inputs.0.datatype"),
         ([x1, x2 | {"parameters": {"content_type": "base64"}}], "content_type"),
+        ([x1, tensor("x2", [1], [4], parameters=as_json)], "one string of JSON"),
+        ([x1, tensor("x2", [1], ["[4"], "BYTES", parameters=as_json)], "JSON in element 0"),
         ([], "inputs"),
     ]:
         assert words in error(infer(api, points, *inputs))
@@ -126,7 +129,7 @@ def test_faulty_bodies_are_refused(api, points):
 @once
 def test_the_console_examples_succeed_and_errors_are_described_as_they_are(api, points):
     paths = api.read("/openapi.json")["paths"]
-    ours = {p: item for p, item in paths.items() if p.startswith("/v2") or "invocations" in p}
+    ours = {p: item for p, item in paths.items() if p.startswith("/v2") or "}/invocations" in p}
     assert len(ours) == 10
     for path, item in ours.items():
         ((method, operation),) = item.items()

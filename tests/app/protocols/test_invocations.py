@@ -28,6 +28,8 @@ def test_every_form_agrees_with_predict(api, penguins):
         {"dataframe_records": backwards.to_dict("records")},
         {"instances": backwards.to_dict("records")},
         {"instances": frame.to_numpy().tolist()},
+        {"instances": [{"any": row} for row in frame.to_numpy().tolist()]},
+        {"instances": backwards.map(lambda value: [value]).to_dict("records")},
         {"inputs": frame.to_numpy().tolist()},
         {"inputs": backwards.to_dict("list")},
         {"inputs": {"any": frame.to_numpy().tolist()}},
@@ -46,6 +48,8 @@ def test_every_form_agrees_with_predict(api, penguins):
 def test_one_row_and_frames_without_names(api, points):
     for document in [
         {"inputs": [4, 4]},
+        {"instances": [{"X": [4, 4]}]},
+        {"instances": [{"x1": [4], "x2": 4}]},
         {"inputs": {"x1": 4, "x2": 4}},
         {"inputs": {"x1": [[4]], "x2": [[4]]}, "params": {}},
         {"dataframe_split": pd.DataFrame([[4, 4]]).to_dict("split")},
@@ -79,6 +83,10 @@ def test_faults_are_named(api, points):
         ({"inputs": [[1, 2], [3]]}, "row 1 is not a list of 2 values"),
         ({"inputs": [[1, [2]]]}, "Row 0, column 'x2'"),
         ({"inputs": {"x1": [1, 2], "x2": [1]}}, "'x2' has the shape [1]"),
+        ({"instances": [{"X": [1, 2]}, {"X": [3]}]}, "row 1 is not a list of 2 values"),
+        ({"instances": [{"x1": [1]}, {"x1": [2]}]}, "needs 'x2'"),
+        ({"instances": [{"x1": [1, 2], "x2": [3, 4]}]}, "Row 0, column 'x1'"),
+        ({"instances": [{"X": [1, 2]}, 3]}, "Row 1 is 3"),
         ({"dataframe_records": [{"x1": 1}]}, "needs 'x2'"),
         ({"dataframe_split": {"columns": ["x1", "x2"]}}, "dataframe_split.data"),
         ({"dataframe_split": {"columns": ["x1"], "data": [[1, 2]]}}, "1 name in `columns`"),
