@@ -208,6 +208,11 @@ class Fit:
     calibrations: frozenset[Calibration]
     start_found: float | None = None
 
+    def __post_init__(self) -> None:
+        """A caller may give any sequence of `Boundary`."""
+        if not isinstance(self.boundaries, Boundaries):
+            object.__setattr__(self, "boundaries", Boundaries.of(self.boundaries))
+
     @property
     def certificate(self) -> Certificate:
         return self.boundaries.certificate
