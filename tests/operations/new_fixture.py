@@ -85,4 +85,4 @@ def main(name):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else str(1 + len([*ROOT.glob("tests/fixtures/*")])))
+    main(sys.argv[1] if sys.argv[1:] else str(1 + len([*ROOT.glob("tests/fixtures/[0-9]*")])))
