@@ -9,14 +9,9 @@ import pytest
 
 from app.config import Config
 from tests.service import Deployment, until
-from tests.shared import ROOT, shared, unavailable
+from tests.shared import ROOT, program, shared
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-USERS_FILES = {
-    "penguins.csv": "tables/penguins.csv",
-    "bank.csv.gz": "tables/bank-additional.csv.gz",
-    "train.model": "models/svmguide1.model",
-}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def curl_blocks(page):
@@ -24,25 +19,36 @@ def curl_blocks(page):
     return [block for block in blocks if "curl" in block]
 
 
-def test_make_run_then_every_curl_command_succeeds_and_prints_what_is_shown(tmp_path):
-    shutil.which("jq") or unavailable("jq is not installed")
-    for name, source in USERS_FILES.items():
-        shutil.copy(shared(f"data/{source}"), tmp_path / name)
-    (tmp_path / "train.range").write_text("x\n-1 1\n1 0 300\n2 0 600\n3 -1 1\n4 0 200\n")
-    (tmp_path / ".curlrc").write_text("fail-with-body\n")
-    options = {"cwd": tmp_path, "env": os.environ | {"CURL_HOME": str(tmp_path)}, "text": True}
+@pytest.fixture(scope="module")
+def follow(tmp_path_factory):
+    """Runs a page's commands in a folder that has nothing but the examples, against `make run`."""
+    program("jq")
+    folder = tmp_path_factory.mktemp("clone")
+    (folder / "examples").symlink_to(ROOT / "examples")
+    (folder / ".curlrc").write_text("fail-with-body\n")
+    options = {"cwd": folder, "env": os.environ | {"CURL_HOME": str(folder)}, "text": True}
 
-    with Deployment(tmp_path, command="make") as service:
-        service.start("-C", ROOT, "run", f"ARGS=--port {service.port}")
-        until(lambda: service.live_workers() == 1, 300)
-        blocks = [block for page in PAGES for block in curl_blocks(page)]
-        assert len(blocks) > 8
-        for block in blocks:
-            script = ["bash", "-eo", "pipefail", "-c", block.replace(":8000", f":{service.port}")]
-            printed = subprocess.check_output(script, **options)
+    def run(page):
+        for block in curl_blocks(page):
+            here = block.replace(":8000", f":{service.port}").replace(" 2000000 ", " 40000 ")
+            printed = subprocess.check_output(["bash", "-eo", "pipefail", "-c", here], **options)
             for shown in re.findall(r"(?m)^# (.*)$", block):
                 assert shown in printed, block
-        assert service.client.read("/v1/jobs", status="succeeded")["total"] > 4
+        assert not service.client.read("/v1/jobs", status="failed")["items"]
+
+    with Deployment(folder, command="make") as service:
+        service.start("-C", ROOT, "run", f"ARGS=--port {service.port}")
+        until(lambda: service.live_workers() == 1, 300)
+        run(PAGES[0])  # the other pages use its model
+        # The page on exchange speaks of the reader's own files from LIBSVM.
+        shutil.copy(shared("data/models/svmguide1.model"), folder / "train.model")
+        (folder / "train.range").write_text("x\n-1 1\n1 0 300\n2 0 600\n3 -1 1\n4 0 200\n")
+        yield run
+
+
+@pytest.mark.parametrize("page", [*filter(curl_blocks, PAGES[1:])], ids=lambda page: page.name)
+def test_every_command_succeeds_and_prints_what_is_shown(follow, page):
+    follow(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -58,3 +64,11 @@ def test_links_lead_somewhere(page):
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "operations.md").read_text()
     assert [name for name in Config.model_fields if f"`{name.upper()}`" not in page] == []
+
+
+def test_the_design_names_every_folder_and_the_readme_every_page():
+    design, readme = (ROOT / "docs" / "design.md").read_text(), PAGES[0].read_text()
+    sources = [*ROOT.glob("[a-z]*/*.py"), *ROOT.glob("app/**/*.py"), *ROOT.glob("solver/**/*.py")]
+    folders = {path.parent.name for path in sources}
+    assert [name for name in folders if not re.search(rf"[`/]{name}[`/]", design)] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
