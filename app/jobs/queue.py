@@ -12,9 +12,15 @@ Error = error.DBOSException
 # would strand queued jobs at every upgrade.
 _VERSION = "1"
 _APPLICATION = "widemargin"
-_QUEUE = "tasks"
+# A worker takes one task from each lane. An id starts with its lane, so quick ones sort first.
+QUICK, USUAL = "quick", "task"
+_QUEUES = {USUAL: "tasks", QUICK: "quick-tasks"}
 _WORKFLOW = "task.v1"
-_POLLING_SECONDS = 2.0  # a look costs DBOS milliseconds, so workers `wake` it when there is work
+_POLLING_SECONDS = 5.0  # a look costs DBOS milliseconds, so workers `wake` it when there is work
+
+
+def lane_of(task_id: str) -> str:
+    return task_id.partition("_")[0]
 
 
 def migrate(database: sa.Engine) -> None:
@@ -35,7 +41,7 @@ class Queue:
         """In the caller's transaction, so that a task and its place in the queue exist together."""
         options: EnqueueOptions = {
             "workflow_name": _WORKFLOW,
-            "queue_name": _QUEUE,
+            "queue_name": _QUEUES[lane_of(task_id)],
             "workflow_id": task_id,
             "app_version": _VERSION,
             "priority": 1 if urgent else 2,
@@ -56,7 +62,7 @@ class Queue:
 
 
 def consume(database: sa.Engine, worker_id: str, run: Callable[[str], None]) -> None:
-    """From now on, call `run` with one task's id at a time, at least once for each task."""
+    """From now on, call `run` with each task's id, at least once, and one at a time in a lane."""
     DBOS(
         config={
             "name": _APPLICATION,
@@ -79,18 +85,19 @@ def consume(database: sa.Engine, worker_id: str, run: Callable[[str], None]) -> 
         thread.start()
         thread.join()
 
-    DBOSClient(system_database_engine=database, application_name=_APPLICATION).register_queue(
-        _QUEUE, worker_concurrency=1, polling_interval_sec=_POLLING_SECONDS
-    )
+    client = DBOSClient(system_database_engine=database, application_name=_APPLICATION)
+    for name in _QUEUES.values():
+        client.register_queue(name, worker_concurrency=1, polling_interval_sec=_POLLING_SECONDS)
     DBOS.launch()
 
 
 def requeue(worker_ids: Collection[str]) -> None:
     """Put the tasks that these workers hold back in the queue. Only a consumer can."""
     DBOS.recover_workflows(list(worker_ids))
-    wake()
+    for lane in _QUEUES:
+        wake(lane)
 
 
-def wake() -> None:
+def wake(lane: str) -> None:
     """Have this consumer look for a task now."""
-    DBOS.wake_queue(_QUEUE)
+    DBOS.wake_queue(_QUEUES[lane])

@@ -17,11 +17,12 @@ from app.db.tables import jobs, now, tasks, trials
 from app.errors import Notice
 from app.jobs import parts, racing, search
 from app.jobs.checks import Plan
-from app.jobs.queue import Queue
+from app.jobs.queue import QUICK, USUAL, Queue
 from app.jobs.schemas import JobRequest, Progress, Trial
 from app.problems import Problem
 
 SEARCH_SHARE = 0.75  # of the time limit; the rest is kept for the last fit
+_QUICK_ROWS, _QUICK_SECONDS = 2000, 10  # of a fit that need not wait behind a long one
 _FEW_ROWS = 10_000  # of a sample, whose folds are not worth a task each
 
 
@@ -203,8 +204,17 @@ class OpenJob:
             for some in [folds] if together else [[fold] for fold in folds]:
                 self.add_task(queue, Work(trials=path, folds=some))
 
+    @property
+    def _is_quick(self) -> bool:
+        plan = self.plan
+        return (
+            plan.small
+            and 0 < plan.rows <= _QUICK_ROWS
+            and self.request.time_limit <= _QUICK_SECONDS
+        )
+
     def add_task(self, queue: Queue, work: Work) -> None:
-        task_id = new_id("task")
+        task_id = new_id(QUICK if work.is_fit and self._is_quick else USUAL)
         row = {"id": task_id, "job_id": self.row.id, "work": work.model_dump(), "attempts": 0}
         self.connection.execute(tasks.insert(), row)
         queue.put(self.connection, task_id, urgent=work.is_fit or work.step in ("cut", "collect"))

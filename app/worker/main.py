@@ -4,24 +4,19 @@ import logging
 import threading
 import time
 
-import sqlalchemy as sa
-
 from app import logs
 from app.config import Config
 from app.datasets import uses
 from app.db import space
-from app.db.engine import Lookout
-from app.db.tables import tasks
 from app.jobs import queue, workers
 from app.jobs import service as jobs
 from app.loops import Loops
 from app.models import removal
 from app.startup import open_database
 from app.worker.child import Child
-from app.worker.runner import Runner
+from app.worker.lanes import Lanes
 
 _SWEEP_SECONDS = 60.0
-_SOON, _USUALLY = 0.01, 0.05  # seconds until the next look for work: just after some, and else
 
 
 def work(config: Config, worker_id: str, child: Child, stopping: threading.Event) -> None:
@@ -42,22 +37,21 @@ class _Worker:
         self._config, self._id, self._loops = config, worker_id, Loops()
         self._database = database = open_database(config)
         self._queue = queue.Queue(database)
-        self._runner = Runner(database, self._queue, child)
-        self._waiting = Lookout(database, sa.select(tasks.c.id).filter_by(owner=None).limit(1))
-        self._beaten_at, self._trust_from, self._worked_at = time.monotonic(), 0.0, 0.0
+        self._lanes = Lanes(config, database, child)
+        self._beaten_at, self._trust_from = time.monotonic(), 0.0
 
     def start(self) -> None:
         self._beat()
         self._trust_from = 0.0
-        queue.consume(self._database, self._id, self._runner.run)
+        queue.consume(self._database, self._id, self._lanes.run)
         self._loops.start("heartbeat", self._beat)
-        self._loops.start("queue", self._look_for_work)
-        self._loops.start("fitting process", self._runner.tend)
+        self._loops.start("queue", self._lanes.look_for_work)
+        self._loops.start("fitting process", self._lanes.tend)
         self._loops.start("recovery", self._recover)
         self._loops.start("housekeeping", self._sweep)
 
     def stop(self) -> None:
-        self._runner.leave()
+        self._lanes.leave()
         self._loops.stop()
         with self._database.begin() as connection:
             workers.sign_off(connection, self._id)
@@ -71,13 +65,6 @@ class _Worker:
             self._trust_from = time.monotonic() + timeout / 3
         self._beaten_at = time.monotonic()
         return min(2.0, timeout / 6)
-
-    def _look_for_work(self) -> float:
-        if self._runner.is_busy:
-            self._worked_at = time.monotonic()
-        elif self._waiting.rows():
-            queue.wake()
-        return _SOON if time.monotonic() - self._worked_at < 1 else _USUALLY
 
     def _recover(self) -> float:
         timeout, now = self._config.worker_timeout, time.monotonic()

@@ -60,7 +60,7 @@ class Runner:
     def is_busy(self) -> bool:
         return self._busy.locked()
 
-    def tend(self) -> float:
+    def tend(self) -> None:
         """Replace a fitting process that froze, or that died while idle."""
         self._child.kill_if_frozen()
         if self._busy.acquire(blocking=False):
@@ -69,7 +69,6 @@ class Runner:
                     self._child.is_ready(0)
             finally:
                 self._busy.release()
-        return 1.0
 
     def leave(self) -> None:
         """Hand the running task back, and take no other."""

@@ -206,3 +206,12 @@ def test_a_thousand_classes_stop_at_the_limit_and_train_without_one(local):
     assert local.read(whole)["certificate"]["status"] == "optimal"
     assert local.read(f"{whole}/boundaries?limit=1")["total"] == 499_500
     assert local.predict(whole, centres[:5].tolist())["predictions"] == [0, 1, 2, 3, 4]
+
+
+def test_a_quick_fit_passes_a_long_one(local):
+    long = local.submit(**slow_job())
+    until(lambda: local.read(f"/v1/jobs/{long['id']}")["status"] == "running")
+    usual, quick = local.submit(), local.submit(time_limit=5)
+    assert local.wait(quick)["status"] == "succeeded"
+    assert local.read(f"/v1/jobs/{usual['id']}")["status"] == "queued"
+    assert local.ok("POST", f"/v1/jobs/{long['id']}/cancel")["status"] == "cancelled"

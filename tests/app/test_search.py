@@ -86,7 +86,8 @@ def test_a_search_survives_a_candidate_that_runs_out_of_time(service, api):
     job = api.submit(**slow, search={"C": [0.01, 1e9]}, validation={"folds": 2}, time_limit=600)
     until(lambda: state(api, job)["progress"]["trials_done"])
     set_clock(service, job, 450)
-    children(children(service.processes[0])[0])[0].kill()
+    for fitter in children(children(service.processes[0])[0]):
+        fitter.kill()
     job = api.wait(job)
     assert [trial["status"] for trial in trials(api, job)] == ["succeeded", "time_limit"]
     assert api.read(f"/v1/models/{job['model']}")["params"]["C"] == 0.01
