@@ -31,6 +31,7 @@ class Config(BaseSettings):
     threads: PositiveInt | None = None
     job_memory: Bytes = ByteSize(4 << 30)
     model_cache_bytes: Bytes = ByteSize(512 << 20)
+    request_memory: Bytes = ByteSize(1 << 30)
     worker_timeout: float = Field(default=15, ge=2)
     job_history_days: PositiveFloat = 30
 
@@ -58,6 +59,11 @@ class Config(BaseSettings):
         """The cores that this process may use, under its affinity and its container's quota."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return max(1, int(min(cores or 1, cpu_quota())))
+
+    @property
+    def request_budget(self) -> int:
+        """A container's memory also holds the model cache, and perhaps workers."""
+        return int(min(self.request_memory, memory_limit() / 4))
 
     def for_worker(self, workers: int = 1, api_processes: int = 0) -> Self:
         """With its share of the cores, and of the memory that its container has left."""

@@ -67,6 +67,10 @@ class Unavailable(Failure):
     """A failure that should pass, such as a database that is restarting."""
 
 
+class Abandoned(Exception):
+    """The request's client has gone, so nobody is left to tell."""
+
+
 def notices(pairs: list[tuple[str, str]]) -> list[Notice]:
     return [Notice(code=code, detail=detail) for code, detail in pairs]
 

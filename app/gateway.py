@@ -1,17 +1,19 @@
-"""What every request passes first: its id, access, the limit on its body, metrics and the log."""
+"""What every request passes first: its id, access, its body's limit and turn, metrics, the log."""
 
 import asyncio
 import logging
 import random
 import re
+import tempfile
 import time
 
 from fastapi import FastAPI, Request
 from starlette.types import Message, Receive, Scope, Send
 
-from app import logs
+from app import admission, logs
 from app.errors import TooLarge, Unavailable
 from app.prediction.routes import answer
+from app.web.leaving import until_gone
 from app.web.replies import error_reply
 
 _PREDICT = re.compile(r"/v1/models/([^/]+)/predict")
@@ -20,6 +22,8 @@ _UPLOAD = re.compile(r"/v1/datasets|/v1/models/[^/]+/versions")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 _FREQUENT = ("/predict", "/infer", "/invocations", "/ping", "/live", "/ready", "/metrics")
+_HELD_BYTES = 1 << 20  # of a body that is still coming, or waits for its turn
+_MEMORY_PER_BYTE = 12  # of JSON, as Python's objects and then as columns
 _STOPPING = Unavailable("stopping", "The server stopped before it could answer. Retry.")
 
 
@@ -30,10 +34,31 @@ def _under(prefix: str, headers: list[tuple[bytes, bytes]]) -> list[tuple[bytes,
     ]
 
 
+def _in_turn(receive: Receive, ticket: admission.Ticket) -> Receive:
+    """A large body waits on disk, so that a slow sender holds no room, nor a queued one memory."""
+
+    async def whole() -> Message:
+        message = await receive()
+        if not message.get("more_body"):
+            return message
+        with tempfile.SpooledTemporaryFile(_HELD_BYTES, prefix="widemargin-") as file:
+            file.write(message["body"])
+            while message.get("more_body"):
+                file.write((message := await receive()).get("body", b""))
+            if message["type"] == "http.disconnect":
+                return message
+            await ticket.reserve(_MEMORY_PER_BYTE * file.tell())
+            file.seek(0)
+            return {"type": "http.request", "body": file.read()}
+
+    return whole
+
+
 class Gateway:
     def __init__(self, api: FastAPI) -> None:
         self.api, state = api, api.state
         self._guard, self._metrics = state.guard, state.metrics
+        self._budget = admission.Budget(state.config.request_budget)
         self._prefix: str = state.config.root_path
         self._upload_limits, self._body_limits = state.limits, state.predictor.limits
 
@@ -61,11 +86,14 @@ class Gateway:
         logs.request_id.set(request_id)
         scope["app"], status = self.api, 0
         prediction = _PREDICT.fullmatch(path) if method == "POST" else None
+        ticket = admission.Ticket(self._budget, lambda: until_gone(Request(scope, receive)))
+        admission.ticket.set(ticket)
 
         async def reply(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
+                ticket.release()  # a slow reader holds no room
                 own = [
                     (b"x-request-id", request_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
@@ -76,16 +104,18 @@ class Gateway:
 
         try:
             await self._guard.admit(method, path or "/", headers)
-            receive = self._limited(receive, path, headers.get("content-length", ""))
+            body = self._limited(receive, path, headers.get("content-length", ""), ticket)
             if prediction:
-                response = await answer(Request(scope, receive), prediction[1])
+                response = await answer(Request(scope, body), prediction[1])
                 await response(scope, receive, reply)
             else:
-                await self.api(scope, receive, reply)
+                await self.api(scope, body, reply)
         except (Exception, asyncio.CancelledError) as error:  # only a shutdown cancels a request
             if not status:
                 cause = error if isinstance(error, Exception) else _STOPPING
                 await error_reply(Request(scope), cause)(scope, receive, reply)
+        finally:
+            ticket.close()
 
         seconds = time.perf_counter() - began
         route = _PREDICT_ROUTE if prediction else getattr(scope.get("route"), "path", "other")
@@ -102,7 +132,9 @@ class Gateway:
             client=client,
         )
 
-    def _limited(self, receive: Receive, path: str, declared: str) -> Receive:
+    def _limited(
+        self, receive: Receive, path: str, declared: str, ticket: admission.Ticket
+    ) -> Receive:
         """Refuses a body by its declared size, and else as soon as it has passed the limit."""
         upload = _UPLOAD.fullmatch(path)
         limits = self._upload_limits if upload else self._body_limits
@@ -124,4 +156,4 @@ class Gateway:
             return message
 
         check(int(declared) if declared.isdecimal() else 0)
-        return counting
+        return counting if upload else _in_turn(counting, ticket)

@@ -4,7 +4,18 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks import batches, cells, idle, reasons, search, serving, text, training, unfamiliar
+from benchmarks import (
+    batches,
+    bounds,
+    cells,
+    idle,
+    reasons,
+    search,
+    serving,
+    text,
+    training,
+    unfamiliar,
+)
 from benchmarks.harness import Table
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -26,6 +37,7 @@ PARTS = {
         serving.overheads,
         idle.idle,
         serving.upload,
+        bounds.bounds,
         batches.batches,
         unfamiliar.unfamiliar,
         reasons.reasons,

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.datasets import service
-from app.datasets.schemas import THREE_POINTS, Dataset, FileOptions, UploadOptions
+from app.datasets.schemas import THREE_POINTS, Dataset, DatasetQuery, FileOptions, UploadOptions
 from app.schemas import Page
 from app.tables import read_file, writing
 from app.web.bodies import file_body, router, uploads
@@ -67,10 +67,10 @@ async def upload_dataset(
 
 
 @routes.get("")
-def list_datasets(database: Database, paging: Paged) -> Page[Dataset]:
+def list_datasets(database: Database, query: Annotated[DatasetQuery, Query()]) -> Page[Dataset]:
     """List datasets, newest first"""
     with database.connect() as connection:
-        return service.listing(connection, paging)
+        return service.listing(connection, query)
 
 
 @routes.get("/{id}", responses=problems(404))

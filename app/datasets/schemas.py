@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Notice
-from app.schemas import Strict
+from app.schemas import Paging, Strict
 from app.tables import Column, ReadOptions, Recognised
 
 THREE_POINTS = {"X": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
@@ -43,6 +43,12 @@ class Dataset(BaseModel):
     )
     warnings: list[Notice]
     created_at: datetime
+
+
+class DatasetQuery(Paging):
+    max_columns: int | None = Field(
+        default=None, ge=0, description="List only so many of each one's `columns`. 0 lists none."
+    )
 
 
 class DatasetRecord(BaseModel):

@@ -9,15 +9,20 @@ from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
+from app.admission import reserve, stop_if_gone
 from app.datasets import uses
-from app.datasets.schemas import Dataset, DatasetRecord, InlineDataset
+from app.datasets.schemas import Dataset, DatasetQuery, DatasetRecord, InlineDataset
 from app.db import blobs
 from app.db.engine import new_id, page
+from app.db.tables import blobs as blob_heads
 from app.db.tables import datasets
 from app.errors import InvalidInput, NotFound
-from app.schemas import Page, Paging
+from app.schemas import Page
 from app.tables import Limits, StoredTable, Table, from_json, load_table, write_table
 from app.tables.joining import joined
+
+# The table, and what is made of it: features, scores or a joined copy.
+_MEMORY_PER_STORED_BYTE = 3
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ def digest(file: Any) -> str:
 
 def insert(connection: sa.Connection, table: Packed, name: str | None, state: str) -> Dataset:
     blobs.write(connection, table.id, table.file)
+    stop_if_gone()
     row = {"id": table.id, "name": name or table.id, "description": table.description}
     statement = datasets.insert().values(**row, state=state).returning(datasets)
     return _described(connection.execute(statement).one())
@@ -64,7 +70,7 @@ def create(database: sa.Engine, table: Table, name: str | None, **about: Any) ->
         return insert(connection, ready, name, "listed")
 
 
-def find(connection: sa.Connection, reference: str) -> Dataset:
+def find(connection: sa.Connection, reference: str, max_columns: int | None = None) -> Dataset:
     """By id, or else the newest of that name."""
     named = (datasets.c.id == reference) | (datasets.c.name == reference)
     query = datasets.select().where(named, datasets.c.state != "deleted")
@@ -72,13 +78,13 @@ def find(connection: sa.Connection, reference: str) -> Dataset:
     row = None if "\0" in reference else connection.execute(query.limit(1)).first()
     if row is None:
         raise _not_found(reference)
-    return _described(row)
+    return _described(row, max_columns)
 
 
-def listing(connection: sa.Connection, paging: Paging) -> Page[Dataset]:
+def listing(connection: sa.Connection, asked: DatasetQuery) -> Page[Dataset]:
     query = datasets.select().where(datasets.c.state == "listed")
-    rows, total = page(connection, query.order_by(datasets.c.created_at.desc()), paging.slice)
-    return Page(items=[_described(row) for row in rows], total=total)
+    rows, total = page(connection, query.order_by(datasets.c.created_at.desc()), asked.slice)
+    return Page(items=[_described(row, asked.max_columns) for row in rows], total=total)
 
 
 def record(connection: sa.Connection, dataset_id: str) -> DatasetRecord:
@@ -99,6 +105,10 @@ def stored(database: sa.Engine, dataset_id: str) -> StoredTable:
 def load(database: sa.Engine, *ids: str) -> Table:
     """Several are joined."""
     with database.connect() as connection:
+        sizes = connection.scalars(sa.select(blob_heads.c.size).where(blob_heads.c.id.in_(ids)))
+        size = sum(sizes)
+    reserve(_MEMORY_PER_STORED_BYTE * size)
+    with database.connect() as connection:
         named = sa.select(datasets.c.id, datasets.c.name).where(datasets.c.id.in_(ids))
         names = dict(connection.execute(named).tuples().all())
         tables = {
@@ -107,6 +117,7 @@ def load(database: sa.Engine, *ids: str) -> Table:
             )
             for each in ids
         }
+    stop_if_gone()
     return joined(tables)
 
 
@@ -117,9 +128,8 @@ def resolve(
     if isinstance(source, InlineDataset):
         return [], from_json(source.X, source.y, limits)
     with database.connect() as connection:
-        found = [
-            find(connection, each) for each in ([source] if isinstance(source, str) else source)
-        ]
+        references = [source] if isinstance(source, str) else source
+        found = [find(connection, each, max_columns=0) for each in references]
     ids = [each.id for each in found]
     if twice := [each for each in ids if ids.count(each) > 1]:
         detail = f"dataset: {twice[0]} is listed twice. Name it once, and weigh rows with `weight`."
@@ -143,8 +153,9 @@ def delete(connection: sa.Connection, reference: str) -> None:
     uses.purge(connection)
 
 
-def _described(row: Any) -> Dataset:
-    return Dataset(id=row.id, name=row.name, created_at=row.created_at, **row.description)
+def _described(row: Any, max_columns: int | None = None) -> Dataset:
+    description = row.description | {"columns": row.description["columns"][:max_columns]}
+    return Dataset(id=row.id, name=row.name, created_at=row.created_at, **description)
 
 
 def _not_found(reference: str) -> NotFound:

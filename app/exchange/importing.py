@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+from app.admission import reserve
 from app.config import Config
 from app.errors import InvalidInput
 from app.exchange.archives import contents, wrong_members
@@ -35,6 +36,7 @@ def read_upload(
         paths = stack.enter_context(contents(file, limits))
         paths.sort(key=lambda path: bool(_RANGE.match(first_bytes(path, 100))))
         paths += stack.enter_context(contents(ranges, limits)) if ranges else []
+        reserve(5 * sum(path.stat().st_size for path in paths))  # parsed, stored and read again
         artifact = _read(paths, options, limits, config.max_classes)
         _check_size(artifact, limits, config.max_classes)
         # What is stored is what the cache will load, so it passes the same checks here.

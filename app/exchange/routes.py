@@ -3,6 +3,7 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from app import admission
 from app.exchange import exporting, importing
 from app.exchange.schemas import ExportOptions, ImportOptions
 from app.models import service
@@ -14,6 +15,8 @@ from app.web.context import Configuration, Database
 from app.web.replies import files, problems
 
 routes = router("/v1/models", "Export and import")
+
+_COPIES = 4  # of a model that are in memory while it is converted
 
 _THREE_POINTS = """svm_type c_svc
 kernel_type linear
@@ -44,6 +47,7 @@ def export_model(model: Stored, options: Annotated[ExportOptions, Query()]) -> R
     with its svm-scale range file if the model needs one. `onnx` has the preparation inside the
     graph. A model that the format cannot hold is refused with the reason.
     """
+    admission.reserve(_COPIES * model.bytes)
     file = exporting.export(model, options)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.content, headers=headers, media_type=file.media_type)
@@ -81,6 +85,7 @@ async def import_model(
         )
 
     def store() -> ModelVersion:
+        admission.stop_if_gone()
         with database.begin() as connection:
             return service.describe(connection, service.add(connection, name, facts, content))
 

@@ -1,11 +1,10 @@
 import asyncio
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
-from app.errors import InvalidInput
+from app import admission
 from app.insight import explanation, reasons
 from app.insight.own_values import KeepingReader
 from app.insight.plots import service as plots
@@ -25,7 +24,7 @@ from app.prediction.routes import Predicting, read_form
 from app.prediction.schemas import TWO_ROWS
 from app.prediction.service import Predictor
 from app.schemas import Paging, invalid_fields
-from app.tables import parse_json
+from app.tables.formats.json_text import parse_if_json
 from app.web.bodies import file_body, is_form, router
 from app.web.context import Database
 from app.web.replies import json_reply, problems
@@ -63,6 +62,7 @@ async def explain(
         rows = await read_form(request, _reader(predictor, model, options))
     else:
         body = await request.body()
+        await admission.watch()
         rows, options = await asyncio.to_thread(_read, predictor, model, options, body)
     return json_reply(await asyncio.to_thread(_explain, predictor, model, options, rows))
 
@@ -80,9 +80,7 @@ def _read(
     predictor: Predictor, model: Loaded, options: ExplainOptions, body: bytes
 ) -> tuple[Batch, ExplainOptions]:
     """The rows, and the options with those of a JSON body in place of the query's."""
-    document = None
-    with suppress(InvalidInput):  # it is then a file
-        document = parse_json(body, predictor.limits)
+    document = parse_if_json(body, predictor.limits)  # else it is a file
     if not (isinstance(document, dict) and document.keys() & {"X", "top"}) or "y" in document:
         return _reader(predictor, model, options).body(body), options
     try:
@@ -96,6 +94,7 @@ def _read(
 def _explain(
     predictor: Predictor, model: Loaded, options: ExplainOptions, rows: Batch
 ) -> dict[str, Any]:
+    admission.stop_if_gone()
     if options.by == "columns":
         return reasons.explain(predictor, model, rows, options.top)
     top = USUAL_TOP if options.top is None else options.top

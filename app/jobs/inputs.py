@@ -63,7 +63,7 @@ def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
         transforms=request.transforms,
         labels=request.labels,
     )
-    needed = [*(request.columns or ()), selection.target if request.task != "novelty" else None]
+    needed = {*(request.columns or ()), selection.target if request.task != "novelty" else None}
     for name in (name for name in forgotten if name in needed):
         detail = f"`forget` names {show(name)}, which the model needs. Take it out."
         raise InvalidInput("conflicting-columns", detail)
@@ -169,9 +169,8 @@ def unused_columns(
         names = [name for name in (*sparse, *table.cells) if name not in used]
     names = [name for name in names if name != selection.target or request.task == "novelty"]
     forgotten = names if request.forget == "unused" else request.forget or []
-    return [
-        name for name in names if request.forget != "unused" and name not in forgotten
-    ], forgotten
+    gone = set(forgotten)
+    return [name for name in names if name not in gone], forgotten
 
 
 def holdout_of(table: Table, selection: Selection, recipe: Recipe) -> tuple[Rows, Targets]:

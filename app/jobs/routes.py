@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
+from app import admission
 from app.db.engine import OUTAGES
 from app.jobs import batches, kernel_check, service, training
 from app.jobs.queue import Queue
@@ -112,6 +113,7 @@ class _Desk:
 
     async def take(self, asked: dict[str, Any], create: Callable[[Submission], Job]) -> Job:
         job = await run_in_threadpool(self._submission(asked).accept, create)
+        admission.release()
         log("job accepted", job_id=job.id)
         self._response.headers["Location"] = f"/v1/jobs/{job.id}"
         try:

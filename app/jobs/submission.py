@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
+from app.admission import stop_if_gone
 from app.config import Config
 from app.datasets import service as datasets
 from app.db import tags
@@ -58,6 +59,7 @@ class Submission:
                 stack.enter_context(datasets.packed(each)) if isinstance(each, Table) else each
                 for each in (dataset, holdout or [])
             ]
+            stop_if_gone()
             connection = stack.enter_context(self.database.begin())
             ids, held = (
                 each

@@ -10,20 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from app.errors import InvalidInput, Notice
+from app.admission import stop_if_gone
+from app.errors import Notice
 from app.features import Recipe
 from app.features.encoders.base import Intake
 from app.features.locating import locate_kept
-from app.tables import Cells, Frame, Limits, ReadOptions, Source, parse_file, parse_json
+from app.tables import Cells, Frame, Limits, ReadOptions, Source, parse_file
 from app.tables.cells import Indices
 from app.tables.formats import json
-from app.tables.formats.json_text import PIECE_BYTES
+from app.tables.formats.json_text import PIECE_BYTES, parse_if_json
 from app.tables.values import scalar_fault
 from solver.arrays import Rows
 
 _ROWS = re.compile(rb'\s*\{\s*"X"\s*:\s*\[')
 _CLOSING = re.compile(rb"\]\s*\}\s*\Z")
 _BETWEEN_ROWS = re.compile(rb"\]\s*(,)\s*\[")
+_LONGEST_PIECE = 8 * PIECE_BYTES
 _NO_OPTIONS = ReadOptions()
 
 
@@ -67,10 +69,8 @@ class Reader(NamedTuple):
         ):
             return batch
         if opening and self.options.format is self.options.encoding is None:
-            document: Any = {}
-            with suppress(InvalidInput):  # it may be JSON Lines, or in another encoding
-                document = parse_json(body, self.limits)
-            if len(document) == 1:
+            document = parse_if_json(body, self.limits)  # or JSON Lines, or in another encoding
+            if document and len(document) == 1:
                 return self.rows(document["X"], _may_have_booleans(body))
         with tempfile.NamedTemporaryFile(prefix="widemargin-") as file:
             file.write(body)
@@ -97,8 +97,11 @@ class Reader(NamedTuple):
         """
         closing, parts = _CLOSING.search(body, len(body) - 100), list[Any]()
         while closing and start < closing.start():
-            cut = _BETWEEN_ROWS.search(body, start + PIECE_BYTES)
+            cut = _BETWEEN_ROWS.search(body, start + PIECE_BYTES, start + _LONGEST_PIECE)
             end = cut.start(1) if cut else closing.start()
+            if end - start > _LONGEST_PIECE:
+                return None
+            stop_if_gone()
             piece, start = b"[%b]" % body[start:end], end + 1
             try:
                 parts.append(self._plain(orjson.loads(piece), _may_have_booleans(piece)))

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
+from app import admission
 from app.datasets import service as datasets
 from app.models.routes import Reference, Stored
 from app.prediction import drift, evaluation, reading, writing
@@ -66,6 +67,7 @@ async def answer(request: Request, reference: str) -> Response:
 
 async def read_form(request: Request, reader: reading.Reader) -> reading.Batch:
     async with uploads(request) as files:
+        await admission.watch()
         return await asyncio.to_thread(reader.file, files["file"].path)
 
 

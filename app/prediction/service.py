@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
+from app import admission
 from app.errors import InvalidInput, Notice
 from app.models.cache import Loaded, ModelCache
 from app.prediction import unfamiliar
@@ -84,7 +86,13 @@ class Predictor:
         if work < _INLINE_WORK:
             return task()
         lane = self._lane if work < _BULK_WORK else self._bulk_lane
-        return await asyncio.get_running_loop().run_in_executor(lane, task)
+        await admission.watch()
+
+        def if_wanted() -> T:
+            admission.stop_if_gone()
+            return task()
+
+        return await asyncio.get_running_loop().run_in_executor(lane, copy_context().run, if_wanted)
 
     async def run(
         self, model: Loaded, read: Callable[[], Batch], size: int, render: Callable[[Answer], T]
@@ -109,6 +117,7 @@ class Predictor:
 
     def bulk(self, model: Loaded, rows: Batch) -> Answer:
         """For callers that are already on a thread of their own."""
+        admission.stop_if_gone()
         return predict(model, rows, self._team)
 
 

@@ -4,6 +4,17 @@ from dataclasses import dataclass
 
 from app.errors import InvalidInput, TooLarge
 
+LONGEST = 1 << 24  # characters of a line or of one value
+
+_GAPS = 1 << 23
+
+
+def too_long(what: str) -> InvalidInput:
+    return InvalidInput(
+        "too-long",
+        f"{what} is longer than the limit of {LONGEST:,} characters. Shorten it, or leave it out.",
+    )
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -27,6 +38,17 @@ class Limits:
                 "too-many-rows",
                 f"The data has more than the limit of {self.rows:,} rows. "
                 "Send fewer, or raise WIDEMARGIN_MAX_ROWS.",
+            )
+
+    def check_gaps(self, cells: int, values: int, most_per_value: int = 100) -> None:
+        """Cells that a file leaves out cost it nothing, but take room in the table."""
+        self.check_bytes(8 * (cells - values))
+        if cells - values > max(_GAPS, most_per_value * values):
+            raise InvalidInput(
+                "too-sparse",
+                f"The data spreads {values:,} values over {cells:,} cells. Past {_GAPS:,} empty "
+                f"cells, the limit is {most_per_value} for each value. Give the rows the same "
+                "columns and remove stray cells, or send sparse features as LIBSVM.",
             )
 
     def check_features(self, count: int, where: str = "The data") -> None:

@@ -31,7 +31,7 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans
     "\u2212\u3000\u00a0\u202f\u2009\u2019\uffe5", "-    '\u00a5"
 )
 _CURRENCY = r"[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
-_UNIT = re.compile(rf"^([-+(]?) *({_CURRENCY}) *| *({_CURRENCY}|%) *(?=[-)]?$)")
+_UNIT = re.compile(rf"^([-+(]?) *({_CURRENCY}) *|(?<! ) *+({_CURRENCY}|%) *+(?=[-)]?$)")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:

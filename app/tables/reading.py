@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from app.admission import reserve
 from app.errors import InvalidInput
 from app.tables.formats import FORMATS, json
 from app.tables.formats.grid import Grid
@@ -15,6 +16,8 @@ from app.tables.limits import Limits
 from app.tables.options import ReadOptions
 from app.tables.table import Frame, Table
 
+# At the peak of reading, for each byte of the unpacked file. Other formats take less.
+_MEMORY_PER_BYTE = {"json": 12, "jsonl": 8, "arff": 40, "parquet": 8, "xlsx": 40}
 _ONE_LINE = (
     "The file seems to be one line: `curl -d` drops line breaks, and `--data-binary` does not."
 )
@@ -24,6 +27,7 @@ def parse_file(path: Path, source: Source) -> Frame:
     """The columns as they are written. Only how the file is written is guessed."""
     with unpacked(path, source) as plain:
         head = dialect.settle(plain, source)
+        source.reserve(_MEMORY_PER_BYTE.get(source.format, 4) * plain.stat().st_size)
         try:
             parsed = FORMATS[source.format].parse(plain, source)
             return frame_in(parsed, source) if isinstance(parsed, Grid) else parsed
@@ -34,7 +38,7 @@ def parse_file(path: Path, source: Source) -> Frame:
 
 
 def read_file(path: Path, options: ReadOptions, limits: Limits) -> Table:
-    table = typed(parse_file(path, Source(options, limits)), options)
+    table = typed(parse_file(path, Source(options, limits, reserve=reserve)), options)
     table.columns  # noqa: B018 (profiled here, in the caller's worker thread)
     return table
 

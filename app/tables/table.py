@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
+from app.admission import while_wanted
 from app.errors import Notice
 from app.tables.cells import Cells, Column, Indices, Value, plain_numbers
 from app.tables.names import LABELS, position_of, unnamed
@@ -83,7 +84,9 @@ class Table(Frame):
     @cached_property
     def columns(self) -> list[Column]:
         """The profiles. Of a LIBSVM file's features only the first thousand are listed."""
-        return self._sparse_profiles() + [cells.profile(n) for n, cells in self.cells.items()]
+        return self._sparse_profiles() + [
+            cells.profile(n) for n, cells in while_wanted(self.cells.items())
+        ]
 
     def column(self, name: str) -> Cells:
         return cast(Cells, super().column(name))

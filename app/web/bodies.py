@@ -14,10 +14,11 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import UploadFile
 
 from app.errors import InvalidInput
-from app.tables import parse_json
+from app.tables import Limits, parse_json
 from app.web.replies import problems
 
-SMALL_BODY = 1 << 17  # parsed in less time than a thread's turn
+_ROWS = ("X", "y", "matrix")  # the fields that hold data
+_MOST_VALUES = 200_000  # in all other fields, where each can become a fault to report
 
 
 class _Route(APIRoute):
@@ -38,10 +39,25 @@ class _Route(APIRoute):
             request.scope["headers"] = [*others, (b"content-type", b"application/json")]
             request = Request(request.scope, request.receive)
             request._body = body
-            request._json = await run_in_threadpool(parse_json, body, limits)
+            request._json = await run_in_threadpool(_document, body, limits)
             return await handle(request)
 
         return parse_first if self.body_field else handle
+
+
+def _document(body: bytes, limits: Limits) -> Any:
+    document = parse_json(body, limits)
+    boxes, count = [document] if type(document) is dict else [], 0
+    for box in boxes:
+        if (count := count + len(box)) > _MOST_VALUES:
+            raise InvalidInput(
+                "too-many-values",
+                f"Beside its rows, the request has more than the limit of {_MOST_VALUES:,} values. "
+                'Rows go in {"X": [...], "y": [...]}.',
+            )
+        values = (v for k, v in box.items() if k not in _ROWS) if type(box) is dict else box
+        boxes += [value for value in values if type(value) in (list, dict)]
+    return document
 
 
 def router(prefix: str, tag: str) -> APIRouter:

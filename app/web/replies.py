@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.db.engine import OUTAGES, outage
-from app.errors import Failure, InvalidInput, Refusal, Unavailable
+from app.errors import Abandoned, Failure, InvalidInput, Refusal, Unavailable
 from app.logs import log, log_exception, request_id
 from app.problems import Problem
 from app.schemas import invalid_fields
@@ -58,7 +58,7 @@ def json_reply(content: object, status: int = 200) -> Response:
 
 
 def error_reply(request: Request, error: Exception) -> Response:
-    if isinstance(error, ClientDisconnect):
+    if isinstance(error, ClientDisconnect | Abandoned):
         return Response(status_code=499)  # for the log and the metrics
     problem = _problem(request, error)
     headers: Mapping[str, str] | None = getattr(error, "headers", _HEADERS.get(problem.status))

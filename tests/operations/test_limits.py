@@ -3,19 +3,16 @@
 import gzip
 import socket
 
-import psutil
 import pytest
 
+from tests.operations import extremes
 from tests.service import THREE_POINTS, Deployment, problem
 
 
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("limits")) as own:
-        server = own.serve()
-        own.client.train(own.client.upload(b"a,b,y\n3,3,1\n1,1,0\n")["id"], model="m")
-        cap = server.memory_info().data + (600 << 20)
-        server.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+        extremes.serve_capped(own)
         yield own
 
 
@@ -52,6 +49,15 @@ def test_a_streamed_body_is_counted_as_it_comes(capped, path):
 def test_a_dataset_past_a_limit_is_refused_by_its_name(capped, content, setting):
     reply = capped.client.post("/v1/datasets", content=content())
     assert f"WIDEMARGIN_{setting}" in problem(reply, 422)
+
+
+CASES = extremes.cases(8)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_extreme_input_is_read_or_refused_by_its_cause(capped, name):
+    for route, body in CASES[name].bodies():
+        extremes.check(CASES[name], capped.client.post(route, content=body))
 
 
 def test_ten_million_sparse_features_train(capped):

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 
 import sqlalchemy as sa
 
@@ -21,16 +22,20 @@ _LANE = ThreadPoolExecutor(1, "plot")
 
 
 async def plot(database: sa.Engine, model: Loaded, query: PlotQuery) -> bytes:
-    return await asyncio.wrap_future(_LANE.submit(_plot, database, model, query))
+    return await asyncio.wrap_future(
+        _LANE.submit(copy_context().run, _plot, database, model, query)
+    )
 
 
 async def plot_reasons(predictor: Predictor, model: Loaded, query: PlotQuery) -> bytes:
-    return await asyncio.wrap_future(_LANE.submit(_plot_reasons, predictor, model, query))
+    return await asyncio.wrap_future(
+        _LANE.submit(copy_context().run, _plot_reasons, predictor, model, query)
+    )
 
 
 async def ranking(database: sa.Engine, model: Loaded) -> Ranking:
     """It takes its turn among the plots, since it too loads the training rows."""
-    return await asyncio.wrap_future(_LANE.submit(_ranking, database, model))
+    return await asyncio.wrap_future(_LANE.submit(copy_context().run, _ranking, database, model))
 
 
 def _ranking(database: sa.Engine, model: Loaded) -> Ranking:

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from app.admission import while_wanted
 from app.errors import InvalidInput
 from app.tables.cells import Cells, plain_numbers
 from app.tables.formats.grid import coded
-from app.tables.formats.source import Source
+from app.tables.formats.source import Source, filled_lines
 from app.tables.names import LABELS, counted, show
 from app.tables.table import Frame
 
@@ -56,9 +57,7 @@ class _Attribute:
 
 def parse(path: Path, source: Source) -> Frame:
     with source.text(path) as text:
-        lines = (
-            (n, line.strip()) for n, line in enumerate(text, 1) if line.strip()[:1] not in ("", "%")
-        )
+        lines = ((number, line.strip()) for number, line in filled_lines(text, "%"))
         attributes = list(_header(lines))
         source.limits.check_columns(min(len(attributes), _MOST_NAMED))
         rows, columns, values, n_rows, is_sparse = [], [], [], 0, False
@@ -80,13 +79,13 @@ def parse(path: Path, source: Source) -> Frame:
         return _as_features(
             entries, attributes, (others or [len(attributes) - 1])[0], n_rows, source
         )
-    source.limits.check_columns(len(attributes))
-    source.limits.check_bytes(8 * (n_rows * len(attributes) - entries.height))
+    source.check_shape(n_rows, len(attributes))
+    source.limits.check_gaps(n_rows * len(attributes), entries.height, _MOST_NAMED)
     source.found |= {"header": True, "decimal": "."}
     parts = entries.partition_by("column", as_dict=True)
     cells = {
         each.name: _cells(each, parts.get((j,), entries.clear()), n_rows)
-        for j, each in enumerate(attributes)
+        for j, each in while_wanted(enumerate(attributes))
     }
     return source.frame(n_rows, cells)
 
@@ -134,10 +133,9 @@ def _header(lines: Iterator[tuple[int, str]]) -> Iterator[_Attribute]:
 
 def _row(number: int, line: str, width: int) -> tuple[list[int], list[str | None]]:
     tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
-    positions = list(range(width)) if tokens[:1] != ["{"] else None
     if "{" in tokens[1:]:
         raise _broken(number, "a row's own weight is not read. Make the weights an attribute")
-    if positions is None:
+    if tokens[:1] == ["{"]:
         indices, tokens = tokens[1:-1:2], tokens[2::2]
         positions = [
             int(index)
@@ -159,6 +157,8 @@ def _row(number: int, line: str, width: int) -> tuple[list[int], list[str | None
         raise InvalidInput(
             "ragged-row", f"{detail} Write ? for a missing one, and quote any with spaces."
         )
+    else:
+        positions = list(range(width))
     return positions, [None if token == "?" else _unquoted(token) for token in tokens]
 
 

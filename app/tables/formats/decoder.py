@@ -13,7 +13,6 @@ from typing import Any
 
 import polars as pl
 
-_MEMORY_FLOOR = 2 << 30  # the libraries reserve much that they never touch
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
 _MICROSECONDS = {"d": 864e8, "h": 36e8, "min": 6e7, "t": 6e7, "s": 1e6, "ms": 1e3, "us": 1}
@@ -31,6 +30,11 @@ def decode_parquet(path: str, folder: Path, rows: int, size: int) -> dict[str, A
         return found | {"nested": nested}
     batches = []
     for batch in scan.collect_batches(chunk_size=16_384):
+        # As strings, categories would each be copied for every row.
+        coded = (column for column in batch if column.dtype in (pl.Categorical, pl.Enum))
+        length = sum(int(column.cat.len_bytes().cast(pl.Int64).sum()) for column in coded)
+        if found["size"] + length > size:
+            return found | {"size": found["size"] + length}
         batches.append(pl.DataFrame([_simplified(column) for column in batch]))
         for column in batches[-1]:
             if column.dtype == pl.String:
@@ -119,7 +123,10 @@ def decode_sheet(path: str, folder: Path, wanted: str | None) -> dict[str, Any]:
     if sheet.width == 1:  # a cover with a few remarks, if a table follows
         sheet = next((other for other in filled if other.width > 1), sheet)
     rows = sheet.to_python(skip_empty_area=False)
+    room = len(rows) * len(rows[0])
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if (room := room - len(rows[top + 1 : bottom + 1]) * (left < len(rows[0]))) < 0:
+            raise ValueError("corrupt: its merged cells overlap")
         for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
             row[left] = rows[top][left]
     columns = list(zip(*rows, strict=True))[(sheet.start or (0, 0))[1] :]
@@ -141,17 +148,20 @@ def _as_text(cell: object) -> str:
 
 
 def _cap_memory(size: int) -> None:
+    """To so many bytes more than it has now."""
     if sys.platform == "linux":
         import resource
 
-        cap, hard = _MEMORY_FLOOR + 4 * size, resource.getrlimit(resource.RLIMIT_DATA)[1]
+        pl.Series([1, 0]).to_frame().sort(pl.first())  # starts the threads, whose stacks count
+        held = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        cap, hard = held + size, resource.getrlimit(resource.RLIMIT_DATA)[1]
         resource.setrlimit(resource.RLIMIT_DATA, (cap if hard < 0 else min(cap, hard), hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 if __name__ == "__main__":
     asked = json.loads(sys.argv[1])
-    _cap_memory(asked["size"])
+    _cap_memory(asked["memory"])
     try:
         if asked["format"] == "parquet":
             facts = decode_parquet(

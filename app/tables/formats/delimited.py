@@ -6,9 +6,11 @@ numbers, so any other block goes to the standard library's reader, which is slow
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 import polars as pl
 
@@ -16,18 +18,22 @@ from app.errors import InvalidInput
 from app.tables.formats.grid import SAMPLE_CELLS, SAMPLE_ROWS, Block, Grid, Record
 from app.tables.formats.source import BLOCK, Source, go_to, next_block
 from app.tables.formats.unpacking import count_lines
+from app.tables.limits import LONGEST, too_long
 
 SIGNATURE = ""
 
 _OTHER_LINES = 100  # that a table may have above and below its rows
+_MOST_RAGGED = 1000  # that are gathered before they are judged
 
-csv.field_size_limit(1 << 24)
+csv.field_size_limit(LONGEST)
 
 
 def parse(path: Path, source: Source) -> Grid:
     first = (source.options.skip_rows or 0) + 1
     with source.text(path) as text:
-        lines, size = count_lines(text, r"[ \t;,|]*\w", first + _OTHER_LINES, source.limits)
+        lines, size = count_lines(
+            text, r"[ \t;,|]*\w", first + _OTHER_LINES, source.limits, quotes=True
+        )
         go_to(text, first)
         sample = _sample(text, first, source)
     return Grid(
@@ -37,14 +43,34 @@ def parse(path: Path, source: Source) -> Grid:
     )
 
 
-def _records(lines: Iterable[str], line: int, source: Source) -> Iterator[Record]:
+def _empty_run(source: Source) -> re.Pattern[str]:
+    delimiter = re.escape(source.found["delimiter"])
+    quoted = rf'|(?<![^{delimiter}\n])""(?=[{delimiter}\n])' if source.found["quotes"] else ""
+    return re.compile(rf"(?:[\s{delimiter}]++{quoted})*+")
+
+
+def _is_empty(block: str, source: Source) -> bool:
+    return _empty_run(source).fullmatch(block) is not None
+
+
+def _records(block: str, text: TextIO, line: int, source: Source) -> Iterator[tuple[Record, int]]:
+    """Each with the number of rows that it stands for, since a run of empty ones is one step.
+
+    Blank lines have no cells. A quoted value may run on past the block, into the `text`.
+    """
     delimiter, quotes = source.found["delimiter"], source.found["quotes"]
-    if delimiter == " ":
-        lines = (each.replace("\t", " ").strip() + "\n" for each in lines)
-    else:
-        lines = (each.rstrip(" \n") + "\n" for each in lines)
+    buffer, empty_run = io.StringIO(block), _empty_run(source)
+
+    def lines() -> Iterator[str]:
+        for each in chain(buffer, iter(text.readline, "")):
+            if len(each) > BLOCK:  # before it becomes an object for each of its cells
+                source.limits.check_columns(each.count(delimiter) + 1)
+            yield (
+                each.replace("\t", " ").strip() if delimiter == " " else each.rstrip(" \n")
+            ) + "\n"
+
     reader = csv.reader(
-        lines,
+        lines(),
         delimiter=delimiter,
         quotechar='"' if quotes else None,
         skipinitialspace=True,
@@ -54,9 +80,22 @@ def _records(lines: Iterable[str], line: int, source: Source) -> Iterator[Record
     try:
         for cells in reader:
             record = Record(start, [cell.strip() for cell in cells], line + reader.line_num)
-            start = record.end
-            yield record
+            yield record, 1
+            start, at = record.end, buffer.tell()
+            if not any(record.cells) and (found := empty_run.match(block, at)):
+                run = block[at : block.rfind("\n", at, found.end()) + 1]
+                filled = run.rstrip(None if delimiter == " " else " \n")
+                empty = filled.count("\n") + bool(filled)
+                for kind, count in (([""], empty), ([], run.count("\n") - empty)):
+                    if count:
+                        yield Record(start, kind, start + count), count
+                        start, line = start + count, line + count
+                at = buffer.seek(at + len(run))
+            if at == len(block):
+                return
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"The quoted value that starts on line {start}") from None
         raise InvalidInput(
             "broken-line",
             f"Line {start} cannot be split into values ({error}). Close each quote right before "
@@ -65,52 +104,57 @@ def _records(lines: Iterable[str], line: int, source: Source) -> Iterator[Record
         ) from None
 
 
-def _sample(lines: Iterable[str], line: int, source: Source) -> list[Record]:
-    def checked() -> Iterator[str]:
-        for each in lines:  # before a line becomes an object for each of its cells
-            if len(each) > BLOCK:
-                source.limits.check_columns(each.count(source.found["delimiter"]) + 1)
-            yield each
-
-    records, n_cells = [], 0
-    for record in islice(_records(checked(), line, source), 1_000_000):
-        if any(record.cells):
-            records.append(record)
-            n_cells += len(record.cells)
-        if len(records) >= SAMPLE_ROWS or (n_cells > SAMPLE_CELLS and len(records) > 5):
-            break
+def _sample(text: TextIO, line: int, source: Source) -> list[Record]:
+    records, n_cells, empty = [], 0, 0
+    while block := next_block(text, BLOCK // 8):
+        for record, count in _records(block, text, line, source):
+            line = record.end
+            if any(record.cells):
+                records.append(record)
+                n_cells += len(record.cells)
+            elif record.cells:
+                source.check_empty_rows(empty := empty + count, len(records))
+            if len(records) >= SAMPLE_ROWS or (n_cells > SAMPLE_CELLS and len(records) > 5):
+                return records
     return records
 
 
 def _blocks(path: Path, line: int, width: int, source: Source) -> Iterator[Block]:
     """Blank lines at the end of the file are no rows."""
-    schema, nothing = dict.fromkeys(map(str, range(width)), pl.String), [None] * width
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    nothing = pl.DataFrame(schema=schema)
+
+    def gathered(rows: dict[int, list[str]], ragged: dict[int, Record], span: int) -> Block:
+        frame = pl.DataFrame([*rows.values()], schema=schema, orient="row") if rows else nothing
+        return Block(frame, ragged, [*rows], span)
+
     with source.text(path) as text:
         go_to(text, line)
         blank = 0
         while block := next_block(text, min(max(BLOCK, 4096 * width), 8 * BLOCK)):
-            end = line + block.count("\n") + (not block.endswith("\n"))
             frame = None if blank else _split_regular(block, schema, source)
             if frame is not None:
-                line = end
+                line += block.count("\n")
                 yield Block(frame, {})
                 continue
-            rows, ragged = list[list[str] | list[None]](), {}
-            # A quoted value may run on past the block.
-            for record in _records(
-                chain(io.StringIO(block), iter(text.readline, "")), line, source
-            ):
-                line, blank = record.end, blank + (not record.cells)
-                if record.cells:
-                    source.limits.check_bytes(8 * width * blank)
-                    rows += [nothing] * blank
-                    blank = 0
-                    if len(record.cells) != width and any(record.cells):
-                        ragged[len(rows)] = record
-                    rows.append(record.cells if len(record.cells) == width else nothing)
-                if line >= end:
-                    break
-            yield Block(pl.DataFrame(rows, schema=schema, orient="row"), ragged)
+            rows, ragged, span = dict[int, list[str]](), dict[int, Record](), 0
+            for record, count in _records(block, text, line, source):
+                line = record.end
+                if not record.cells:
+                    blank += count
+                    continue
+                span, blank = span + blank + count, 0
+                if not any(record.cells):
+                    continue
+                if len(record.cells) == width:
+                    rows[span - 1] = record.cells
+                    continue
+                ragged[span - 1] = record
+                if len(ragged) == _MOST_RAGGED:
+                    yield gathered(rows, ragged, span)
+                    rows, ragged, span = {}, {}, 0
+            if span:
+                yield gathered(rows, ragged, span)
 
 
 def _split_regular(
@@ -118,7 +162,12 @@ def _split_regular(
 ) -> pl.DataFrame | None:
     """The block's cells, provided that every line is a full row and quotes only wrap values."""
     delimiter, quoted = source.found["delimiter"], source.found["quotes"] and '"' in block
-    if (quoted and (delimiter == " " or block.count('"') % 2)) or len(schema) == 1:
+    if quoted and (delimiter == " " or block.count('"') % 2):
+        return None
+    # polars would pad each short line to the full width, and a lone empty cell may be no row.
+    if block.count("\n") * max(2, len(schema)) > len(block) + 1 or _is_empty(block, source):
+        return None
+    if len(schema) == 1 and (quoted or re.search(r"\n\s", f"\n{block}")):
         return None
     if delimiter == " ":
         single = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ")

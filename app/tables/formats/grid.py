@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from app.admission import while_wanted
 from app.errors import Notes
 from app.tables.cells import EXACT_INTEGERS, Cells, Floats, plain_numbers
 from app.tables.names import listing, show
@@ -15,6 +16,7 @@ from app.tables.notation import LEADING_ZERO, Notation, to_number
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000
 
+_FEW_ROWS = 1000  # that Python codes in less time than polars takes to begin
 _FEW_SPELLINGS = 100  # of fractions in a column, which may then be labels
 
 
@@ -25,10 +27,13 @@ class Record(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Rows as strings. An empty one is all nulls, and so is each of the `ragged`, by its place."""
+    """`rows` of strings. Where empty or `ragged` ones were left out, `places` numbers the others
+    among the `span` that the block had."""
 
     rows: pl.DataFrame
     ragged: dict[int, Record]
+    places: list[int] | None = None
+    span: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,10 @@ def empty_rows(frame: pl.DataFrame) -> pl.Series:
 
 def coded(texts: pl.Series) -> Cells:
     """Strings as they are written, with no type yet."""
+    if len(texts) < _FEW_ROWS:
+        places: dict[str, int] = {}
+        own = [places.setdefault(text, len(places)) if text else -1 for text in texts.to_list()]
+        return Cells("text", codes=np.array(own, np.int32), levels=[*places])
     levels = texts.drop_nulls().unique(maintain_order=True)
     levels = levels.filter(levels != "")
     codes = texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
@@ -95,7 +104,7 @@ class ColumnReader:
             for j in late:
                 texts[j].append(block.to_series(j))
         cells = {}
-        for j, name in enumerate(self.names):
+        for j, name in while_wanted(enumerate(self.names)):
             if texts.get(j):
                 cells[name] = coded(pl.concat(texts.pop(j)).str.strip_chars())
             else:

@@ -10,11 +10,14 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from app.admission import stop_if_gone
 from app.errors import InvalidInput
 from app.tables.formats.source import Source
 from app.tables.formats.unpacking import AS_BINARY, damaged
@@ -30,8 +33,8 @@ _ENVIRONMENT = {
 }
 
 
-def decode(path: Path, source: Source) -> tuple[dict[str, Any], pl.DataFrame]:
-    """What the decoder found, and its table, which is empty where it stopped early."""
+def decode(path: Path, source: Source, memory: int) -> tuple[dict[str, Any], pl.DataFrame]:
+    """What a decoder with so much `memory` found, and its table: empty where it stopped early."""
     with tempfile.TemporaryDirectory() as folder:
         request = {
             "format": source.format,
@@ -39,30 +42,41 @@ def decode(path: Path, source: Source) -> tuple[dict[str, Any], pl.DataFrame]:
             "folder": folder,
             "rows": source.limits.rows,
             "size": source.limits.upload_bytes,
+            "memory": memory,
             "sheet": source.options.sheet,
         }
-        try:
-            child = subprocess.run(
-                [sys.executable, "-P", str(_DECODER), json.dumps(request)],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-                timeout=_SECONDS,
-                env=os.environ | _ENVIRONMENT,
-            )
-        except subprocess.TimeoutExpired as error:
-            raise _failure(source, f"decoding it took more than {_SECONDS} seconds") from error
-        except subprocess.CalledProcessError as error:
-            raise _failure(source, f"memory: the decoder ended with {error.returncode}") from error
-        found, table = json.loads(child.stdout), Path(folder) / "table"
+        found, table = json.loads(_run(request, source)), Path(folder) / "table"
         if "failure" in found:
             raise _failure(source, found["failure"].partition("\n")[0])
+        source.reserve(3 * found.get("size", 0) * table.exists())
         frame = pl.read_ipc(table.read_bytes()) if table.exists() else pl.DataFrame()
     if durations := found.get("durations"):
         source.notes.add(
             "durations-read", f"Durations were read as seconds, in {listing(durations)}."
         )
     return found, frame
+
+
+def _run(request: dict[str, Any], source: Source) -> bytes:
+    deadline = time.monotonic() + _SECONDS
+    with subprocess.Popen(
+        [sys.executable, "-P", str(_DECODER), json.dumps(request)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | _ENVIRONMENT,
+    ) as child:
+        try:
+            while time.monotonic() < deadline:
+                stop_if_gone()
+                with suppress(subprocess.TimeoutExpired):
+                    printed = child.communicate(timeout=0.2)[0]
+                    if child.returncode:
+                        raise _failure(source, f"memory: the decoder ended with {child.returncode}")
+                    return printed
+        finally:
+            child.kill()
+    raise _failure(source, f"decoding it took more than {_SECONDS} seconds")
 
 
 def _failure(source: Source, cause: str) -> InvalidInput:
@@ -72,6 +86,9 @@ def _failure(source: Source, cause: str) -> InvalidInput:
     if re.match("(?i)memory", cause):
         cause = f"it asks for far more memory than {source.limits.bytes_setting} allows"
         cure = f"If it is that large, raise the setting. {AS_BINARY}"
+        if source.format == "xlsx":
+            cause = "it asks for far more memory than a workbook of its size needs"
+            cure = "Remove stray cells and long texts that are repeated, or save it as CSV."
     return InvalidInput(
         "unreadable-file", f"The file cannot be read as {source.format}: {cause[:300]}. {cure}"
     )

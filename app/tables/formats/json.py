@@ -8,9 +8,11 @@ from typing import Any, TextIO
 import numpy as np
 from scipy.sparse import csr_array
 
+from app.admission import stop_if_gone
 from app.errors import InvalidInput
 from app.tables.formats.json_text import parse_json
-from app.tables.formats.source import Source, no_rows
+from app.tables.formats.source import BLOCK, Source, filled_lines, no_rows
+from app.tables.formats.unpacking import count_lines
 from app.tables.names import LABELS, counted, listing, position_of, show, unnamed
 from app.tables.table import Frame
 
@@ -23,7 +25,11 @@ def parse(path: Path, source: Source) -> Frame:
     with source.text(path) as text:
         if source.format == "jsonl":
             return _from_rows(_lines(text, source), None, source)
-        document = parse_json(text.read().encode(), source.limits)
+        content = bytearray()
+        while block := text.read(BLOCK):
+            content += block.encode()
+    document = parse_json(content, source.limits)
+    del content
     if not isinstance(document, dict):
         return from_form(document, None, source)
     scalar = not any(type(value) in (list, dict) for value in document.values())
@@ -40,11 +46,14 @@ def parse(path: Path, source: Source) -> Frame:
 
 
 def _lines(text: TextIO, source: Source) -> Iterator[Any]:
-    filled = ((number, line) for number, line in enumerate(text, 1) if line.strip())
-    for row, (number, line) in enumerate(filled):
-        source.limits.check_rows(row + 1)
+    limits, empty = source.limits, 0
+    count_lines(text, r"[ \t]*\S", 0, limits)
+    for row, (number, line) in enumerate(filled_lines(text)):
+        limits.check_rows(row + 1)
+        if len(line) < 9 and line.strip() in ("{}", "[]"):
+            source.check_empty_rows(empty := empty + 1, row + 1 - empty, one_by_one=True)
         try:
-            yield parse_json(line.rstrip().encode(), source.limits, line=number)
+            yield parse_json(line.rstrip().encode(), limits, line=number)
         except InvalidInput as refusal:
             source.fault(row, refusal)
             yield None
@@ -167,14 +176,18 @@ def _from_objects(rows: Iterable[Any], _: Any, source: Source) -> tuple[int, dic
             source.fault(n_rows - 1, _wrong_shape(n_rows - 1, row, "an object"))
             continue
         for name, value in row.items():
-            column = columns.setdefault(name, [])
+            if (column := columns.get(name)) is None:
+                source.limits.check_columns(len(columns) + 1)
+                column = columns[name] = []
             if len(column) < n_rows - 1:
                 pad(name, n_rows - 1)
             column.append(value)
         # Rows with keys of their own make a table far larger than their text.
         n_values += len(row)
-        source.limits.check_columns(len(columns))
-        source.limits.check_bytes(8 * (n_rows * len(columns) - n_values))
+        if n_rows * len(columns) > n_values:
+            source.limits.check_gaps(n_rows * len(columns), n_values)
+        if not n_rows % 1024:
+            stop_if_gone()
     for name in [name for name, column in columns.items() if len(column) < n_rows]:
         pad(name, n_rows)
     return n_rows, columns

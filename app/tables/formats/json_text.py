@@ -3,16 +3,19 @@
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import orjson
 
+from app.admission import stop_if_gone
 from app.errors import InvalidInput
-from app.tables.limits import Limits
+from app.tables.limits import LONGEST, Limits, too_long
 from app.tables.names import show
 
 PIECE_BYTES = 1 << 18
+
+_MALFORMED = ("invalid-json", "not-finite")
+_FEW_BOXES = 1 << 20  # arrays and objects, of about 70 bytes each in memory
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 # The closing quote is optional, so that a string left open is scanned only once.
@@ -28,18 +31,51 @@ _REOPEN = {"[": "[", "{": f'{{"{_BEFORE}":'}
 _CLOSE = {"[": f',"{_AFTER}"]', "{": f',"{_AFTER}":0}}'}
 
 
-def parse_json(text: bytes, limits: Limits, *, line: int = 1, nan: bool = False) -> Any:
+def parse_json(text: bytes | bytearray, limits: Limits, *, line: int = 1, nan: bool = False) -> Any:
     """`line` is where the text starts in its file. With `nan`, NaN is null, as Python writes it."""
     if nan and b"NaN" in text:
         text = _STRING_OR_NAN.sub(lambda found: b"null" if found[0] == b"NaN" else found[0], text)
     if len(text) > 2 * PIECE_BYTES:
-        # A fault's line and column are only known in the whole text.
-        with suppress(InvalidInput, LookupError):
+        _check_boxes(text, limits)
+        try:
             return parse_in_pieces(text, limits, PIECE_BYTES)
+        except LookupError:
+            pass
+        except InvalidInput as refusal:  # a fault's line and column are known only in the whole
+            if refusal.slug not in _MALFORMED:
+                raise
     return _parse_whole(text, limits, line)
 
 
-def _parse_whole(body: bytes, limits: Limits, line: int = 1) -> Any:
+def parse_if_json(text: bytes, limits: Limits) -> Any:
+    """None if it is malformed. One that is past a limit is refused."""
+    try:
+        return parse_json(text, limits)
+    except InvalidInput as refusal:
+        if refusal.slug not in _MALFORMED:
+            raise
+        return None
+
+
+def _check_boxes(text: bytes | bytearray, limits: Limits) -> None:
+    """Refuses, unparsed, a text that is mostly brackets and would take 20 times its size."""
+    if text.count(b"[") + text.count(b"{") <= max(_FEW_BOXES, len(text) // 8):
+        return
+    boxes = size = 0
+    for piece, _ in _cut(text, PIECE_BYTES):
+        bare = _ANY_STRING.sub(b"0", piece).translate(None, b" \t\r\n")
+        boxes, size = boxes + bare.count(b"[") + bare.count(b"{"), size + len(bare)
+        if boxes > _FEW_BOXES and 7 * boxes > 2 * size:  # a row of one digit has 4 bytes
+            raise InvalidInput(
+                "invalid-rows",
+                f"The JSON has more than the limit of {_FEW_BOXES:,} arrays and objects that hold "
+                "next to nothing. Send each row as one array or object of values.",
+            )
+        if boxes > _FEW_BOXES and 8 * boxes > size:
+            limits.check_rows(boxes - 100)  # a few are around the rows
+
+
+def _parse_whole(body: bytes | bytearray, limits: Limits, line: int = 1) -> Any:
     try:
         value = orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
@@ -83,7 +119,7 @@ def _explain(error: orjson.JSONDecodeError, limits: Limits, line: int) -> Invali
     )
 
 
-def parse_in_pieces(text: bytes, limits: Limits, size: int) -> Any:
+def parse_in_pieces(text: bytes | bytearray, limits: Limits, size: int) -> Any:
     """Parsing holds the GIL, so a large text is parsed in pieces, with other requests in between.
     In one piece, 10 MB would hold up every prediction for about 70 ms.
 
@@ -99,17 +135,44 @@ def parse_in_pieces(text: bytes, limits: Limits, size: int) -> Any:
             (box.extend if type(box) is list else box.update)(part)
             part = inner
         cut = list(_left_open(document, depth))
+        _check_lengths(cut, limits)
     return document
 
 
-def _pieces(text: bytes, size: int) -> Iterator[tuple[bytes, int]]:
-    """The text cut before commas, each piece made whole JSON, and the depth at which it ends."""
+def _check_lengths(boxes: list[Any], limits: Limits) -> None:
+    """An array holds rows or one row's values, but a tensor's `data` holds all of them."""
+    key = None
+    for outer, box in zip([None, *boxes], boxes, strict=False):
+        if type(box) is dict:
+            key = next(reversed(box), None)
+            if len(box) > _FEW_BOXES:
+                limits.check_columns(len(box))
+        elif key != "data" and len(box) > limits.features + 1:
+            if type(outer) is list:
+                limits.check_features(len(box), "The start of a row")
+            limits.check_rows(len(box))
+
+
+def _cut(text: bytes | bytearray, size: int) -> Iterator[tuple[bytes, bool]]:
+    """The text cut before commas that are in no string, and whether more follows."""
+    start = 0
+    while start < len(text):
+        stop_if_gone()
+        outside = _WHOLE_STRINGS.match(text, start, start + size)
+        at = outside.end() if outside else start
+        comma = _TO_COMMA.match(text, at, at + LONGEST)
+        if not comma and len(text) - at > LONGEST:
+            raise too_long(f"The JSON's value at byte {at:,}")
+        end = comma.end() if comma else len(text)
+        yield bytes(text[start:end]), bool(comma)
+        start = end
+
+
+def _pieces(text: bytes | bytearray, size: int) -> Iterator[tuple[bytes, int]]:
+    """Each piece made whole JSON, and the depth at which it ends."""
     start = 0
     brackets: list[str] = []
-    while start < len(text):
-        outside = _WHOLE_STRINGS.match(text, start, start + size)
-        comma = outside and _TO_COMMA.match(text, outside.end())
-        piece = text[start : comma.end() if comma else None]
+    for piece, comma in _cut(text, size):
         start += len(piece)
         opening = "".join(map(_REOPEN.__getitem__, brackets)) + "0" if brackets else ""
         for bracket in _ANY_STRING.sub(b"", piece).translate(None, _NOT_BRACKETS).decode():

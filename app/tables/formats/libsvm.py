@@ -1,5 +1,6 @@
 """LIBSVM's sparse text: `label index:value index:value ... # comment`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from app.tables.table import Frame
 
 SIGNATURE = ""
 
+_NO_ROWS = re.compile(r"(?:\s++|#.*+)*+")
+
 
 def parse(path: Path, source: Source) -> Frame:
     base = source.options.index_base
@@ -28,6 +31,9 @@ def parse(path: Path, source: Source) -> Frame:
         count_lines(text, r"[ \t]*[^\s#]", line - 1, source.limits)
         go_to(text, line)
         while block := next_block(text):
+            if _NO_ROWS.fullmatch(block):
+                line += block.count("\n")
+                continue
             rows = _split_rows(block, line, n_rows, source)
             source.limits.check_rows(n_rows + rows.height)
             entries = _entries(rows, base, source)
@@ -69,10 +75,10 @@ def _sound(
     rows: pl.DataFrame, wrong: pl.Expr, column: str, complaint: str, source: Source
 ) -> pl.DataFrame:
     """Without those that are wrong, which are faults of their rows."""
-    faulty = rows.filter(wrong)
-    for row, line, text in faulty.select("row", "line", column).iter_rows():
+    firsts = rows.filter(wrong).filter(pl.col("row").is_first_distinct())
+    for row, line, text in firsts.select("row", "line", column).iter_rows():
         source.fault(row, InvalidInput("broken-line", f"Line {line}: {show(text)} {complaint}."))
-    return rows.filter(~wrong.fill_null(False)) if faulty.height else rows
+    return rows.filter(~wrong.fill_null(False)) if firsts.height else rows
 
 
 def _entries(rows: pl.DataFrame, base: int | None, source: Source) -> pl.DataFrame:

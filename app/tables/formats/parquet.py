@@ -15,13 +15,14 @@ from app.tables.table import Frame, Raw
 
 SIGNATURE = r"PAR1(?![0-9A-Za-z])"
 
+_RESERVED = 2 << 30  # by the library, which never touches most of it
 _PANDAS_INDEX = "__index_level_"
 
 
 def parse(path: Path, source: Source) -> Frame:
-    found, frame = decode(path, source)
+    found, frame = decode(path, source, _RESERVED + 4 * source.limits.upload_bytes)
     source.limits.check_rows(found["rows"])
-    source.limits.check_columns(found["columns"])
+    source.check_shape(found["rows"], found["columns"])
     source.limits.check_bytes(found["size"])
     if found.get("nested"):
         raise InvalidInput(

@@ -16,13 +16,16 @@ from app.tables.names import listing, show
 SIGNATURE = r"PK\x03\x04"
 
 _CELL_BYTES = 32  # what the reader allocates for each cell of a sheet's bounding box
-_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+"""
+_LEAST_MEMORY = 160 << 20
+_MEMORY_PER_BYTE = 40  # of XML, at the very most
+_REFERENCE = r"""\sr\s*=\s*["'][A-Za-z]+[0-9]+(?:[^<>]{0,50}/>)?"""  # with its end, if it is empty
 
 
 def parse(path: Path, source: Source) -> Grid:
     with refusing_damage("an xlsx workbook"):
-        _check_size(path, source.limits)
-    found, frame = decode(path, source)
+        memory = _check_size(path, source.limits)
+    source.reserve(memory // 4)
+    found, frame = decode(path, source, _LEAST_MEMORY + memory)
     names = listing(found["names"])
     if not found["choices"]:
         detail = f"There is no sheet {show(source.options.sheet)}. Choose from {names}."
@@ -43,25 +46,34 @@ def parse(path: Path, source: Source) -> Grid:
     )
 
 
-def _check_size(path: Path, limits: Limits) -> None:
+def _check_size(path: Path, limits: Limits) -> int:
     """Count the unpacked bytes, and the cells up to the furthest one: two far apart suffice to
-    make the reader allocate gigabytes."""
-    size = 0
+    make the reader allocate gigabytes. Returns the memory that reading it may take."""
+    size = cells = 0
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
-            height, width, tail = 0, 0, b""
+            whole, filled, values, tail = (0, 0), (0, 0), 0, b""
             with archive.open(member) as source:
                 for chunk in chunks(source, limits, size):
                     size += len(chunk)
                     text, tail = (tail + chunk).decode("latin-1"), chunk[-64:]
                     found = pl.Series([text]).str.extract_all(_REFERENCE).explode().drop_nulls()
-                    if found.is_empty():
-                        continue
-                    rows = found.str.extract(r"([0-9]+)$").cast(pl.Int64)
-                    letters = found.str.extract(r"([A-Za-z]+)[0-9]").unique()
-                    height = max(height, rows.to_numpy().max().item())
-                    width = max(width, *map(_column_number, letters))
-                    limits.check_bytes(height * width * _CELL_BYTES)
+                    whole = _extent(found, whole)
+                    limits.check_bytes(whole[0] * whole[1] * _CELL_BYTES)
+                    found = found.filter(~found.str.ends_with("/>"))
+                    filled, values = _extent(found, filled), values + len(found)
+            limits.check_gaps(filled[0] * filled[1], values)
+            cells += filled[0] * filled[1]
+    return _MEMORY_PER_BYTE * size + 4 * _CELL_BYTES * cells
+
+
+def _extent(references: pl.Series, least: tuple[int, int]) -> tuple[int, int]:
+    """The height and the width that reach them all."""
+    if references.is_empty():
+        return least
+    rows = references.str.extract(r"([0-9]+)").cast(pl.Int64)
+    letters = references.str.extract(r"([A-Za-z]+)[0-9]").unique()
+    return max(least[0], rows.to_numpy().max().item()), max(least[1], *map(_column_number, letters))
 
 
 def _column_number(letters: str) -> int:

@@ -1,21 +1,27 @@
 """One input while it is being read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
+from app.admission import stop_if_gone
 from app.errors import InvalidInput, Notes
 from app.tables.cells import Indices
 from app.tables.expected import Expected
-from app.tables.limits import Limits
+from app.tables.limits import LONGEST, Limits
 from app.tables.notation import Notation
 from app.tables.options import ReadOptions, Recognised
 from app.tables.table import Frame, Raw
 
 BLOCK = 1 << 21
+
+_MOST_FAULTS = 100_000
+_EMPTY_ROWS = 1 << 21  # twice a spreadsheet's height, all of which an export may write
+_WIDE, _COLUMNS_PER_ROW = 20_000, 10_000
 
 _notation = lru_cache(maxsize=64)(Notation)  # which then works its marks out once
 
@@ -26,6 +32,7 @@ class Source:
 
     Rows to predict come with what the model has `expected`, and the columns to `keep` in the reply.
     If `lenient`, a row that cannot be read is one of the `faults`, and the others are read.
+    `reserve` waits until there is room for so many more bytes.
     """
 
     options: ReadOptions
@@ -33,6 +40,7 @@ class Source:
     expected: Expected | None = None
     keep: Sequence[str] = ()
     lenient: bool = False
+    reserve: Callable[[int], None] = lambda _: None
     found: dict[str, Any] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
     faults: dict[int, str] = field(default_factory=dict)
@@ -55,6 +63,31 @@ class Source:
         if not self.lenient:
             raise refusal
         self.faults.setdefault(row, refusal.detail)
+        if len(self.faults) > _MOST_FAULTS:
+            detail = f"More than the limit of {_MOST_FAULTS:,} rows cannot be read. One of them:"
+            raise InvalidInput("too-many-bad-rows", f"{detail} {refusal.detail}")
+
+    def check_empty_rows(self, count: int, filled: int, *, one_by_one: bool = False) -> None:
+        """Fewer pass where each is read by itself or, if `lenient`, has an error in the reply."""
+        most = _MOST_FAULTS if self.lenient or one_by_one else _EMPTY_ROWS
+        if count > most + 3 * filled:
+            raise InvalidInput(
+                "too-many-rows",
+                f"The data has more than the limit of {most:,} empty rows, and 3 for each row "
+                "with values. Remove them.",
+            )
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        """A column takes as long to read as a thousand values, however few it has."""
+        self.limits.check_columns(columns)
+        known = max(len(self.expected.names), self.expected.n_features or 0) if self.expected else 0
+        if columns - known > max(_WIDE, _COLUMNS_PER_ROW * rows):
+            raise InvalidInput(
+                "too-wide",
+                f"The data has {columns:,} columns and hardly any rows. Past {_WIDE:,} columns, "
+                f"the limit is {_COLUMNS_PER_ROW:,} for each row. Check its line breaks, or send "
+                "it as LIBSVM.",
+            )
 
     @contextmanager
     def text(self, path: Path) -> Iterator[TextIO]:
@@ -77,6 +110,7 @@ class Source:
     ) -> Frame:
         if not self.faults and not (n_rows and (cells or "sparse" in more)):
             raise no_rows()
+        self.check_shape(n_rows, len(cells))
         recognised = Recognised(**vars(self.notation) | self.found)
         return Frame(
             n_rows,
@@ -95,11 +129,28 @@ def no_rows() -> InvalidInput:
 
 def next_block(text: TextIO, size: int = BLOCK) -> str:
     """About so many characters, to the end of a line."""
-    return text.read(size) + text.readline()
+    stop_if_gone()
+    return text.read(size) + text.readline(LONGEST + 1)
+
+
+def filled_lines(text: TextIO, comment: str = "") -> Iterator[tuple[int, str]]:
+    """Each line that is neither blank nor a `comment`, with its number. A run of those is passed
+    over in one step."""
+    number, skipped = 1, rf"(?:\s++|{comment}.*+)*+" if comment else r"\s*+"
+    while block := next_block(text, BLOCK // 8):
+        end = 0
+        for found in re.finditer(f"{skipped}(.*)", block):
+            start = max(end, block.rfind("\n", end, found.start(1)) + 1)
+            number, end = number + block.count("\n", end, start), found.end()
+            if found[1]:
+                yield number, block[start:end]
 
 
 def go_to(text: TextIO, line: int) -> None:
     text.seek(0)
+    # So many characters hold no more than so many lines.
+    while line > 1000 and (block := text.read(min(BLOCK, line - 2))):
+        line -= block.count("\n")
     for _ in range(line - 1):
         if not text.readline():
             break

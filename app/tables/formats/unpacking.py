@@ -11,9 +11,10 @@ from typing import IO, TextIO
 import polars as pl
 from xopen import xopen
 
-from app.errors import InvalidInput, Refusal
+from app.admission import stop_if_gone
+from app.errors import Abandoned, InvalidInput, Refusal
 from app.tables.formats.source import BLOCK, Source, next_block
-from app.tables.limits import Limits
+from app.tables.limits import LONGEST, Limits, too_long
 from app.tables.names import listing
 
 ZIP = b"PK\x03\x04"
@@ -28,7 +29,7 @@ def refusing_damage(kind: str) -> Iterator[None]:
     """Decoders raise errors of many families on damaged bytes."""
     try:
         yield
-    except (Refusal, MemoryError):
+    except (Refusal, Abandoned, MemoryError):
         raise
     except RuntimeError as error:  # a zip with a password, or packed by a rare method
         detail = f"The file cannot be read as {kind}: {str(error)[:200]}. Pack it the usual way."
@@ -52,6 +53,7 @@ def first_bytes(path: Path, count: int) -> bytes:
 def chunks(source: IO[bytes], limits: Limits, before: int = 0) -> Iterator[bytes]:
     """The stream's content, counted as it comes rather than by the size that it declares."""
     while chunk := source.read(BLOCK):
+        stop_if_gone()
         before += len(chunk)
         limits.check_bytes(before)
         yield chunk
@@ -92,18 +94,38 @@ def _open_packed(path: Path, opened: ExitStack) -> tuple[str, IO[bytes]] | None:
     return "zip", opened.enter_context(archive.open(names[0]))
 
 
-def count_lines(text: TextIO, start: str, spare: int, limits: Limits) -> tuple[int, int]:
+def refuse_long_lines(text: TextIO) -> None:
+    text.seek(0)
+    before = length = 0  # characters before the line that is open, and in it
+    while block := text.read(BLOCK):
+        stop_if_gone()
+        if length + (len(block) if (end := block.find("\n")) < 0 else end) > LONGEST:
+            text.seek(0)
+            parts = (text.read(min(BLOCK, before - at)) for at in range(0, before, BLOCK))
+            line = 1 + sum(part.count("\n") for part in parts)
+            raise too_long(f"Line {line}")
+        if end >= 0:
+            before, length = before + length + block.rfind("\n") + 1, -block.rfind("\n") - 1
+        length += len(block)
+    text.seek(0)
+
+
+def count_lines(
+    text: TextIO, start: str, spare: int, limits: Limits, *, quotes: bool = False
+) -> tuple[int, int]:
     """The lines and the characters. A file whose lines prove it past the limit is refused unparsed.
 
-    A line that matches `start` is a row, but for `spare` of them. After a quote nothing is sure.
+    A line that matches `start` is a row, but for `spare` of them. After a quote nothing is sure,
+    if `quotes` may hold line breaks.
     """
     text.seek(0)
     lines, size, rows = 1, 0, -spare
     while block := text.read(BLOCK):
         lines, size = lines + block.count("\n"), size + len(block)
     text.seek(0)
-    while lines > limits.rows and (block := next_block(text)) and '"' not in block:
-        rows += pl.Series([block]).str.count_matches(f"(?m)^{start}").item()
+    while lines > limits.rows and (block := next_block(text)) and not (quotes and '"' in block):
+        if not block.isspace():
+            rows += pl.Series([block]).str.count_matches(f"(?m)^{start}").item()
         limits.check_rows(rows)
     text.seek(0)
     return lines, size

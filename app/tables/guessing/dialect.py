@@ -14,8 +14,9 @@ from app.errors import InvalidInput
 from app.tables.expected import Expected
 from app.tables.formats import FORMATS
 from app.tables.formats.grid import SAMPLE_ROWS
-from app.tables.formats.source import BLOCK, Source, go_to, next_block
-from app.tables.formats.unpacking import first_bytes
+from app.tables.formats.source import BLOCK, Source, filled_lines, go_to, next_block
+from app.tables.formats.unpacking import first_bytes, refuse_long_lines
+from app.tables.limits import LONGEST
 from app.tables.names import counted, match_names, position_of, show
 from app.tables.notation import is_number
 
@@ -58,6 +59,10 @@ def settle(path: Path, source: Source) -> str:
             | _NOT_TABLES,
         )
         found["format"] = options.format or _by_signature(head) or _by_lines(head, source)
+        if found["format"] == "json" and not options.format and _has_json_lines(text):
+            found["format"] = "jsonl"
+        if found["format"] != "json":
+            refuse_long_lines(text)
         if found["format"] in ("csv", "libsvm") and _is_plain_lines(head, source):
             found |= {
                 "format": "csv",
@@ -70,8 +75,6 @@ def settle(path: Path, source: Source) -> str:
                     "header-guessed",
                     "Each line was read as a text. If the first is a header, set `header`.",
                 )
-        elif found["format"] == "json" and not options.format and _has_json_lines(text):
-            found["format"] = "jsonl"
         elif found["format"] == "libsvm":
             found["skip_rows"] = _libsvm_titles(head, source)
         elif found["format"] == "csv":
@@ -115,8 +118,10 @@ def _encoding(start: bytes, source: Source) -> str:
 def _has_json_lines(text: TextIO) -> bool:
     """JSON Lines has a whole value on its first line, and another line after it."""
     text.seek(0)
-    lines = list(islice((line.strip() for line in iter(text.readline, "") if line.strip()), 2))
-    return len(lines) == 2 and lines[0][-1] in "]}" and lines[1][0] not in ",]}"
+    lines = list(islice((line for _, line in filled_lines(text)), 2))
+    if len(lines) < 2 or len(lines[0]) > LONGEST:  # which is then cut short
+        return False
+    return lines[0].rstrip()[-1] in "]}" and lines[1].lstrip()[0] not in ",]}"
 
 
 def _by_lines(head: str, source: Source) -> str:
@@ -241,8 +246,8 @@ def _quotes_wrap(text: TextIO, source: Source) -> bool:
             return True
         if odd is None and '"' in block and (odd := _ODD_QUOTE.search(block)):
             block = block[block.rfind("\n", 0, odd.end()) + 1 :]
-        if odd:
-            lines = pl.Series(block.split("\n"))
+        if odd and not block.isspace():
+            lines = pl.Series([block]).str.split("\n").explode()
             tabs.update(
                 lines.filter(lines.str.strip_chars() != "").str.count_matches("\t").unique()
             )

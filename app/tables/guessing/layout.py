@@ -71,7 +71,7 @@ def _find_layout(grid: Grid, source: Source) -> _Layout:
     if not records:
         raise no_rows()
     width = usual_width(record.cells for record in records)[0]
-    source.limits.check_columns(width)
+    source.check_shape(grid.most_rows(width), width)
     titles = 0 if options.skip_rows is not None else _count_titles(records, width, source)
     skipped = records[titles].line - 1 if options.skip_rows is None else options.skip_rows
     if titles:
@@ -182,7 +182,8 @@ def _is_header(first: Record, body: list[Record], source: Source) -> tuple[bool,
         if cell not in source.notation.number_marks
     ]
     numbers = [cell for cell in tops if is_quantity(cell) or cell.lower().lstrip("+-") == "inf"]
-    words = [cell for cell in tops if cell not in numbers]
+    numeric = set(numbers)
+    words = [cell for cell in tops if cell not in numeric]
     if words and not numbers:
         return True, True
     if source.expected and not words:
@@ -332,7 +333,7 @@ def _pointed(blocks: Iterator[Block], source: Source) -> Iterator[Block]:
                 )
             else:
                 columns.append(pl.Series(text.name, map(respelled, text), pl.String))
-        yield Block(block.rows.with_columns(columns), block.ragged) if columns else block
+        yield block._replace(rows=block.rows.with_columns(columns)) if columns else block
 
 
 def _without_margins(cells: dict[str, Cells], layout: _Layout, source: Source) -> dict[str, Cells]:

@@ -20,6 +20,7 @@ _TOTAL = re.compile(rf"{_SUM}( ?[(:].*)?", re.I)
 _SUBTOTAL = re.compile(rf"(.{{1,100}} )?{_SUM}([ :(].{{0,100}})?", re.I)
 _AVERAGE = re.compile(r"(average|mean):?", re.I)
 _MOST_NOTES = 10
+_MOST_TRIES = 20
 _PLACE = "place"
 
 
@@ -76,10 +77,14 @@ class DataRows:
     def _filled(self, blocks: Iterator[Block]) -> Iterator[pl.DataFrame]:
         source, notes = self.source, dict[int, Record]()
         self.end, self._skipped, empty, repeats = self.first_place, self.first_place, 0, 0
-        for rows, odd in blocks:
+        for rows, odd, places, span in blocks:
+            span = rows.height if places is None else span
             blank, again = empty_rows(rows), self._repeats_header(rows)
-            empty, repeats = empty + int(blank.sum()) - len(odd), repeats + int(again.sum())
-            kept = rows.with_columns(pl.int_range(self.end, self.end + rows.height).alias(_PLACE))
+            empty += int(blank.sum()) + span - rows.height - len(odd)
+            repeats += int(again.sum())
+            source.check_empty_rows(empty, self.end + span - empty)
+            own = np.arange(span) if places is None else np.array(places, np.int64)
+            kept = rows.with_columns(pl.Series(_PLACE, self.end + own))
             kept = kept.filter(~(blank | again))
             notes |= {self.end + place: record for place, record in odd.items()}
             last = kept[_PLACE][-1] if kept.height else -1
@@ -89,10 +94,7 @@ class DataRows:
                     source.fault(
                         place, ragged(record.line, len(notes.pop(place).cells), rows.width)
                     )
-            self.end, self._skipped = (
-                self.end + rows.height,
-                self._skipped + rows.height - kept.height,
-            )
+            self.end, self._skipped = self.end + span, self._skipped + span - kept.height
             yield kept
         if empty:
             source.notes.add("empty-rows", f"Skipped {counted(empty, 'empty row')}.")
@@ -125,7 +127,7 @@ class DataRows:
             return
         for block in blocks:
             if block.height < 10:  # a footer is judged beside the rows above it
-                last = last.vstack(block)
+                last = last.vstack(block) if block.height else last
             else:
                 yield last
                 last = block
@@ -163,14 +165,16 @@ def _footer_label(rows: pl.DataFrame, predicting: bool) -> str | None:
 def subtotals(cells: dict[str, Cells], n_rows: int, notes: Notes) -> Indices:
     """The rows that are called totals, and are the sums of those above them."""
     numbers = {name: each.as_numbers() for name, each in cells.items() if each.type == "number"}
+    tries = _MOST_TRIES  # each of which goes through all columns
     for column in cells.values():
-        if column.numbers is not None or not numbers:
+        if column.numbers is not None or not (numbers and tries):
             continue
         codes, levels = column.coded()
         named = [k for k, level in enumerate(levels) if _SUBTOTAL.fullmatch(str(level))]
         rows = np.flatnonzero(np.isin(codes, named)) if named else np.arange(0)
         if not 0 < 2 * len(rows) < n_rows:
             continue
+        tries -= 1
         fits = [_add_up(v, rows) for v in numbers.values() if not np.isnan(v[rows]).all()]
         # Beside its sums, a report's total may have averages, but it has no words.
         others = [

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from app.admission import while_wanted
 from app.errors import InvalidInput, Notes
 from app.tables.cells import (
     EXACT_INTEGERS,
@@ -43,7 +44,8 @@ def typed(frame: Frame, options: ReadOptions) -> Table:
             declared = {LABELS: "category"} | declared
     guesser = _Guesser(frame, options)
     cells = {
-        name: guesser.column(name, raw, declared.get(name)) for name, raw in frame.cells.items()
+        name: guesser.column(name, raw, declared.get(name))
+        for name, raw in while_wanted(frame.cells.items())
     }
     if marks := guesser.marks_seen:
         guesser.notes.add(
