@@ -76,7 +76,6 @@ class Ticket:
     def release(self) -> None:
         if self in self._budget.tickets:
             self._budget.tickets.remove(self)
-            self.held = 0
             self._budget.serve()
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """What every request passes first: its id, access, its body's limit and turn, metrics, the log."""
 
 import asyncio
+import gc
 import logging
 import random
 import re
@@ -116,6 +117,8 @@ class Gateway:
                 await error_reply(Request(scope), cause)(scope, receive, reply)
         finally:
             ticket.close()
+        if status >= 400 and ticket.held:  # a refusal's traceback keeps the input in a cycle
+            ticket.loop.call_soon(gc.collect)
 
         seconds = time.perf_counter() - began
         route = _PREDICT_ROUTE if prediction else getattr(scope.get("route"), "path", "other")

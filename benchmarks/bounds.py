@@ -2,47 +2,71 @@
 
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import numpy as np
 import psutil
 
-from benchmarks.harness import Table, megabytes, peak_memory, seconds
+from benchmarks.harness import Table, megabytes, peak_memory, seconds, service
 from tests.operations import extremes
 from tests.operations.extremes import Case
 from tests.service import Deployment
 
 _MEBIBYTES = 60
-_ORDINARY = "Ordinary CSV of 60 MiB, for comparison"
+_AT_ONCE = 8
 
 
-def _measure(own: Deployment, server: psutil.Process, case: Case, checked: bool) -> dict[str, str]:
-    """The worst of its routes. Memory is what the API has beyond what it had just before."""
-    slowest = most = size = 0.0
-    for route, body in case.bodies():
-        before, began = server.memory_info().rss, time.perf_counter()
-        with peak_memory([server]) as peak:
-            reply = own.client.post(route, content=body)
-        slowest, most = max(slowest, time.perf_counter() - began), max(most, peak[0] - before)
-        size = len(body)
-        if checked:
-            extremes.check(case, reply)
-        else:
-            reply.raise_for_status()
+def _cost(server: psutil.Process, task: Callable[[], object]) -> tuple[float, float]:
+    """The seconds, and the bytes that the API held beyond those just before."""
+    before, began = server.memory_info().rss, time.perf_counter()
+    with peak_memory([server]) as peak:
+        task()
+        taken = time.perf_counter() - began
+    return taken, max(0, peak[0] - before)
+
+
+def _row(name: str, size: int, answer: str, *costs: tuple[float, float]) -> dict[str, str]:
+    taken, memory = map(max, zip(*costs, strict=True))
     return {
-        "Sent": f"{size / 1e3:,.0f} KB",
-        "Routes": str(len(case.routes)),
-        "Answer": "Refused" if case.says else "Read",
-        "Time": seconds(slowest),
-        "More memory": megabytes(most),
+        "Input": name,
+        "Size": f"{size / 1e3:,.0f} KB",
+        "Answer": answer,
+        "Time": seconds(taken),
+        "More memory": megabytes(memory),
     }
 
 
+def _extreme(own: Deployment, server: psutil.Process, name: str, case: Case) -> dict[str, str]:
+    """The worst of its routes."""
+
+    def send(route: str, body: bytes) -> None:
+        extremes.check(case, own.client.post(route, content=body))
+
+    costs = []
+    for route, body in case.bodies():
+        costs.append(_cost(server, partial(send, route, body)))
+    return _row(name, len(body), "Refused" if case.says else "Read", *costs)
+
+
+def _ordinary() -> Table:
+    """With no cap, and no worker to run the jobs."""
+    lines = np.random.default_rng(0).random((5000, 20)).round(4).tolist()
+    block = "".join(f"{','.join(map(str, row))},{k % 2}\n" for k, row in enumerate(lines)).encode()
+    content = block * (_MEBIBYTES * extremes.MIB // len(block))
+    with service(workers=0) as own, ThreadPoolExecutor(_AT_ONCE) as pool:
+        server = own.processes[-1]
+        upload = _cost(server, lambda: own.client.upload(content, name="plain"))
+        jobs = _cost(server, lambda: [*pool.map(own.client.submit, ["plain"] * _AT_ONCE)])
+    return [
+        _row("Ordinary CSV, for comparison", len(content), "Read", upload),
+        _row(f"{_AT_ONCE} jobs on it at once", len(content), "Queued", jobs),
+    ]
+
+
 def bounds() -> dict[str, Table]:
-    ordinary = extremes.packed(extremes.CSV, b"1.25,3.5,1\n", _MEBIBYTES, b"")
-    cases = extremes.cases(_MEBIBYTES) | {_ORDINARY: Case(ordinary, None, ("/v1/datasets",))}
     with tempfile.TemporaryDirectory() as folder, Deployment(folder) as own:
         server = extremes.serve_capped(own)
-        rows = [
-            {"Input": name} | _measure(own, server, case, name != _ORDINARY)
-            for name, case in cases.items()
-        ]
-    return {"bounds": rows}
+        rows = [_extreme(own, server, *each) for each in extremes.cases(_MEBIBYTES).items()]
+    return {"bounds": rows + _ordinary()}

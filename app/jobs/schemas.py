@@ -241,12 +241,15 @@ class Trial(BaseModel):
     error: Problem | None = None
 
 
+_FIRST_FAULT = Field(fail_fast=True)
+
+
 class KernelCheckRequest(Columns):
     """Give `matrix`, or `dataset` with the kernel's `params`."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"matrix": [[1, 2], [2, 1]]}]})
 
-    matrix: list[list[float]] | None = None
+    matrix: Annotated[list[Annotated[list[float], _FIRST_FAULT]], _FIRST_FAULT] | None = None
     dataset: DatasetSource | None = None
     params: KernelParams = KernelParams()
 

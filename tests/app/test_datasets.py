@@ -60,3 +60,10 @@ def test_a_deleted_dataset_leaves_its_queued_job_and_its_model_whole(api):
     problem(api.get(f"/v1/datasets/{dataset}"), 404, "dataset-not-found")
     vectors = api.read(f"/v1/models/{api.wait(job)['model']}/support-vectors")["items"]
     assert [vector["x"] for vector in vectors] == [{"x1": 3, "x2": 3}, {"x1": 1, "x2": 1}]
+
+
+def test_a_list_caps_the_column_profiles_when_asked(local):
+    dataset = local.upload(b"a,b,y\n3,3,1\n1,1,0\n")
+    for query, count in (({}, 3), ({"max_columns": 2}, 2), ({"max_columns": 0}, 0)):
+        listed = local.read("/v1/datasets", limit=1, **query)["items"]
+        assert listed == [dataset | {"columns": dataset["columns"][:count]}]

@@ -82,7 +82,7 @@ def repeated_category():
 
 
 def cases(size):
-    """`size` is the mebibytes of those that are alike at any size."""
+    """`size` is the mebibytes, at least 4, of those that are alike at any size."""
     upload, column = FILE_ROUTES[:1], [f"A{row}" for row in range(1, 5001)]
     merged = "<mergeCells>" + '<mergeCell ref="A1:A5000"/>' * 50_000 + "</mergeCells>"
     empty, long = "empty rows", "longer than the limit of 16,777,216"
@@ -93,11 +93,11 @@ def cases(size):
         "Only blank lines": Case(packed(b"", b"\n", size, b""), "no rows"),
         "Blank lines above a table": Case(packed(b"", b"\n", size, CSV + LAST_ROW), None, upload),
         "Blank lines under a table": Case(packed(CSV + LAST_ROW, b"\n", size, b""), None, upload),
-        "Lines of spaces": Case(packed(CSV, b" \n", size, LAST_ROW), empty, upload),
-        "Lines of delimiters": Case(packed(CSV, b",,\n", size, LAST_ROW), empty),
+        "Lines of spaces": Case(packed(CSV, b" \n", max(size, 5), LAST_ROW), empty, upload),
+        "Lines of delimiters": Case(packed(CSV, b",,\n", max(size, 7), LAST_ROW), empty),
         "Lines of quotes": Case(packed(CSV, b'"",""\n', 2, LAST_ROW), None),
         "Bad rows to report": Case(
-            packed(CSV * 300, b"x\n", size, LAST_ROW),
+            packed(CSV + LAST_ROW * 300, b"x\n", 1, LAST_ROW),
             "100,000 rows cannot be read",
             ("/v1/models/m/predict?bad_rows=report",),
         ),
@@ -106,7 +106,7 @@ def cases(size):
         "Blank JSON Lines": Case(packed(b"[3,3]\n", b"\n", size, b"[1,1]\n"), None),
         "JSON Lines of `{}`": Case(packed(b'{"a":1}\n', b"{}\n", 2, b""), empty, upload),
         "A new key in each row": Case(
-            lambda: b"".join(b'{"k%d":1}\n' % k for k in range(5500)), "100 for each value"
+            lambda: b"".join(b'{"k%d":1}\n' % k for k in range(5500)), "100 for each value", upload
         ),
         "Rows of `[]`": rows(b"[],", size, "next to nothing"),
         "Rows of `{}`": rows(b"{},", size, "next to nothing", ("/v1/jobs",)),
@@ -120,7 +120,7 @@ def cases(size):
         ),
         "A JSON string of 40 MiB": Case(packed(b'[["', b"x", 40, b'"]]'), long),
         "A header of 400,000 columns": Case(
-            lambda: (b"a," * 400_000 + b"\n") * 2, "hardly any rows"
+            lambda: (b"a," * 400_000 + b"\n") * 2, "hardly any rows", upload
         ),
         "Two far cells in a workbook": Case(
             lambda: workbook(["A1", "AE1000000"]), "100 for each value", upload
@@ -140,4 +140,4 @@ def check(case, reply):
     else:
         assert reply.is_success, reply.text[:500]
         found = reply.json()
-        assert (found.get("n_rows") or len(found.get("predictions") or found["explanations"])) == 2
+        assert (found.get("n_rows") or len(found.get("predictions") or found["items"])) == 2

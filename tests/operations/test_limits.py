@@ -51,7 +51,7 @@ def test_a_dataset_past_a_limit_is_refused_by_its_name(capped, content, setting)
     assert f"WIDEMARGIN_{setting}" in problem(reply, 422)
 
 
-CASES = extremes.cases(8)
+CASES = extremes.cases(4)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -46,7 +46,7 @@ def parse(path: Path, source: Source) -> Grid:
 def _empty_run(source: Source) -> re.Pattern[str]:
     delimiter = re.escape(source.found["delimiter"])
     quoted = rf'|(?<![^{delimiter}\n])""(?=[{delimiter}\n])' if source.found["quotes"] else ""
-    return re.compile(rf"(?:[\s{delimiter}]++{quoted})*+")
+    return re.compile(rf"(?:[\n {delimiter}]++|\s{quoted})*+")
 
 
 def _is_empty(block: str, source: Source) -> bool:

@@ -18,7 +18,7 @@ from app.tables.table import Frame
 
 SIGNATURE = ""
 
-_NO_ROWS = re.compile(r"(?:\s++|#.*+)*+")
+_NO_ROWS = re.compile(r"[\n ]*+(?:\s++|#.*+[\n ]*+)*+")
 
 
 def parse(path: Path, source: Source) -> Frame:

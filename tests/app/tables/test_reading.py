@@ -8,7 +8,7 @@ import xlsxwriter
 from pydantic import ValidationError
 
 from app.errors import InvalidInput, TooLarge
-from app.tables import Limits, ReadOptions
+from app.tables import Expected, Limits, ReadOptions
 from app.tables.formats import delimited
 from tests.app.tables.samples import PACKERS, RECORDS, SAVED, parquet, workbook, zipped
 
@@ -232,3 +232,29 @@ def test_row_and_feature_limits_name_their_settings(read, way):
 def test_a_senseless_option_is_refused(options):
     with pytest.raises(ValidationError):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("filler", ["\n", " \n", ",\n", '"",""\n\n', ",,\n\n\t\n"])
+@pytest.mark.parametrize("count", [1, 3, 400_000])
+def test_rows_and_lines_keep_their_numbers_past_a_run_of_empty_ones(read, filler, count):
+    text, lines = f'a,b\n1,"u\n\n\nv"\n{filler * count}2,w\n', filler.count("\n") * count
+    frame = read(text + "\n" * 5, expected=Expected(("a", "b"), {"a": "number"}))
+    assert (frame.places.tolist(), frame.n_sent) == ([0, lines + 1], lines + 2)
+    assert frame.cells["b"].values() == ["u\n\n\nv", "w"]
+    with pytest.raises(InvalidInput, match=f"Line {lines + 7} has 3 values"):
+        read(text + "1,2,3\n3,x\n")
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "fault"),
+    [
+        ("[1]\n[2]\n", " \n\n", "[?]"),
+        ("@relation r\n@attribute a real\n@data\n", " % c\n\n", "1,2"),
+        ("1 1:1\n0 1:2\n", "# comment\n\n", "1 1:x"),
+    ],
+)
+def test_a_fault_has_its_line_past_blank_lines_and_comments(read, start, filler, fault):
+    text = start + filler * 500_000
+    line = text.count("\n") + 1
+    with pytest.raises(InvalidInput, match=rf"Line {line}\b"):
+        read(text + fault)
