@@ -67,6 +67,7 @@ def _ordinary() -> Table:
 
 def bounds() -> dict[str, Table]:
     with tempfile.TemporaryDirectory() as folder, Deployment(folder) as own:
-        server = extremes.serve_capped(own)
+        server = extremes.serve_model(own)
+        extremes.cap(server)
         rows = [_extreme(own, server, *each) for each in extremes.cases(_MEBIBYTES).items()]
     return {"bounds": rows + _ordinary()}

@@ -35,13 +35,16 @@ class Case(NamedTuple):
         return ((to, AROUND[to] % content if self.is_rows else content) for to in self.routes)
 
 
-def serve_capped(deployment):
-    """A server with the model m, that may take only 600 MB more than it has at rest."""
+def serve_model(deployment):
     server = deployment.serve()
     deployment.client.train(deployment.client.upload(CSV + LAST_ROW)["id"], model="m")
-    cap = server.memory_info().data + 600 * MIB
-    server.rlimit(psutil.RLIMIT_DATA, (cap, cap))
     return server
+
+
+def cap(server):
+    """To 600 MB more than it has now, which includes what its allocators have kept."""
+    most = server.memory_info().data + 600 * MIB
+    server.rlimit(psutil.RLIMIT_DATA, (most, server.rlimit(psutil.RLIMIT_DATA)[1]))
 
 
 def packed(before, filler, mebibytes, after):

@@ -1,4 +1,4 @@
-"""The default limits, met by a server that may take only 600 MB more than it has at rest."""
+"""The default limits, met by a server that may take only 600 MB more than it has before a test."""
 
 import gzip
 import socket
@@ -10,10 +10,16 @@ from tests.service import THREE_POINTS, Deployment, problem
 
 
 @pytest.fixture(scope="module")
-def capped(tmp_path_factory):
+def running(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("limits")) as own:
-        extremes.serve_capped(own)
-        yield own
+        yield own, extremes.serve_model(own)
+
+
+@pytest.fixture
+def capped(running):
+    own, server = running
+    extremes.cap(server)
+    return own
 
 
 def test_an_upload_is_counted_after_decompression(capped):

@@ -58,12 +58,14 @@ def empty_rows(frame: pl.DataFrame) -> pl.Series:
     ).to_series()
 
 
-def coded(texts: pl.Series) -> Cells:
+def coded(texts: pl.Series, *, strip: bool = False) -> Cells:
     """Strings as they are written, with no type yet."""
     if len(texts) < _FEW_ROWS:
         places: dict[str, int] = {}
-        own = [places.setdefault(text, len(places)) if text else -1 for text in texts.to_list()]
+        bare = (text.strip() if text and strip else text for text in texts.to_list())
+        own = [places.setdefault(text, len(places)) if text else -1 for text in bare]
         return Cells("text", codes=np.array(own, np.int32), levels=[*places])
+    texts = texts.str.strip_chars() if strip else texts
     levels = texts.drop_nulls().unique(maintain_order=True)
     levels = levels.filter(levels != "")
     codes = texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
@@ -106,7 +108,7 @@ class ColumnReader:
         cells = {}
         for j, name in while_wanted(enumerate(self.names)):
             if texts.get(j):
-                cells[name] = coded(pl.concat(texts.pop(j)).str.strip_chars())
+                cells[name] = coded(pl.concat(texts.pop(j)), strip=True)
             else:
                 cells[name] = plain_numbers(numbers[j, : self.n_rows], marks.get(j, ()))
                 self._report_merged(name, self._spellings.get(j, set()))
