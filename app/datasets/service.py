@@ -110,7 +110,7 @@ def load(database: sa.Engine, *ids: str) -> Table:
     reserve(_MEMORY_PER_STORED_BYTE * size)
     with database.connect() as connection:
         named = sa.select(datasets.c.id, datasets.c.name).where(datasets.c.id.in_(ids))
-        names = dict(connection.execute(named).tuples().all())
+        names = dict(connection.execute(named).all())
         tables = {
             each if names.get(each, each) == each else f"{names[each]} ({each})": load_table(
                 blobs.mapped(connection, each)

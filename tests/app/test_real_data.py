@@ -116,7 +116,10 @@ def test_penguins_are_inspected_and_predicted_in_their_own_columns(api):
     )
     assert score < -1  # Adelie, by more than the margin against Chinstrap
     assert api.predict(model, [bird])["predictions"] == ["Adelie"]
-    assert codes(api.predict(model, [bird | {"island": "Atlantis"}])) == ["unseen-category"]
+    assert codes(api.predict(model, [bird | {"island": "Atlantis"}])) == [
+        "unseen-category",
+        "unfamiliar-rows",
+    ]
     del bird["sex"]
     assert "'sex'" in problem(api.post(f"{model}/predict", json={"X": [bird]}), 422)
 

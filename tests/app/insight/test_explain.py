@@ -118,7 +118,7 @@ def test_a_table_is_explained_in_its_own_columns(api):
         ("Age", False),
         ("Embarked", False),
     ]
-    assert set(codes(reply)) == {"gaps-filled", "unseen-category"}
+    assert set(codes(reply)) == {"gaps-filled", "unseen-category", "unfamiliar-rows"}
     assert "Name" in item["contributions"][0]["x"]
 
 

@@ -46,7 +46,10 @@ def test_labels_that_mean_nothing_to_the_model_are_not_scored_until_one_is_named
 
     rows = inline(*rare(1, 400, apart=6))  # where 1 is an anomaly, and not the model's "inside"
     found = local.evaluate(model, rows)
-    assert (list(found["metrics"]), codes(found)) == (["inside_share"], ["unseen-label"])
+    assert (list(found["metrics"]), codes(found)) == (
+        ["inside_share"],
+        ["unseen-label", "unfamiliar-rows"],
+    )
     named = local.ok("POST", f"{model}/evaluate", json={"dataset": rows, "positive": 1})
     assert (named["metrics"]["recall"], named["positive"]) == (1, -1)
 
