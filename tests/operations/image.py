@@ -33,7 +33,7 @@ class Image:
         )
 
     def _from(self, _):
-        self.stages += 1
+        self.stages, self.folder = self.stages + 1, self.root
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
         self.environment["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
