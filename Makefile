@@ -11,7 +11,7 @@ run: .venv/installed
 	$(BIN)/widemargin serve $(ARGS)
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/installed-test
 	$(BIN)/pytest -n 2 -m "not server" $(ARGS)

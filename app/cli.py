@@ -13,7 +13,7 @@ import typer
 from pydantic import ValidationError
 
 from app import host as machine
-from app import logs
+from app import logs, processes
 from app.config import Config
 from app.errors import Failure, Refusal
 
@@ -31,6 +31,7 @@ cli.add_typer(keys_cli, name="keys")
 
 
 def main() -> None:
+    processes.starting()
     try:
         machine.check()
         cli()

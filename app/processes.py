@@ -1,5 +1,6 @@
 """Child processes that start clean and never outlive their parent."""
 
+import gc
 import multiprocessing
 import os
 import pkgutil
@@ -10,6 +11,7 @@ from multiprocessing.process import BaseProcess
 
 from app.host import remove_scratch_folder
 
+_USUAL_THRESHOLD = gc.get_threshold()
 SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks and connections
 
 
@@ -20,7 +22,19 @@ def start(function: str, *args: object) -> BaseProcess:
     return process
 
 
+def starting() -> None:
+    """Imports leave little garbage, and looking for it would take a quarter of their time."""
+    gc.set_threshold(200_000)
+
+
+def started() -> None:
+    """Full collections then skip the imported modules, and take far less time."""
+    gc.freeze()
+    gc.set_threshold(*_USUAL_THRESHOLD)
+
+
 def _call(function: str, *args: object) -> None:
+    starting()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the parent passes it on
     try:
         pkgutil.resolve_name(function)(*args)

@@ -1,6 +1,5 @@
 """One API process."""
 
-import gc
 import signal
 import socket
 import sys
@@ -17,7 +16,7 @@ from app.db.engine import connect
 from app.host import use_scratch_folder
 from app.loops import Loops
 from app.main import create_app
-from app.processes import exit_with_parent
+from app.processes import exit_with_parent, started
 from solver.warm_up import COMPILING, on_compiling, warm_up_kernels
 
 
@@ -42,7 +41,7 @@ def serve(
     threadpool_limits(1, "blas")  # predictions bring their own threads
     sys.setswitchinterval(0.001)  # how long a bulk request can keep the event loop waiting
     app = create_app(config, database or connect(config.database_url), loops)
-    gc.freeze()  # full collections then skip the imported modules, and take far less time
+    started()
     settings = uvicorn.Config(
         app,
         log_config=None,

@@ -17,7 +17,7 @@ from app.db.engine import OUTAGES, connect
 from app.errors import Refusal
 from app.limits import resources
 from app.problems import Problem
-from app.processes import exit_with_parent
+from app.processes import exit_with_parent, started
 from app.worker import batches, cells, fitting, scoring
 from app.worker.assignment import Assignment
 from app.worker.child import STOP, out_of_memory
@@ -40,6 +40,7 @@ def serve(pipe: Connection, config: Config) -> None:
     threadpool_limits(1, "blas")  # else cells that end at once would undo each other's limit
     with on_compiling(partial(logs.log, COMPILING)):
         warm_up()
+    started()
     os.nice(10)  # predictions come first
     with contextlib.suppress(OSError):  # if the machine runs out of memory, let it be us
         Path("/proc/self/oom_score_adj").write_text("1000")

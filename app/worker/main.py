@@ -12,6 +12,7 @@ from app.jobs import queue, workers
 from app.jobs import service as jobs
 from app.loops import Loops
 from app.models import removal
+from app.processes import started
 from app.startup import open_database
 from app.worker.child import Child
 from app.worker.lanes import Lanes
@@ -26,6 +27,7 @@ def work(config: Config, worker_id: str, child: Child, stopping: threading.Event
         if stopping.is_set():
             return
     worker.start()
+    started()
     logs.log("worker ready", worker_id=worker_id, threads=config.threads or config.cpus)
     stopping.wait()
     worker.stop()
