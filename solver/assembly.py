@@ -83,7 +83,9 @@ def assemble(
 
 
 def _positions(slacks: Floats, free: Flags, settings: Settings) -> Ints:
-    on_edge, code = free | (slacks <= settings.tol), POSITIONS.index
+    # At the optimum a free vector is on the edge, but in a fit that was stopped it can be anywhere.
+    on_edge = slacks <= np.where(free, max(10 * settings.tol, 0.01), settings.tol)
+    code = POSITIONS.index
     if settings.task == "regression":
         return np.where(on_edge, code("on_tube"), code("outside_tube"))
     if settings.task == "novelty":

@@ -78,6 +78,8 @@ def test_a_job_that_runs_out_of_time_keeps_its_model(api):
     job = api.run(**slow_job(), time_limit=0.2)
     assert (job["status"], "time-limit" in codes(job)) == ("succeeded", True)
     assert api.read(f"/v1/models/{job['model']}")["certificate"]["status"] == "time_limit"
+    vectors = api.read(f"/v1/models/{job['model']}/support-vectors", sort="slack")["items"]
+    assert {each["position"] for each in vectors if each["slack"] > 1.1} <= {"misclassified"}
 
 
 def test_cancel_ends_running_and_queued_jobs_and_frees_the_worker(api):
