@@ -1,0 +1,15 @@
+// The way back from a job or a model to the form that asks for it.
+
+import { path } from "../api/requests.js";
+import { set } from "../ui/dom.js";
+import { link } from "../ui/parts.js";
+
+/** The training form, filled from a job's request. Of several datasets, the first is shown. */
+export function formRoute(request) {
+  const [dataset] = [request.dataset].flat();
+  return `${path`/datasets/${dataset}`}?request=${encodeURIComponent(JSON.stringify(request))}`;
+}
+
+export function trainAgainLink(request, text = "Edit and train again") {
+  return set(link(formRoute(request), text), { class: "button" });
+}
