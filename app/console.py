@@ -57,5 +57,6 @@ def _complete(document: dict[str, Any]) -> None:
             for parameter in operation.get("parameters", []):
                 if "example" in parameter["schema"]:  # the console fills its fields from here
                     parameter["example"] = parameter["schema"].pop("example")
-    # The examples build on each other, so those that delete come last.
-    document["tags"] = [{"name": name} for name in sorted(sections, key="Removal".__eq__)]
+    # The examples build on what the jobs make, and those that delete come last.
+    order = sorted(sections, key=lambda name: {"Jobs": -1, "Removal": 1}.get(name, 0))
+    document["tags"] = [{"name": name} for name in order]

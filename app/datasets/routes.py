@@ -24,8 +24,9 @@ DatasetId = Annotated[
     str,
     Path(
         alias="id",
-        description="A dataset's id, or a name for the newest of that name.",
-        json_schema_extra={"example": "three-points"},
+        description="A dataset's id, or a name for the newest of that name. The example is the "
+        "output of the example batch.",
+        json_schema_extra={"example": "three-points-scored"},
     ),
 ]
 

@@ -22,11 +22,7 @@ DatasetSource = Annotated[
 
 
 class UploadOptions(ReadOptions):
-    name: DatasetName | None = Field(
-        default=None,
-        description="Otherwise the file's name.",
-        json_schema_extra={"example": "three-points"},
-    )
+    name: DatasetName | None = Field(default=None, description="Otherwise the file's name.")
 
 
 class Dataset(BaseModel):

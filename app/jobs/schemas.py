@@ -25,6 +25,7 @@ _EXAMPLE: dict[str, Any] = {
     "params": {"kernel": "linear", "margin": "hard"},
     "validation": {"holdout": {"X": [[4, 4], [0, 1]], "y": [1, -1]}},
 }
+_BATCH: dict[str, Any] = {"dataset": THREE_POINTS, "name": "three-points-scored"}
 
 
 class Scoring(Strict):
@@ -164,7 +165,7 @@ class JobRequest(Columns):
 
 
 class BatchRequest(Strict):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": THREE_POINTS}]})  # type: ignore[dict-item]
+    model_config = ConfigDict(json_schema_extra={"examples": [_BATCH]})
 
     dataset: DatasetSource
     keep: list[str] = Field(default=[], description="Columns to copy to the output.")

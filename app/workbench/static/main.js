@@ -13,7 +13,8 @@ import { playgroundView } from "./playground/playground.js";
 import { fill, h } from "./ui/dom.js";
 import { failure, heading } from "./ui/parts.js";
 
-// A view takes {id, query, signal} and gives its content. The signal fires when the user leaves.
+// A view takes {id, query, signal} and gives its content. The signal fires when the user leaves,
+// and the window's event "viewshown" once the content is on the page.
 const VIEWS = new Map([
   ["datasets", { all: datasetsView, one: datasetView }],
   ["jobs", { all: jobsView, one: jobView }],
@@ -63,6 +64,7 @@ async function show() {
   document.title = `${title.textContent} · widemargin`;
   title.focus({ preventScroll: true });
   scrollTo(0, 0);
+  dispatchEvent(new Event("viewshown"));
 }
 
 addEventListener("hashchange", show);

@@ -28,6 +28,14 @@ export function address({ path, query = {} }) {
   return url.href;
 }
 
+/** A browser reads a file only as it was when chosen, and `fetch` would blame the network. */
+function checkUnchanged(file) {
+  return file.slice(0, 1).arrayBuffer().catch(() => {
+    const detail = `${file.name} has changed since it was chosen, or is no file. Choose it again.`;
+    throw new Problem({ title: "The file cannot be read", detail });
+  });
+}
+
 /** The successful response. Anything else is thrown as a Problem. */
 export async function respond(request, signal) {
   const { method, json, file } = request;
@@ -36,6 +44,7 @@ export async function respond(request, signal) {
   if (key) headers.Authorization = `Bearer ${key}`;
   if (json) headers["Content-Type"] = "application/json";
   if (file) headers["Content-Type"] = "application/octet-stream";
+  if (file) await checkUnchanged(file);
   const body = file ?? JSON.stringify(json);
   const response = await fetch(address(request), { method, headers, body, signal }).catch(() => {
     const detail = "Check that it is running and can be reached, then try again.";

@@ -10,6 +10,14 @@ export function formRoute(request) {
   return `${path`/datasets/${dataset}`}?request=${encodeURIComponent(JSON.stringify(request))}`;
 }
 
+/** For `warnings` and `failure`: a message's buttons lead to their controls in that form. */
+export function cureInForm(request) {
+  return ({ name, value }) => {
+    const query = new URLSearchParams({ option: name, ...(value && { value }) });
+    location.hash = `${formRoute(request)}&${query}`;
+  };
+}
+
 export function trainAgainLink(request, text = "Edit and train again") {
   return set(link(formRoute(request), text), { class: "button" });
 }

@@ -3,10 +3,14 @@
 import { path, read } from "../api/requests.js";
 import { curlButton, deleteButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
-import { cell, count, counted, NONE } from "../ui/format.js";
-import { checkbox, disclosure } from "../ui/forms.js";
+import { cell, counted } from "../ui/format.js";
+import { disclosure } from "../ui/forms.js";
+import { READING } from "../ui/options.js";
 import { card, heading, note, warnings } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
+import { formRoute } from "./again.js";
+import { columnTable } from "./columns.js";
+import { datasetList } from "./list.js";
 import { readingForm } from "./reading.js";
 import { trainingCard } from "./training.js";
 import { sources, uploadRequest } from "./upload.js";
@@ -28,37 +32,6 @@ function recognised({ format, compression, encoding, delimiter, ...how }) {
   return `Read as ${parts.filter(Boolean).join(", ")}.`;
 }
 
-function profile({ min, max, distinct, commonest }) {
-  if (min !== null) return `${min} to ${max}`;
-  const shown = (commonest ?? []).slice(0, 3).map(({ value }) => cell(value));
-  const more = distinct > shown.length ? ` and ${count(distinct - shown.length)} more` : "";
-  return shown.join(" · ") + more;
-}
-
-/** Unticking a column puts it in `dropped`. `reserve` marks those that have another role. */
-function columnTable(columns, dropped) {
-  const boxes = new Map();
-  function box({ name }) {
-    const onchange = ({ target }) => (target.checked ? dropped.delete(name) : dropped.add(name));
-    const label = checkbox(name, { onchange });
-    boxes.set(name, label.control);
-    return label;
-  }
-  function reserve(names) {
-    for (const [name, input] of boxes) {
-      input.disabled = names.includes(name);
-      input.checked = !input.disabled && !dropped.has(name);
-    }
-  }
-  const layout = [
-    { title: "Learn from", value: box },
-    { title: "Type", value: (each) => each.type },
-    { title: "Gaps", numeric: true, value: (each) => (each.missing ? count(each.missing) : NONE) },
-    { title: "Values", value: profile },
-  ];
-  return { element: table("Columns", layout, columns), reserve };
-}
-
 function rowsCard(dataset) {
   const request = () => ({ path: path`/v1/datasets/${dataset.id}/rows` });
   const gap = dataset.recognised.format === "libsvm" ? 0 : null;
@@ -75,15 +48,53 @@ function rowsCard(dataset) {
   return card("Rows", curlButton("read the rows", request), cut, list.element);
 }
 
-export async function datasetView({ id, signal }) {
+function requestIn(query) {
+  try {
+    return JSON.parse(query.get("request"));
+  } catch {
+    throw new Error("The settings in this link are cut short or damaged. Copy all of it again.");
+  }
+}
+
+/** The form's route with the same settings, and another dataset in the place of `id`. */
+function movedRoute(request, id, other) {
+  const swap = (each) => (each === id ? other.id : each);
+  const dataset = Array.isArray(request.dataset) ? request.dataset.map(swap) : other.id;
+  return formRoute({ ...request, dataset });
+}
+
+function goneView(id, request) {
+  const list = datasetList((other) => movedRoute(request, id, other));
+  return [
+    heading("This dataset is gone", "It was deleted, or replaced when its file was read again."),
+    card("Use the same settings on another", [], list.element),
+  ];
+}
+
+export async function datasetView({ id, query, signal }) {
   const address = path`/v1/datasets/${id}`;
-  const dataset = await read(address);
-  const source = sources.get(dataset.id);
-  const freeText = dataset.columns.filter(({ type }) => type === "text");
-  const dropped = new Set(freeText.map(({ name }) => name));
-  const columns = columnTable(dataset.columns, dropped);
+  const asked = requestIn(query);
+  const dataset = await read(address).catch((error) => {
+    if (!asked || error.status !== 404) throw error;
+  });
+  if (!dataset) return goneView(id, asked);
+
+  const cure = (option) => (option.name in READING ? reading : training).cure(option);
+  const columns = columnTable(dataset, asked ?? {});
+  const training = await trainingCard(dataset, asked, columns, cure, signal);
+  const reading = readingForm(sources.get(dataset.id), dataset, (next) => {
+    const route = training.isEdited() && movedRoute(training.request(), dataset.id, next);
+    if (!signal.aborted) location.replace(`#${route || path`/datasets/${next.id}`}`);
+  });
+  if (query.has("option")) {
+    // A link alone must not replace a dataset, so for reading it only points.
+    const name = query.get("option");
+    const option = { name, value: name in READING ? undefined : (query.get("value") ?? undefined) };
+    addEventListener("viewshown", () => cure(option), { once: true, signal });
+  }
+
   const unlisted = dataset.n_columns - dataset.columns.length;
-  const upload = () => uploadRequest(source?.file ?? { name: dataset.name }, source?.options);
+  const upload = () => uploadRequest(sources.get(dataset.id) ?? dataset, dataset.options);
   const size = `${counted(dataset.n_rows, "row")} and ${counted(dataset.n_columns, "column")}.`;
   return [
     heading(
@@ -92,18 +103,18 @@ export async function datasetView({ id, signal }) {
       curlButton("upload this file", upload),
       deleteButton(dataset.name, "Its models keep working.", address, "/datasets"),
     ),
-    warnings(dataset.warnings),
+    warnings(dataset.warnings, cure),
     h(
       "div",
-      { class: "split" },
+      { class: "split unequal" },
       card(
         "Columns",
         [],
         columns.element,
         unlisted > 0 && note(`${counted(unlisted, "more feature")} will be used too.`),
-        disclosure("Correct how the file was read", readingForm(source, dataset, signal)),
+        disclosure("Correct how the file was read", reading.element),
       ),
-      trainingCard(dataset, dropped, columns.reserve, signal),
+      training.element,
     ),
     rowsCard(dataset),
   ];

@@ -1,75 +1,138 @@
-// What the training form's values mean.
+// From the training form's values to a job's request, and back.
 
-const NUMERIC_PARAMS = ["C", "nu", "gamma", "degree", "coef0", "epsilon", "tol"];
-
-export const usesGamma = (kernel) => !["linear", "precomputed"].includes(kernel);
+const PARAMS = ["C", "nu", "gamma", "degree", "coef0", "epsilon", "tol"];
 
 /** Whether each control that does not always apply does so now. */
-export function applicable({ task, kernel, ...values }) {
-  const classifies = task === "classification";
-  const supervised = task !== "novelty";
-  const margin = classifies ? values.margin : "soft";
-  const tuning = supervised ? values.tuning : "none";
-  const searches = tuning === "auto" || tuning === "grid";
-  const hasC = supervised && margin === "soft";
+export function applicable({ task, search, threshold, ...values }, hasText) {
+  const kernel = values.kernel || (hasText ? "linear" : "rbf");
+  const [classifies, novelty] = [task === "classification", task === "novelty"];
+  const scored = !novelty || Boolean(values.target && (values.anomalous || values.normal));
+  const decides = scored && task !== "regression";
+  const [margin, tuning] = [classifies ? values.margin : "soft", scored ? search : ""];
+  const [goal, judged] = [decides ? threshold : "", scored ? values.validation : "none"];
+  const chooses = Boolean(tuning) || !["", "probability", "score"].includes(goal);
+  const hasC = !novelty && margin === "soft";
+  const hasGamma = !["linear", "precomputed"].includes(kernel);
+  const validates = judged !== "none" || chooses;
   return {
-    tuning: supervised,
+    anomalous: novelty && Boolean(values.target),
+    normal: novelty && Boolean(values.target),
+    search: scored,
     margin: classifies,
-    C: hasC && !searches,
-    nu: !supervised || margin === "nu",
-    gamma: usesGamma(kernel) && !searches,
+    C: hasC && !tuning,
+    nu: novelty ? tuning !== "auto" : margin === "nu",
+    gamma: hasGamma && !tuning,
     Cs: hasC && tuning === "grid",
-    gammas: usesGamma(kernel) && tuning === "grid",
+    gammas: hasGamma && tuning === "grid",
     degree: kernel === "poly",
     coef0: kernel === "poly" || kernel === "sigmoid",
     epsilon: task === "regression",
-    folds: tuning !== "none",
-    classMetric: tuning !== "none" && classifies,
-    regressionMetric: tuning !== "none" && !classifies,
-    balanced: classifies,
-    probability: classifies,
+    cells: hasGamma && margin === "soft" && !hasText,
+    validation: scored,
+    folds: judged === "folds" || chooses,
+    holdout: judged === "share",
+    holdoutDataset: judged === "dataset",
+    metric: validates,
+    group: validates,
+    time: validates,
+    positive: classifies,
+    threshold: decides,
+    share: ["recall", "precision", "probability"].includes(goal),
+    score: goal === "score",
+    false_positive: goal === "cost",
+    false_negative: goal === "cost",
+    class_weight: classifies,
+    probability: classifies && goal !== "probability",
+    target_scaling: task === "regression",
   };
 }
 
+const numberOr = (text) => (text === undefined || Number.isNaN(Number(text)) ? text : Number(text));
+
 /** A comma alone does not separate: "1,5" may be one and a half. */
-function numberList(name, text) {
-  const numbers = text?.trim().split(/,?\s+/).map(Number);
-  if (numbers?.some((value) => !Number.isFinite(value))) {
-    throw new Error(`Write the values of ${name} with spaces between them, such as 0.1 1 10.`);
-  }
-  return numbers;
+const listIn = (text) => text?.trim().split(/,?\s+/).map(numberOr);
+
+function threshold({ threshold: goal, ...values }) {
+  const numeric = (name) => numberOr(values[name]);
+  if (goal === "best") return { best: "f1" };
+  if (goal !== "cost") return goal && { [goal]: numeric(goal === "score" ? "score" : "share") };
+  const cost = ["false_positive", "false_negative"].map((name) => [name, numeric(name)]);
+  return { cost: Object.fromEntries(cost) };
 }
 
-function search({ tuning, Cs, gammas }) {
-  if (tuning === "grid") return { C: numberList("C", Cs), gamma: numberList("gamma", gammas) };
-  return tuning === "auto" ? "auto" : undefined;
+/** A label as the target column holds it. */
+function labelIn(column, text) {
+  if (column?.type === "number") return numberOr(text);
+  return column?.commonest?.find(({ value }) => String(value) === text)?.value ?? text;
 }
 
 /** `values` holds the controls that apply and are filled in. Undefined fields are not sent. */
-export function jobRequest(dataset, dropped, values) {
-  const numeric = (name) => (name in values ? Number(values[name]) : undefined);
-  const { model, task, target, weight, scaling, kernel, solver, tuning = "none" } = values;
-  const drop = [...dropped].filter((name) => name !== target && name !== weight);
-  const metric = values.classMetric ?? values.regressionMetric;
-  const json = {
+export function jobRequest(dataset, values, columnFields) {
+  const numeric = (name) => numberOr(values[name]);
+  const { model, task, target, weight, scaling, kernel, solver, metric, group, time } = values;
+  const column = dataset.columns.find(({ name }) => name === target);
+  const holdout = values.holdoutDataset ?? numeric("holdout");
+  const validation = { folds: numeric("folds"), holdout, metric, group, time };
+  const validates = values.validation === "folds" || Object.values(validation).some(Boolean);
+  const grid = { C: listIn(values.Cs), gamma: listIn(values.gammas) };
+  return {
     dataset: dataset.id,
     model,
     task,
     target,
     weight,
-    drop: drop.length ? drop : undefined,
+    ...columnFields,
+    forget: values.forget,
     scaling,
+    target_scaling: values.target_scaling,
     params: {
       kernel,
       margin: values.margin === "hard" ? "hard" : undefined,
-      ...Object.fromEntries(NUMERIC_PARAMS.map((name) => [name, numeric(name)])),
-      class_weight: values.balanced && "balanced",
-      probability: values.probability && true,
+      ...Object.fromEntries(PARAMS.map((name) => [name, numeric(name)])),
+      class_weight: values.class_weight,
+      probability: Boolean(values.probability || values.threshold === "probability") || undefined,
+      cells: values.cells,
       solver,
     },
-    validation: tuning === "none" ? undefined : { folds: numeric("folds"), metric },
-    search: search(values),
+    positive: labelIn(column, values.positive ?? values.anomalous),
+    normal: labelIn(column, values.normal),
+    threshold: threshold(values),
+    validation: validates ? validation : undefined,
+    search: values.search === "grid" ? grid : values.search,
     time_limit: numeric("time_limit"),
   };
-  return { method: "POST", path: "/v1/jobs", json };
+}
+
+function judgedBy(validation) {
+  if (!validation) return "none";
+  return { number: "share", string: "dataset" }[typeof validation.holdout] ?? "folds";
+}
+
+/** The values that a request gives to the controls. The others keep those that they start with. */
+export function formValues(dataset, request) {
+  const { task = "classification", params, validation, search, positive, normal } = request;
+  const unlabelled = task === "novelty" && (positive ?? normal ?? null) === null;
+  const [goal, level] = Object.entries(request.threshold ?? {})[0] ?? [];
+  const grid = search && search !== "auto";
+  const judged = judgedBy(validation);
+  return {
+    ...request,
+    ...params,
+    ...validation,
+    ...request.threshold?.cost,
+    model: request.model ?? "",
+    task,
+    target: request.target ?? (unlabelled ? "" : dataset.default_target),
+    [task === "novelty" ? "anomalous" : "positive"]: positive,
+    margin: params?.nu && task === "classification" ? "nu" : params?.margin,
+    nu: params?.nu ?? (task === "novelty" && search !== "auto" ? 0.5 : undefined),
+    search: grid ? "grid" : search,
+    ...(grid && { Cs: search.C?.join(" ") ?? "", gammas: search.gamma?.join(" ") ?? "" }),
+    validation: judged,
+    folds: validation ? (validation.folds ?? "") : undefined,
+    holdout: judged === "share" ? validation.holdout : undefined,
+    holdoutDataset: judged === "dataset" ? validation.holdout : undefined,
+    threshold: goal,
+    [goal === "score" ? "score" : "share"]: typeof level === "number" ? level : undefined,
+  };
 }

@@ -1,63 +1,86 @@
 import { path } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
-import { h } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { count, moment } from "../ui/format.js";
-import { busy, card, empty, failure, heading, link, note, slot } from "../ui/parts.js";
+import { caption } from "../ui/options.js";
+import { busy, card, empty, failure, heading, link, note } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
 import { readingForm } from "./reading.js";
-import { takeDroppedFile, upload } from "./upload.js";
+import { accept, receiveFiles, upload } from "./upload.js";
 
-const COLUMNS = [
-  { title: "Name", value: (each) => link(path`/datasets/${each.id}`, each.name) },
-  { title: "Rows", numeric: true, value: (each) => count(each.n_rows) },
-  { title: "Columns", numeric: true, value: (each) => count(each.n_columns) },
-  { title: "Format", value: (each) => each.recognised.format },
-  { title: "Uploaded", value: (each) => moment(each.created_at) },
-];
+const ownRoute = ({ id }) => path`/datasets/${id}`;
+const request = () => ({ path: "/v1/datasets", query: { max_columns: 0 } });
 
-function dropZone(signal) {
-  const outcome = slot();
+function readAs({ recognised, options }) {
+  const each = ([name, values]) => [values].flat().map((value) => caption({ name, value }));
+  return [recognised.format, ...Object.entries(options).flatMap(each)].join(" · ");
+}
 
-  function take(file) {
-    outcome.element.replaceChildren(busy(`Reading ${file.name}…`));
-    outcome.load(async () => {
-      try {
-        const route = await upload(file);
-        if (!signal.aborted) location.hash = route;
-      } catch (error) {
-        const cure = error.status === 422 && readingForm({ file, options: {} }, null, signal);
-        return [failure(error), cure && card(`Say how to read ${file.name}`, [], cure)];
-      }
-    });
+/** Names may repeat, so each shows its id and how it was read. `route` says where it leads. */
+export function datasetList(route) {
+  const columns = [
+    { title: "Name", value: (each) => link(route(each), each.name) },
+    { title: "Rows", numeric: true, value: (each) => count(each.n_rows) },
+    { title: "Columns", numeric: true, value: (each) => count(each.n_columns) },
+    { title: "Read as", value: (each) => h("span", { title: readAs(each) }, readAs(each)) },
+    { title: "Uploaded", value: (each) => moment(each.created_at) },
+    { title: "Id", value: (each) => h("code", {}, each.id) },
+  ];
+  return pages(request, 20, (items) =>
+    items.length
+      ? table("Datasets", columns, items)
+      : empty("None yet. With no file at hand, try the ", link("/playground", "playground"), "."),
+  );
+}
+
+/** A file that comes alone leads to its dataset. Of several, each gets a line. */
+function dropZone(onUploaded, signal) {
+  const lines = h("div", { class: "slot" });
+  let unfinished = 0;
+
+  async function take(file) {
+    if (!unfinished++) fill(lines);
+    const line = lines.appendChild(h("div", { class: "stack" }, busy(`Reading ${file.name}…`)));
+
+    function arrived(dataset) {
+      if (signal.aborted) return;
+      if (lines.children.length === 1) location.hash = ownRoute(dataset);
+      else onUploaded();
+      const text = ["Uploaded ", link(ownRoute(dataset), dataset.name), "."];
+      fill(line, h("p", { class: "notice good", role: "status" }, text));
+    }
+
+    try {
+      arrived(await upload(file));
+    } catch (error) {
+      const reading = error.status === 422 && readingForm(file, null, arrived);
+      const content = [failure(error, reading.cure), reading.element];
+      fill(line, card(`${file.name} was not read`, [], content));
+    }
+    unfinished--;
   }
 
   function onchange({ target }) {
-    take(target.files[0]);
+    accept([...target.files]);
     target.value = ""; // or choosing the same file again, once it is mended, would do nothing
   }
 
-  const dropped = takeDroppedFile();
-  if (dropped) take(dropped);
+  receiveFiles(take, signal);
   const zone = h(
     "label",
     { class: "drop-zone" },
-    h("input", { type: "file", class: "unseen", onchange }),
+    h("input", { type: "file", class: "unseen", multiple: true, onchange }),
     h("strong", {}, "Drop a file here, or ", h("u", {}, "choose one")),
-    note("CSV and its relatives, xlsx, Parquet, JSON Lines or LIBSVM, compressed or not"),
+    note("CSV and its relatives, xlsx, Parquet, JSON Lines, ARFF or LIBSVM, compressed or not"),
   );
-  return [zone, outcome.element];
+  return [zone, lines];
 }
 
 export function datasetsView({ signal }) {
-  const request = () => ({ path: "/v1/datasets" });
-  const list = pages(request, 20, (items) =>
-    items.length
-      ? table("Datasets", COLUMNS, items)
-      : empty("None yet. With no file at hand, try the ", link("/playground", "playground"), "."),
-  );
+  const list = datasetList(ownRoute);
   return [
     heading("Datasets", "Bring the table as you have it: gaps, categories and dates are fine."),
-    dropZone(signal),
+    dropZone(list.restart, signal),
     card("Uploaded", curlButton("list the datasets", request), list.element),
   ];
 }

@@ -1,33 +1,19 @@
-// The form that queues a job on a dataset.
+// The form that queues a job on a dataset. Its state is the job's request, kept in the URL.
 
-import { path, send } from "../api/requests.js";
+import { path, read, send } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
-import { h, set } from "../ui/dom.js";
-import { KERNELS, metricName } from "../ui/format.js";
-import {
-  checkbox, disclosure, field, filledIn, form, numberInput, offer, select,
-} from "../ui/forms.js";
-import { card, slot } from "../ui/parts.js";
-import { applicable, jobRequest } from "./job-request.js";
+import { h } from "../ui/dom.js";
+import { filledIn, form, offer, reveal, suggesting } from "../ui/forms.js";
+import { mentioned } from "../ui/options.js";
+import { card, note, slot } from "../ui/parts.js";
+import { formRoute } from "./again.js";
+import { applicable, formValues, jobRequest } from "./job-request.js";
+import { keptFields } from "./kept.js";
+import { modelName } from "./model-name.js";
+import { METRICS, trainingFields } from "./training-fields.js";
 
-const TASKS = [
-  ["classification", "Classification"],
-  ["regression", "Regression"],
-  ["novelty", "Novelty detection"],
-];
-const TUNINGS = [
-  ["none", "Use these parameters"],
-  ["validate", "Use these, and cross-validate"],
-  ["auto", "Search for the best"],
-  ["grid", "Search a grid of my own"],
-];
-const MARGINS = [["soft", "Soft, with C"], ["nu", "Soft, with nu"], ["hard", "Hard"]];
-const AUTO = ["", "auto"];
-
-function suggestedName({ name }) {
-  const stem = name.split(".")[0].replace(/[^\w-]+/g, "-");
-  return stem.replace(/^[-_]+|-+$/g, "").slice(0, 100);
-}
+const MOST_ROWS_TO_FOLD = 20_000;
+const ROWS_TO_SPARE = 1000;
 
 /** Only a first guess, which the form shows. A few whole numbers are usually labels. */
 function likelyTask({ type, min, max }) {
@@ -35,81 +21,165 @@ function likelyTask({ type, min, max }) {
   return type === "number" && !fewWhole ? "regression" : "classification";
 }
 
-function mainFields(dataset) {
-  const names = dataset.columns.map((column) => column.name);
-  const targets = [["", "Choose a column"], ...names];
-  const wide = (element) => set(element, { class: "field wide" });
-  const list = (name, value) => h("input", { name, value, required: true });
-  return [
-    field("Target", select({ name: "target" }, targets, dataset.default_target)),
-    field("Task", select({ name: "task" }, TASKS)),
-    field("Kernel", select({ name: "kernel" }, KERNELS)),
-    field("Margin", select({ name: "margin" }, MARGINS)),
-    wide(field("Tuning", select({ name: "tuning" }, TUNINGS))),
-    field("C", numberInput({ name: "C", placeholder: "1" })),
-    field("nu", numberInput({ name: "nu", value: 0.1, required: true })),
-    field("gamma", numberInput({ name: "gamma", placeholder: "from the data" })),
-    field("Values of C", list("Cs", "0.1 1 10 100")),
-    field("Values of gamma", list("gammas", "0.01 0.1 1")),
-    field("degree", numberInput({ name: "degree", placeholder: "3", step: 1 })),
-    field("coef0", numberInput({ name: "coef0", placeholder: "0" })),
-    field("epsilon", numberInput({ name: "epsilon", placeholder: "0.1" })),
-    wide(field("Model name", h("input", { name: "model", value: suggestedName(dataset) }))),
-  ];
+/** Folds cost a fit each and a holdout none, and only a holdout judges a search fairly. */
+function likelyJudge({ n_rows: rows }, search) {
+  if (rows < 4) return "none";
+  return rows > (search ? ROWS_TO_SPARE : MOST_ROWS_TO_FOLD) ? "share" : "folds";
 }
 
-function furtherFields({ columns }) {
-  const numbers = columns.filter(({ type }) => type === "number").map(({ name }) => name);
-  const metrics = (name, all) => select({ name }, all.map((each) => [each, metricName(each)]));
-  const forClasses = ["accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc"];
-  return [
-    field("Folds", numberInput({ name: "folds", placeholder: "5", step: 1 })),
-    field("Score by", metrics("classMetric", forClasses)),
-    field("Score by", metrics("regressionMetric", ["r2", "rmse", "mae"])),
-    field("Scaling", select({ name: "scaling" }, [AUTO, "none", "standard", "minmax", "maxabs"])),
-    field("Row weights", select({ name: "weight" }, [["", "None"], ...numbers])),
-    field("Solver", select({ name: "solver" }, [AUTO, "smo", "qp"])),
-    field("Tolerance", numberInput({ name: "tol", placeholder: "0.001" })),
-    field("Time limit in seconds", numberInput({ name: "time_limit", placeholder: "3600" })),
-    checkbox("Balance the classes", { name: "balanced" }),
-    checkbox("Fit probabilities", { name: "probability" }),
-  ];
+function verdict({ validation, folds = 5, holdout }) {
+  return {
+    folds: `It will be judged by cross-validation, in ${folds} folds.`,
+    share: `It will be judged on ${Math.round(100 * holdout)}% of the rows, held out.`,
+    dataset: "It will be judged on another dataset.",
+    none: "It will not be judged on rows that it has not seen.",
+  }[validation] ?? "To judge it, name a column of labels, and one label.";
 }
 
-/** `reserve` is told which columns are the target and the weights. */
-export function trainingCard(dataset, dropped, reserve, signal) {
-  const outcome = slot();
-  const request = () => jobRequest(dataset, dropped, filledIn(element));
+/** A value that a control cannot hold leaves it empty. */
+function put(control, value) {
+  if (control.type === "checkbox") control.checked = String(value) === control.value;
+  else control.value = value;
+  if (control.selectedIndex < 0) control.selectedIndex = 0;
+}
+
+async function holdoutsFor(dataset, asked) {
+  const { items } = await read("/v1/datasets", { max_columns: 0, limit: 100 });
+  const [others, id] = [items.filter((each) => each.id !== dataset.id), asked?.validation?.holdout];
+  const unlisted = typeof id === "string" && !others.some((each) => each.id === id);
+  return unlisted ? [{ id }, ...others] : others;
+}
+
+/** `asked` is a request to start from, or null. `cure` serves the buttons in its messages. */
+export async function trainingCard(dataset, asked, columns, cure, signal) {
+  const [outcome, plan, kept] = [slot(cure), note(), keptFields(edited)];
+  const naming = modelName(dataset, values);
+  const element = form(
+    { class: "stack training", oninput: ({ target }) => edited(target) },
+    () => outcome.element.ariaBusy || outcome.load(train),
+    trainingFields(dataset, await holdoutsFor(dataset, asked), naming.element),
+    kept.element,
+    outcome.element,
+    h("button", { class: "primary" }, "Train"),
+    plan,
+  );
+  const named = [...element.querySelectorAll("[name]")];
+  const controls = Object.fromEntries(named.map((control) => [control.name, control]));
+  const { target, task, validation, search, metric, positive, anomalous, normal } = controls;
+  const chosen = new Set(); // by the user, and so no longer guessed
+  let isEdited = Boolean(asked);
+
+  function values() {
+    return Object.fromEntries(named.map(({ name, value }) => [name, value]));
+  }
+
+  const ownRequest = () => jobRequest(dataset, filledIn(element), columns.fields());
+  const request = () => kept.addTo(ownRequest());
+  const post = () => ({ method: "POST", path: "/v1/jobs", json: request() });
 
   async function train() {
+    if (!(await naming.confirm())) return;
+    remember();
     // A job that ends at once has no progress worth watching.
-    const job = await send({ ...request(), headers: { Prefer: "wait=1" } });
+    const job = await send({ ...post(), headers: { Prefer: "wait=1" } }).catch((error) => {
+      const blamed = mentioned(error.message.split(":")[0]);
+      if (blamed) point(blamed);
+      throw error;
+    });
     if (signal.aborted) return;
     const done = job.model && !job.request.search;
     location.hash = done ? path`/models/${job.model}` : path`/jobs/${job.id}`;
   }
 
-  function adapt(changed) {
-    const { target, task, kernel, margin, tuning, weight } = element.elements;
+  function adapt() {
     const column = dataset.columns.find(({ name }) => name === target.value);
-    if (changed === target && column && task.value !== "novelty") task.value = likelyTask(column);
-    const values = [task, kernel, margin, tuning].map(({ name, value }) => [name, value]);
-    for (const [name, applies] of Object.entries(applicable(Object.fromEntries(values)))) {
-      offer(element.elements[name], applies);
-    }
+    if (!chosen.has(task)) task.value = column ? likelyTask(column) : "";
+    if (!chosen.has(validation)) validation.value = likelyJudge(dataset, search.value);
     target.required = task.value !== "novelty";
-    target.previousSibling.textContent = target.required ? "Target" : "Labels, to leave out";
-    reserve([target.value, weight.value]);
+    target.previousSibling.textContent = target.required ? "Target" : "Labels, if there are any";
+    const labels = column?.commonest?.map(({ value }) => String(value)) ?? [];
+    for (const input of [positive, anomalous, normal]) suggesting(input.parentNode, labels);
+    const now = { ...values(), task: task.value || "classification" };
+    for (const option of [...metric.options].slice(1)) {
+      option.hidden = option.disabled = !METRICS[now.task].includes(option.value);
+    }
+    if (metric.selectedOptions[0].disabled) metric.value = "";
+
+    // Which controls apply depends on whether text is used, and the other way round.
+    for (let pass = 0; pass < 2; pass++) {
+      const applying = applicable(now, Boolean(columns.fields().text));
+      for (const [name, applies] of Object.entries(applying)) offer(controls[name], applies);
+      reserveColumns();
+    }
+    for (const section of element.querySelectorAll("details")) {
+      section.hidden = !section.querySelector("[name]:enabled");
+    }
+    plan.textContent = verdict(filledIn(element));
+    kept.addTo(ownRequest());
   }
 
-  const element = form(
-    { class: "stack", onchange: (event) => adapt(event.target) },
-    () => outcome.element.ariaBusy || outcome.load(train),
-    h("div", { class: "fields" }, mainFields(dataset)),
-    disclosure("More settings", h("div", { class: "fields" }, furtherFields(dataset))),
-    outcome.element,
-    h("button", { class: "primary" }, "Train"),
-  );
-  adapt(element.elements.target);
-  return card("Train a model", curlButton("train", request), element);
+  function reserveColumns() {
+    const { weight, group, time } = filledIn(element);
+    const [only, forgotten] = [kept.listed("columns"), kept.listed("forget") ?? []];
+    const taken = [target.value, weight, ...forgotten, ...(only ? [] : [group, time])];
+    columns.reserve((name) => taken.includes(name) || Boolean(only && !only.includes(name)));
+  }
+
+  function remember() {
+    isEdited = true;
+    if (!signal.aborted) history.replaceState(null, "", `#${formRoute(request())}`);
+  }
+
+  function edited(control) {
+    chosen.add(control);
+    if (control === task && !task.value) chosen.delete(task);
+    if (control === target) positive.value = anomalous.value = normal.value = "";
+    if (control === anomalous) normal.value = "";
+    if (control === normal) anomalous.value = "";
+    adapt();
+    remember();
+    if ([target, task, controls.model].includes(control)) naming.check(true).then(remember);
+  }
+
+  function point({ name, value }) {
+    const inTable = columns.element.querySelector(`[name="${CSS.escape(name)}"]:enabled`);
+    const control = controls[name] ?? inTable ?? columns.element.querySelector(":enabled");
+    if (value !== undefined && control === controls[name]) {
+      if (name === "holdout") point({ name: "validation", value: "share" });
+      put(control, value);
+      edited(control);
+      outcome.element.replaceChildren();
+    }
+    reveal(name === "positive" && positive.disabled ? anomalous : control);
+  }
+
+  function start(given) {
+    const usual = values();
+    for (const [name, value] of Object.entries(formValues(dataset, given))) {
+      if (Object.hasOwn(controls, name) && (value ?? null) !== null) put(controls[name], value);
+    }
+    if (target.value || task.value !== "classification") chosen.add(task);
+    const scored = task.value !== "novelty" || anomalous.value || normal.value;
+    if (scored && validation.value !== likelyJudge(dataset, search.value)) chosen.add(validation);
+    naming.adopt();
+    adapt();
+    kept.keep(given, ownRequest());
+    adapt();
+    for (const [name, control] of Object.entries(controls)) {
+      const differs = control.type === "checkbox" ? control.checked : control.value !== usual[name];
+      const section = control.closest("details");
+      if (section && differs && !control.disabled) section.open = true;
+    }
+  }
+
+  columns.element.addEventListener("input", () => edited());
+  adapt();
+  if (asked) start(asked);
+  await naming.check(!asked);
+  return {
+    element: card("Train a model", curlButton("train", post), element),
+    request,
+    cure: point,
+    isEdited: () => isEdited,
+  };
 }

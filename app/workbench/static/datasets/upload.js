@@ -1,28 +1,41 @@
 // Files on their way in, from a drop anywhere on the page or from the chooser.
 
-import { path, send } from "../api/requests.js";
+import { send } from "../api/requests.js";
+import { importModel, isModelFile } from "../models/importing.js";
 
-/** The {file, options} behind each dataset that this page uploaded, so it can be read again. */
+/** The file behind each dataset that this page uploaded, so that it can be read again. */
 export const sources = new Map();
 
-let dropped = null;
+const waiting = [];
+let receiver = null;
 
 export function uploadRequest(file, options) {
   const name = file.name.replace(/\p{Cc}/gu, "").slice(0, 255);
   return { method: "POST", path: "/v1/datasets", query: { name, ...options }, file };
 }
 
-/** The new dataset's route. */
 export async function upload(file, options = {}) {
-  const { id } = await send(uploadRequest(file, options));
-  sources.set(id, { file, options });
-  return path`/datasets/${id}`;
+  const dataset = await send(uploadRequest(file, options));
+  sources.set(dataset.id, file);
+  return dataset;
 }
 
-export function takeDroppedFile() {
-  const file = dropped;
-  dropped = null;
-  return file;
+/** Until `signal` fires, `take` gets each file of data, starting with those that wait. */
+export function receiveFiles(take, signal) {
+  receiver = take;
+  signal.addEventListener("abort", () => (receiver = null));
+  for (const file of waiting.splice(0)) take(file);
+}
+
+/** Models are imported, and the rest go to the list of datasets. */
+export async function accept(files) {
+  const areModels = await Promise.all(files.map(isModelFile));
+  for (const file of files.filter((_, at) => !areModels[at])) {
+    if (receiver) receiver(file);
+    else waiting.push(file);
+  }
+  if (waiting.length) location.hash = "/datasets";
+  for (const file of files.filter((_, at) => areModels[at])) await importModel(file);
 }
 
 export function acceptDrops() {
@@ -30,17 +43,14 @@ export function acceptDrops() {
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
   addEventListener("dragover", (event) => {
     if (!hasFiles(event)) return;
+    highlight(!event.defaultPrevented); // a part of the page may want the file for itself
     event.preventDefault();
-    highlight(true);
   });
   addEventListener("dragleave", (event) => event.relatedTarget || highlight(false));
+  addEventListener("drop", () => highlight(false), { capture: true });
   addEventListener("drop", (event) => {
-    if (!hasFiles(event)) return;
+    if (!hasFiles(event) || event.defaultPrevented) return;
     event.preventDefault();
-    highlight(false);
-    [dropped] = event.dataTransfer.files;
-    // Setting the hash would do nothing if the list of datasets were already shown.
-    history.pushState(null, "", "#/datasets");
-    dispatchEvent(new Event("hashchange"));
+    accept([...event.dataTransfer.files]);
   });
 }

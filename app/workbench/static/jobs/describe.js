@@ -2,18 +2,47 @@
 
 import { duration, kernelName } from "../ui/format.js";
 
-export function purpose({ request: { task = "classification", params, search, validation } }) {
-  const kernel = search?.kernel ? "several kernels" : kernelName(params?.kernel ?? "rbf");
-  const tuning = search ? "search" : validation && "cross-validated";
-  return [task, kernel, tuning].filter(Boolean).join(" · ");
+// Warnings that a plain "queued" or "succeeded" would hide, the gravest first.
+const CAVEATS = [
+  ["no-workers", "queued", "no_worker"],
+  ["time-limit", "succeeded", "time_limit"],
+  ["stalled", "succeeded", "stalled"],
+  ["unfinished-trials", "succeeded", "incomplete"],
+];
+
+export function standing({ status, warnings }) {
+  const holds = ([code, of]) => of === status && warnings.some((each) => each.code === code);
+  return CAVEATS.find(holds)?.[2] ?? status;
+}
+
+export function purpose({ kind, request }) {
+  if (kind === "batch") return "batch of predictions";
+  const { task = "classification", params, search, validation, text } = request;
+  const usual = text?.length && !params?.gamma ? "linear" : "rbf";
+  const kernel = search?.kernel ? "several kernels" : kernelName(params?.kernel ?? usual);
+  const judged = validation && (validation.holdout ? "holdout" : "cross-validated");
+  return [task, kernel, params?.cells && "cells", search ? "search" : judged]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export function elapsed({ started_at: start, finished_at: end }) {
-  const seconds = ((end ? new Date(end) : new Date()) - new Date(start)) / 1000;
-  return duration(start && Math.max(0, seconds));
+  const seconds = Math.max(0, ((end ? new Date(end) : new Date()) - new Date(start)) / 1000);
+  if (!start || end) return duration(start && seconds);
+  const [minutes, rest] = [Math.floor(seconds / 60), Math.floor(seconds % 60)];
+  return minutes ? `${minutes} min ${rest} s` : `${rest} s`;
 }
 
 export function metricOf({ request, progress }) {
   const usual = request.task === "regression" ? "r2" : "accuracy";
   return progress.metric ?? request.validation?.metric ?? usual;
+}
+
+/** The parts of its work that can be counted, as [name, done, all]. */
+export function tallies({ progress: now }) {
+  return [
+    now.rows > 0 && ["Rows", now.rows_done, now.rows],
+    now.cells > 0 && ["Cells", now.cells_done, now.cells],
+    now.trials > 1 && ["Candidates", now.trials_done, now.trials],
+  ].filter(Boolean);
 }

@@ -3,7 +3,9 @@
 import { send } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
-import { LOWER_IS_BETTER, metricName, metricValue, number, setting, words } from "../ui/format.js";
+import {
+  count, LOWER_IS_BETTER, metricName, metricValue, number, setting, words,
+} from "../ui/format.js";
 import { heatCell, matrix } from "../ui/matrix.js";
 import { card, note, slot } from "../ui/parts.js";
 
@@ -26,16 +28,14 @@ function levels(trials, names) {
   return [...new Map(trials.map((trial) => [exact(trial, names), trial])).values()].sort(order);
 }
 
-function heatMap(trials, metric) {
+function heatMap(title, trials, metric, best) {
   const names = Object.keys(trials[0].params);
   const across = [ACROSS.find((name) => names.includes(name)) ?? names.at(-1)];
   const down = names.filter((name) => name !== across[0]);
   const placed = new Map(trials.map((trial) => [exact(trial, down) + exact(trial, across), trial]));
 
-  // The service's own rule: of equal scores, the earliest candidate wins.
   const merit = (trial) => (LOWER_IS_BETTER.includes(metric) ? -1 : 1) * trial.mean.toFixed(12);
   const scored = trials.filter((trial) => trial.status === "succeeded");
-  const [best] = scored.toSorted((a, b) => merit(b) - merit(a) || a.number - b.number);
   // Shading by rank keeps the good candidates apart, however bad the worst one is.
   const ranks = [...new Set(scored.map(merit))].sort((a, b) => a - b);
 
@@ -56,10 +56,26 @@ function heatMap(trials, metric) {
     items: levels(trials, names),
     label: (trial) => names.map((name) => setting(trial.params[name])).join(", "),
   });
-  const winner = best && h("strong", {}, describe(best, names));
+  return matrix(title, axis(down), axis(across), cell);
+}
+
+/** A race has a map for each of its samples, since scores on different rows do not compare. */
+function findings(trials, { status, progress }, metric) {
+  const isBest = ({ number, mean }) =>
+    (progress.best_trial ?? number) === number && mean !== null && mean === progress.best_score;
+  const best = trials.find(isBest);
+  const samples = Map.groupBy(trials, (trial) => trial.rows);
+  const isRace = trials.some((trial) => trial.rows);
+  const maps = [...samples].map(([rows, own]) => {
+    const title = rows ? `On ${count(rows)} rows` : "On all rows";
+    return [isRace && h("h3", {}, title), heatMap(title, own, metric, best)];
+  });
+  const winner = best && h("strong", {}, describe(best, Object.keys(best.params)));
+  const lead = status === "succeeded" ? "The best is " : "Leading so far: ";
   return [
-    best && h("p", {}, "The best is ", winner, `, at ${metricValue(metric, best.mean)}.`),
-    matrix("Heat map", axis(down), axis(across), cell),
+    best && h("p", {}, lead, winner, `, at ${metricValue(metric, best.mean)}.`),
+    isRace && note("This is a race: each round doubles the sample, and keeps the best few."),
+    maps,
     note(`Mean ${metricName(metric)} on held-out rows. Darker is better; blank was not tried.`),
   ];
 }
@@ -69,11 +85,12 @@ export function searchCard(jobAddress, metric) {
   const { element, load } = slot();
   let shown;
 
-  function update({ progress, finished_at: finished }) {
+  function update(job) {
+    const { progress, finished_at: finished } = job;
     const state = `${progress.trials_done} ${progress.trials} ${finished}`;
     if (state === shown || (element.ariaBusy && !finished)) return;
     shown = state;
-    load(async () => heatMap((await send(request)).items, metric));
+    load(async () => findings((await send(request)).items, job, metric));
   }
 
   const actions = curlButton("list the candidates", () => request);

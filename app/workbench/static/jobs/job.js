@@ -1,14 +1,16 @@
 // One job, followed live.
 
 import { events, path, Problem, read, send } from "../api/requests.js";
+import { cureInForm, trainAgainLink } from "../datasets/again.js";
 import { curlButton, reporting } from "../ui/actions.js";
 import { fill, h } from "../ui/dom.js";
+import { download } from "../ui/files.js";
 import { count, metricName, metricValue, moment, NONE, number } from "../ui/format.js";
 import { disclosure } from "../ui/forms.js";
 import {
   badge, busy, card, facts, failure, heading, link, nextStep, note, warnings,
 } from "../ui/parts.js";
-import { elapsed, metricOf, purpose } from "./describe.js";
+import { elapsed, metricOf, purpose, standing, tallies } from "./describe.js";
 import { searchCard } from "./heat-map.js";
 import { violationChart } from "./violation.js";
 
@@ -16,35 +18,62 @@ const RETRY_MILLISECONDS = 2000;
 const STAGES = {
   queued: "Waiting for a free worker…",
   validating: "Scoring on held-out rows…",
-  fitting: "Solving on all rows…",
+  fitting: "Solving…",
+  scoring: "Predicting…",
+};
+const ENDINGS = {
+  cancelled: "It was cancelled, and left nothing behind.",
+  time_limit: "The time ran out before the solver had finished. The model is the best so far.",
+  stalled: "The solver stopped short of its tolerance.",
+  incomplete: "Some candidates or folds were not scored.",
 };
 
 function figures(job) {
   const { progress: now } = job;
   const metric = metricOf(job);
-  const part = (done, all) => `${count(done)} of ${count(all)}`;
+  const part = ([name, done, all]) => [name, `${count(done)} of ${count(all)}`];
   const best = now.best_score === null ? NONE : metricValue(metric, now.best_score);
+  const lead = job.status === "succeeded" ? "" : " so far";
+  const scored = job.request.search ? `Best ${metricName(metric)}${lead}` : "Mean of the folds";
   const pairs = [
     ["Time", elapsed(job)],
-    now.trials > 1 && ["Candidates", part(now.trials_done, now.trials)],
-    now.trials > 0 && [`Best ${metricName(metric)}`, best],
-    now.boundaries > 1 && ["Boundaries", part(now.boundaries_done, now.boundaries)],
-    ["Steps", count(now.iterations)],
-    ["KKT violation", number(now.kkt_violation, 3)],
+    ...tallies(job).map(part),
+    now.trials > 0 && [scored, best],
+    now.boundaries > 1 && !now.cells && part(["Boundaries", now.boundaries_done, now.boundaries]),
+    now.iterations > 0 && ["Steps", count(now.iterations)],
+    now.kkt_violation !== null && ["KKT violation", number(now.kkt_violation, 3)],
   ];
-  return job.started_at && facts(pairs, "figures");
+  const [name, value, max] = (!job.finished_at && tallies(job)[0]) || [];
+  const bar = name && h("progress", { value, max, "aria-label": name });
+  return job.started_at && [facts(pairs, "figures"), bar];
 }
 
-function outcome(job) {
-  if (job.error) return failure(new Problem(job.error));
-  if (job.status === "cancelled") return note("It was cancelled, and left no model.");
-  return !job.finished_at && busy(STAGES[job.progress.stage]);
+function outcome(job, cure) {
+  if (job.error) return failure(new Problem(job.error), cure);
+  if (!job.finished_at) return busy(STAGES[job.progress.stage]);
+  return standing(job) in ENDINGS && note(ENDINGS[standing(job)]);
 }
 
-function requestDetails({ request: json }) {
-  const again = curlButton("run it again", () => ({ method: "POST", path: "/v1/jobs", json }));
+function requestDetails({ kind, model, request: json }) {
+  const address = kind === "batch" ? path`/v1/models/${model}/batches` : "/v1/jobs";
+  const again = curlButton("run it again", () => ({ method: "POST", path: address, json }));
   const text = h("pre", {}, JSON.stringify(json, null, 2));
   return disclosure("The request", text, h("div", {}, again));
+}
+
+function results({ kind, request, model, output }) {
+  if (kind !== "batch") {
+    return [trainAgainLink(request), model && nextStep(path`/models/${model}`, "Open the model")];
+  }
+  if (!output) return link(path`/models/${model}`, "Back to the model");
+  const file = { path: path`/v1/datasets/${output}/file` };
+  const name = `${request.name?.replace(/\.csv$/, "") ?? "predictions"}.csv`;
+  const onclick = reporting(() => download(file, name));
+  return [
+    curlButton("download the predictions", () => file),
+    link(path`/datasets/${output}`, "See the rows"),
+    h("button", { class: "primary", onclick }, "Download the predictions"),
+  ];
 }
 
 async function follow(address, show, lost, signal) {
@@ -71,25 +100,27 @@ export async function jobView({ id, signal }) {
   );
   const chart = violationChart(first.request.params?.tol ?? 0.001);
   const search = first.request.search && searchCard(address, metricOf(first));
-  let shownPhase;
+  const isBatch = first.kind === "batch";
+  const cure = isBatch ? null : cureInForm(first.request);
+  let latest, shownPhase;
 
   function buttons(job) {
-    if (job.model) return nextStep(path`/models/${job.model}`, "Open the model");
-    if (job.finished_at) return link(path`/datasets/${job.request.dataset}`, "Back to the dataset");
+    if (job.finished_at) return results(job);
     const cancel = h("button", { onclick: reporting(() => send(cancelling)) }, "Cancel");
-    return [curlButton("cancel the job", () => cancelling), cancel];
+    const again = !isBatch && trainAgainLink(job.request);
+    return [curlButton("cancel the job", () => cancelling), again, cancel];
   }
 
   function show(job) {
     // Redrawing a button at every event would take it from under the pointer or the keyboard.
-    const phase = `${job.status} ${job.progress.stage}`;
+    const phase = `${job.status} ${job.progress.stage} ${job.warnings.length}`;
     if (phase !== shownPhase) {
-      fill(status, badge(job.status));
+      fill(status, badge(standing(job)));
       fill(actions, buttons(job));
-      fill(state, outcome(job));
-      fill(notices, warnings(job.warnings));
+      fill(state, outcome(job, cure));
+      fill(notices, warnings(job.warnings, cure));
     }
-    shownPhase = phase;
+    [latest, shownPhase] = [job, phase];
     fill(numbers, figures(job));
     chart.add(job.progress);
     search?.update(job);
@@ -101,11 +132,15 @@ export async function jobView({ id, signal }) {
   }
 
   show(first);
-  if (!first.finished_at) follow(address, show, lost, signal);
+  if (!first.finished_at) {
+    // A long fold sends no events, and the clock must not wait for one.
+    const clock = setInterval(() => fill(numbers, figures(latest)), 1000);
+    follow(address, show, lost, signal).finally(() => clearInterval(clock));
+  }
   const watch = curlButton("follow the job", () => ({ path: `${address}/events` }));
   return [
     heading(
-      `Training ${first.request.model ?? "a model"}`,
+      isBatch ? `Predicting with ${first.model}` : `Training ${first.request.model ?? "a model"}`,
       [purpose(first), moment(first.created_at), first.id].join(" · "),
       actions,
     ),

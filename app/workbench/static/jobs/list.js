@@ -1,18 +1,25 @@
 import { path } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
-import { moment, NONE } from "../ui/format.js";
+import { count, moment, NONE } from "../ui/format.js";
 import { badge, card, empty, heading, link } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
-import { elapsed, purpose } from "./describe.js";
+import { elapsed, purpose, standing, tallies } from "./describe.js";
 
 const REFRESH_MILLISECONDS = 2000;
 
+function status(job) {
+  const [name, done, all] = (job.status === "running" && tallies(job)[0]) || [];
+  return [badge(standing(job)), name && ` ${count(done)} of ${count(all)} ${name.toLowerCase()}`];
+}
+
+const title = ({ id, request }) => request.model ?? request.name ?? id;
+
 const COLUMNS = [
-  { title: "Job", value: (job) => link(path`/jobs/${job.id}`, job.request.model ?? job.id) },
-  { title: "Status", value: (job) => badge(job.status) },
+  { title: "Job", value: (job) => link(path`/jobs/${job.id}`, title(job)) },
+  { title: "Status", value: status },
   { title: "Work", value: purpose },
   { title: "Model", value: ({ model }) => (model ? link(path`/models/${model}`, model) : NONE) },
-  { title: "Took", numeric: true, value: (job) => (job.finished_at ? elapsed(job) : NONE) },
+  { title: "Time", numeric: true, value: elapsed },
   { title: "Queued", value: (job) => moment(job.created_at) },
 ];
 
@@ -29,7 +36,7 @@ export function jobsView({ signal }) {
   const timer = setInterval(refresh, REFRESH_MILLISECONDS);
   signal.addEventListener("abort", () => clearInterval(timer));
   return [
-    heading("Jobs", "Every job ends with one model, or with a reason."),
+    heading("Jobs", "Every job ends with one model, a file of predictions, or a reason."),
     card("Newest first", curlButton("list the jobs", request), list.element),
   ];
 }

@@ -4,7 +4,9 @@ import { curlButton } from "../ui/actions.js";
 import { fill, h, svg } from "../ui/dom.js";
 import { count, number } from "../ui/format.js";
 import { choices } from "../ui/forms.js";
-import { badge, busy, card, facts, failure, heading, nextStep, note } from "../ui/parts.js";
+import {
+  badge, busy, card, facts, failure, heading, nextStep, note, warnings,
+} from "../ui/parts.js";
 import { board, marker, ring } from "./board.js";
 import { controls } from "./controls.js";
 import { allowEditing } from "./editing.js";
@@ -29,8 +31,8 @@ function formula({ weights: [across, up], bias }) {
   return `${number(rounded(across), 3)} x₁ ${term(rounded(up))} x₂ ${term(rounded(bias))}`;
 }
 
-function findings({ boundary, vectors }, points) {
-  const wrong = vectors.filter(({ position }) => position === "misclassified");
+function findings({ boundary, vectors, predictions }, points) {
+  const wrong = points.filter(({ label }, at) => label !== predictions[at]);
   return facts([
     ["Margin width", number(boundary.margin_width, 3)],
     ["Support vectors", `${count(vectors.length)} of ${count(points.length)}`],
@@ -56,8 +58,9 @@ export function playgroundView({ query, signal }) {
   const classes = [-1, 1].map((label) => [label, [icon(marker(label)), `Class ${number(label)}`]]);
   const adding = choices("A click adds", "label", classes, -1);
 
-  function waiting({ status }) {
-    fill(result, busy(status === "queued" ? "Waiting for a free worker…" : "Solving…"));
+  function waiting({ status, warnings: notices }) {
+    const text = status === "queued" ? "Waiting for a free worker…" : "Solving…";
+    fill(result, busy(text), warnings(notices.filter(({ code }) => code === "no-workers")));
   }
 
   async function outcome(asked) {

@@ -39,13 +39,19 @@ export async function solve(state, onWait, signal) {
   const job = await finishedJob(state, onWait, signal);
   const address = path`/v1/models/${job.model}`;
   const query = { include: "scores" };
+  const X = [...GRID, ...state.points.map(({ x, y }) => [x, y])];
   try {
-    const [{ scores }, boundaries, vectors] = await Promise.all([
-      send({ method: "POST", path: `${address}/predict`, query, json: { X: GRID } }),
+    const [{ scores, predictions }, boundaries, vectors] = await Promise.all([
+      send({ method: "POST", path: `${address}/predict`, query, json: { X } }),
       read(`${address}/boundaries`),
       read(`${address}/support-vectors`, { limit: MOST_POINTS }),
     ]);
-    return { scores, boundary: boundaries.items[0], vectors: vectors.items };
+    return {
+      scores: scores.slice(0, GRID.length),
+      predictions: predictions.slice(GRID.length),
+      boundary: boundaries.items[0],
+      vectors: vectors.items,
+    };
   } finally {
     await send({ method: "DELETE", path: address });
   }

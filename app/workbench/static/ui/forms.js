@@ -1,6 +1,6 @@
 // Labelled controls.
 
-import { h } from "./dom.js";
+import { h, set } from "./dom.js";
 
 let lastId = 0;
 
@@ -38,12 +38,45 @@ export function choices(legend, name, options, chosen) {
   return h("fieldset", { class: "field" }, h("legend", {}, legend), buttons);
 }
 
+/** A field across the whole of its grid. */
+export const wide = (element) => set(element, { class: "field wide" });
+
+/** A text box that offers some values, and takes any. */
+export function suggesting(element, values) {
+  const input = element.querySelector("input");
+  const list = element.querySelector("datalist") ?? element.appendChild(h("datalist"));
+  list.id = `${input.id}-list`;
+  list.replaceChildren(...values.map((value) => h("option", { value })));
+  set(input, { list: list.id, autocomplete: "off" });
+  return element;
+}
+
+/** Opens the section that holds a control, and puts the keyboard on it. */
+export function reveal(control) {
+  const section = control.closest("details");
+  if (section) section.open = true;
+  const place = control.checkVisibility() ? control : (section ?? control.form);
+  place.scrollIntoView({ block: "center" });
+  control.focus({ preventScroll: true, focusVisible: true });
+}
+
+/** It checks its controls itself: a browser says nothing of one in a closed section. */
 export function form(attributes, submit, ...content) {
-  const onsubmit = (event) => {
+  const reason = h("small", { class: "reason", role: "alert" });
+  const element = h("form", { ...attributes, novalidate: true, onsubmit }, content);
+  element.addEventListener("input", () => reason.remove());
+
+  function onsubmit(event) {
     event.preventDefault();
-    submit();
-  };
-  return h("form", { ...attributes, onsubmit }, content);
+    reason.remove();
+    const wrong = element.querySelector(":is(input, select, textarea):invalid");
+    if (!wrong) return submit();
+    const { validity, title, validationMessage } = wrong;
+    reason.textContent = (validity.patternMismatch && title) || validationMessage;
+    wrong.after(reason);
+    reveal(wrong);
+  }
+  return element;
 }
 
 /** Hides a control with its label, and keeps it out of the form's data. */

@@ -1,6 +1,7 @@
 // The pieces that every view is made of.
 
 import { fill, h, set } from "./dom.js";
+import { caption, mentioned } from "./options.js";
 
 export function heading(title, subtitle, ...actions) {
   const text = h("div", {}, h("h1", { tabindex: -1 }, title), subtitle && h("p", {}, subtitle));
@@ -30,25 +31,38 @@ const TONES = {
   stalled: "doubtful",
   stationary: "doubtful",
   time_limit: "doubtful",
+  incomplete: "doubtful",
+  no_worker: "doubtful",
 };
 
 export function badge(status) {
   return h("span", { class: `badge ${TONES[status] ?? ""}` }, status.replace("_", " "));
 }
 
-/** The service's messages put the names of fields between backticks. */
-function message(text) {
-  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+/**
+ * The service's messages put options between backticks, and may begin with the one at fault.
+ * Given `cure`, each that has a control becomes a button, which calls it with {name, value}.
+ */
+function message(text, cure) {
+  function option(written) {
+    const meant = cure && mentioned(written);
+    if (!meant) return h("code", {}, written);
+    const attributes = { type: "button", class: "cure", title: written };
+    return h("button", { ...attributes, onclick: () => cure(meant) }, caption(meant));
+  }
+  const quoted = (start, name) => (mentioned(name) ? `\`${name}\`:` : start);
+  const marked = cure ? text.replace(/^([\w.]+):/, quoted).replaceAll("` in `params`", "`") : text;
+  return marked.split(/`([^`]+)`/).map((part, at) => (at % 2 ? option(part) : part));
 }
 
-export function failure(error) {
+export function failure(error, cure) {
   if (error instanceof TypeError) console.error(error); // the page's own fault: keep its stack
   const title = error.title && h("strong", {}, `${error.title}. `);
-  return h("p", { class: "notice bad", role: "alert" }, title, message(error.message));
+  return h("p", { class: "notice bad", role: "alert" }, title, message(error.message, cure));
 }
 
-export function warnings(notices) {
-  const items = notices.map(({ detail }) => h("li", {}, message(detail)));
+export function warnings(notices, cure) {
+  const items = notices.map(({ detail }) => h("li", {}, message(detail, cure)));
   return items.length > 0 && h("ul", { class: "notice", "aria-label": "Warnings" }, items);
 }
 
@@ -59,7 +73,7 @@ export function facts(pairs, kind = "facts") {
 }
 
 /** An area whose content arrives later. Of overlapping loads, the last one started wins. */
-export function slot() {
+export function slot(cure) {
   const element = h("div", { class: "slot" });
   let latest;
   async function load(produce) {
@@ -69,7 +83,7 @@ export function slot() {
     try {
       content = await produce();
     } catch (error) {
-      content = failure(error);
+      content = failure(error, cure);
     }
     if (own !== latest) return;
     fill(element, content);

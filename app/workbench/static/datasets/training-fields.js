@@ -1,0 +1,158 @@
+// The training form's controls: three in sight, and the rest in sections.
+
+import { h } from "../ui/dom.js";
+import { count, KERNELS, metricName, moment } from "../ui/format.js";
+import { checkbox, disclosure, field, numberInput, select, wide } from "../ui/forms.js";
+import { LABELS } from "../ui/options.js";
+
+const TASKS = [
+  ["", "Guess from the target"],
+  ["classification", "Classification"],
+  ["regression", "Regression"],
+  ["novelty", "Novelty detection"],
+];
+const TUNINGS = [
+  ["", "Use these parameters"],
+  ["auto", "Search for the best"],
+  ["grid", "Search a grid of my own"],
+];
+const MARGINS = [["soft", "Soft, with C"], ["nu", "Soft, with nu"], ["hard", "Hard"]];
+const JUDGES = [
+  ["folds", "Cross-validation"],
+  ["share", "A share of the rows, held out"],
+  ["dataset", "Another dataset"],
+  ["none", "Nothing"],
+];
+const GOALS = [
+  ["", "The usual one"],
+  ["recall", "Reach a recall"],
+  ["precision", "Reach a precision"],
+  ["best", "The best F1"],
+  ["cost", "The least cost"],
+  ["probability", "At a probability"],
+  ["score", "At a score"],
+];
+const FOR_CLASSES = "accuracy balanced_accuracy f1 precision recall roc_auc average_precision";
+export const METRICS = {
+  classification: [...FOR_CLASSES.split(" "), "log_loss", "brier"],
+  novelty: FOR_CLASSES.split(" "),
+  regression: ["r2", "rmse", "mae", "mape"],
+};
+const HINTS = {
+  C: "The price of an error. Higher fits these rows more closely; lower is smoother.",
+  gamma: "Higher shortens each row's reach, so that the model bends more tightly.",
+  nu: "The most rows, as a share, that may fall inside the margin or be flagged.",
+  epsilon: "Errors up to this size are free. It is in the scaled target's units.",
+  group: "Rows that share a value, such as a patient, stay together.",
+  time: "Rows are then scored by a model of earlier ones.",
+  positive: "The one that precision, recall and the threshold are about.",
+  threshold: "With two classes, it trades missed rows against false alarms.",
+};
+const AUTO = ["", "Automatic"];
+const NUMBER = String.raw`(\d*\.?\d+([eE][+\-]?\d+)?|scale)`;
+const LIST = {
+  pattern: String.raw`\s*${NUMBER}(,?\s+${NUMBER})*\s*`,
+  title: "Write the values with spaces between them, such as 0.1 1 10.",
+};
+
+function labelled(control, label = LABELS[control.name]) {
+  const hint = HINTS[control.name];
+  return hint ? wide(field(label, control, hint)) : field(label, control);
+}
+
+const choose = (name, options, label) => labelled(select({ name }, options), label);
+const text = (name, attributes, label) => labelled(h("input", { name, ...attributes }), label);
+const tick = (name, value) => checkbox(LABELS[name], { name, value });
+const grid = (...fields) => h("div", { class: "fields" }, fields);
+
+function amount(name, attributes, label) {
+  return labelled(numberInput({ name, min: 0, ...attributes }), label);
+}
+
+function kernelSection() {
+  const cells = tick("cells", "auto");
+  cells.append(h("small", {}, "Local SVMs: far faster past 100,000 rows."));
+  return grid(
+    choose("kernel", [AUTO, ...KERNELS]),
+    choose("margin", MARGINS),
+    wide(choose("search", TUNINGS)),
+    amount("C", { placeholder: "1" }),
+    amount("nu", { value: 0.1, max: 1, required: true }),
+    amount("gamma", { placeholder: "From the data" }),
+    text("Cs", { value: "0.1 1 10 100", ...LIST }, "Values of C"),
+    text("gammas", { value: "0.01 0.1 1", ...LIST }, "Values of gamma"),
+    amount("degree", { placeholder: "3", step: 1 }),
+    amount("coef0", { placeholder: "0", min: null }),
+    amount("epsilon", { placeholder: "0.1" }),
+    cells,
+  );
+}
+
+function validationSection({ n_rows: rows }, columns, holdouts) {
+  const metrics = [...METRICS.classification, ...METRICS.regression];
+  const describe = ({ id, name, n_rows: size, created_at: created }) => [
+    id,
+    created ? `${name}, ${count(size)} rows, ${moment(created)}` : id,
+  ];
+  const others = [["", "Choose a dataset"], ...holdouts.map(describe)];
+  const folds = rows < 10 && Math.max(2, Math.floor(rows / 2)); // R² needs two rows in each
+  const share = rows > 500_000 ? 0.05 : rows > 100_000 ? 0.1 : 0.2;
+  return grid(
+    wide(choose("validation", JUDGES)),
+    amount("holdout", { value: share, max: 1, required: true }),
+    wide(labelled(select({ name: "holdoutDataset", required: true }, others), "Holdout dataset")),
+    amount("folds", { value: folds, placeholder: "5", min: 2, max: 100, step: 1 }),
+    wide(choose("metric", [AUTO, ...metrics.map((each) => [each, metricName(each)])])),
+    choose("group", columns("number", "category", "text", "date")),
+    choose("time", columns("number", "date")),
+  );
+}
+
+function classSection() {
+  const required = true;
+  return grid(
+    text("positive", { placeholder: "Of two, the later" }),
+    choose("threshold", GOALS),
+    amount("share", { value: 0.8, max: 1, required }, "Of, from 0 to 1"),
+    amount("score", { value: 0, min: null, required }, "Score"),
+    amount("false_positive", { value: 1, required }, "A false alarm costs"),
+    amount("false_negative", { value: 10, required }, "A miss costs"),
+    tick("class_weight", "balanced"),
+    tick("probability", "true"),
+  );
+}
+
+function furtherSection(columns) {
+  return grid(
+    choose("scaling", [AUTO, "none", "standard", "minmax", "maxabs"]),
+    choose("solver", [AUTO, "smo", "qp"]),
+    amount("tol", { placeholder: "0.001", max: 1 }),
+    amount("time_limit", { placeholder: "3600" }),
+    wide(choose("weight", columns("number"))),
+    tick("target_scaling", "log"),
+    tick("forget", "unused"),
+  );
+}
+
+/** `holdouts` are the datasets that a model may be judged on, and `nameField` is shown third. */
+export function trainingFields(dataset, holdouts, nameField) {
+  const names = (some) => some.map(({ name }) => name);
+  const columns = (...types) => [
+    ["", "None"],
+    ...names(dataset.columns.filter(({ type }) => types.includes(type))),
+  ];
+  const targets = [["", "Choose a column"], ...names(dataset.columns)];
+  return [
+    grid(
+      wide(labelled(select({ name: "target" }, targets, dataset.default_target))),
+      wide(labelled(select({ name: "task", required: true }, TASKS))),
+      text("anomalous", {}, "Anomalous label"),
+      text("normal", { placeholder: "Or name this" }),
+      nameField,
+    ),
+    disclosure("Kernel and tuning", kernelSection()),
+    disclosure("Validation", validationSection(dataset, columns, holdouts)),
+    disclosure("Classes and threshold", classSection()),
+    disclosure("More settings", furtherSection(columns)),
+  ];
+}
