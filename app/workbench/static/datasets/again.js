@@ -13,8 +13,8 @@ export function formRoute(request) {
 /** For `warnings` and `failure`: a message's buttons lead to their controls in that form. */
 export function cureInForm(request) {
   return ({ name, value }) => {
-    const query = new URLSearchParams({ option: name, ...(value && { value }) });
-    location.hash = `${formRoute(request)}&${query}`;
+    const option = value === undefined ? name : `${name}=${value}`;
+    location.hash = `${formRoute(request)}&option=${encodeURIComponent(option)}`;
   };
 }
 

@@ -5,7 +5,7 @@ import { curlButton, deleteButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
 import { cell, counted } from "../ui/format.js";
 import { disclosure } from "../ui/forms.js";
-import { READING } from "../ui/options.js";
+import { mentioned, READING } from "../ui/options.js";
 import { card, heading, note, warnings } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
 import { formRoute } from "./again.js";
@@ -86,10 +86,9 @@ export async function datasetView({ id, query, signal }) {
     const route = training.isEdited() && movedRoute(training.request(), dataset.id, next);
     if (!signal.aborted) location.replace(`#${route || path`/datasets/${next.id}`}`);
   });
-  if (query.has("option")) {
-    // A link alone must not replace a dataset, so for reading it only points.
-    const name = query.get("option");
-    const option = { name, value: name in READING ? undefined : (query.get("value") ?? undefined) };
+  const option = mentioned(query.get("option"));
+  if (option) {
+    if (option.name in READING) delete option.value; // a link alone must not replace a dataset
     addEventListener("viewshown", () => cure(option), { once: true, signal });
   }
 

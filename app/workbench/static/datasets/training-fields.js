@@ -62,7 +62,7 @@ function labelled(control, label = LABELS[control.name]) {
 
 const choose = (name, options, label) => labelled(select({ name }, options), label);
 const text = (name, attributes, label) => labelled(h("input", { name, ...attributes }), label);
-const tick = (name, value) => checkbox(LABELS[name], { name, value });
+const tick = (name, value) => checkbox(LABELS[name], { name, value, "aria-label": LABELS[name] });
 const grid = (...fields) => h("div", { class: "fields" }, fields);
 
 function amount(name, attributes, label) {
@@ -73,8 +73,8 @@ function kernelSection() {
   const cells = tick("cells", "auto");
   cells.append(h("small", {}, "Local SVMs: far faster past 100,000 rows."));
   return grid(
-    choose("kernel", [AUTO, ...KERNELS]),
-    choose("margin", MARGINS),
+    wide(choose("kernel", [["", "RBF, or linear with text"], ...KERNELS])),
+    wide(choose("margin", MARGINS)),
     wide(choose("search", TUNINGS)),
     amount("C", { placeholder: "1" }),
     amount("nu", { value: 0.1, max: 1, required: true }),
@@ -113,7 +113,7 @@ function classSection() {
   return grid(
     text("positive", { placeholder: "Of two, the later" }),
     choose("threshold", GOALS),
-    amount("share", { value: 0.8, max: 1, required }, "Of, from 0 to 1"),
+    amount("share", { value: 0.8, max: 1, required }, "Level, from 0 to 1"),
     amount("score", { value: 0, min: null, required }, "Score"),
     amount("false_positive", { value: 1, required }, "A false alarm costs"),
     amount("false_negative", { value: 10, required }, "A miss costs"),
@@ -134,7 +134,7 @@ function furtherSection(columns) {
   );
 }
 
-/** `holdouts` are the datasets that a model may be judged on, and `nameField` is shown third. */
+/** `holdouts` are the datasets that a model may be judged on. */
 export function trainingFields(dataset, holdouts, nameField) {
   const names = (some) => some.map(({ name }) => name);
   const columns = (...types) => [

@@ -77,15 +77,22 @@ export async function trainingCard(dataset, asked, columns, cure, signal) {
   const request = () => kept.addTo(ownRequest());
   const post = () => ({ method: "POST", path: "/v1/jobs", json: request() });
 
+  /** A refusal that begins with an option is shown in that control's section. */
+  function refused(error) {
+    const control = controls[mentioned(error.message.split(":")[0])?.name];
+    if (control && !control.disabled) {
+      control.closest(".fields").after(outcome.element);
+      reveal(control);
+    }
+    throw error;
+  }
+
   async function train() {
+    kept.element.after(outcome.element);
     if (!(await naming.confirm())) return;
     remember();
     // A job that ends at once has no progress worth watching.
-    const job = await send({ ...post(), headers: { Prefer: "wait=1" } }).catch((error) => {
-      const blamed = mentioned(error.message.split(":")[0]);
-      if (blamed) point(blamed);
-      throw error;
-    });
+    const job = await send({ ...post(), headers: { Prefer: "wait=1" } }).catch(refused);
     if (signal.aborted) return;
     const done = job.model && !job.request.search;
     location.hash = done ? path`/models/${job.model}` : path`/jobs/${job.id}`;

@@ -68,14 +68,15 @@ function findings(trials, { status, progress }, metric) {
   const isRace = trials.some((trial) => trial.rows);
   const maps = [...samples].map(([rows, own]) => {
     const title = rows ? `On ${count(rows)} rows` : "On all rows";
-    return [isRace && h("h3", {}, title), heatMap(title, own, metric, best)];
+    const map = heatMap(title, own, metric, best);
+    return h("div", { class: "stack" }, isRace && h("h3", {}, title), map);
   });
   const winner = best && h("strong", {}, describe(best, Object.keys(best.params)));
   const lead = status === "succeeded" ? "The best is " : "Leading so far: ";
   return [
     best && h("p", {}, lead, winner, `, at ${metricValue(metric, best.mean)}.`),
     isRace && note("This is a race: each round doubles the sample, and keeps the best few."),
-    maps,
+    h("div", { class: "rounds" }, maps),
     note(`Mean ${metricName(metric)} on held-out rows. Darker is better; blank was not tried.`),
   ];
 }

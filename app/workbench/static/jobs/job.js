@@ -5,7 +5,7 @@ import { cureInForm, trainAgainLink } from "../datasets/again.js";
 import { curlButton, reporting } from "../ui/actions.js";
 import { fill, h } from "../ui/dom.js";
 import { download } from "../ui/files.js";
-import { count, metricName, metricValue, moment, NONE, number } from "../ui/format.js";
+import { count, metricName, metricValue, moment, number } from "../ui/format.js";
 import { disclosure } from "../ui/forms.js";
 import {
   badge, busy, card, facts, failure, heading, link, nextStep, note, warnings,
@@ -32,16 +32,16 @@ function figures(job) {
   const { progress: now } = job;
   const metric = metricOf(job);
   const part = ([name, done, all]) => [name, `${count(done)} of ${count(all)}`];
-  const best = now.best_score === null ? NONE : metricValue(metric, now.best_score);
   const lead = job.status === "succeeded" ? "" : " so far";
-  const scored = job.request.search ? `Best ${metricName(metric)}${lead}` : "Mean of the folds";
+  const scored = `${job.request.search ? "Best" : "Cross-validated"} ${metricName(metric)}${lead}`;
+  const solves = job.kind !== "batch" && (!job.finished_at || now.iterations > 0);
   const pairs = [
     ["Time", elapsed(job)],
     ...tallies(job).map(part),
-    now.trials > 0 && [scored, best],
+    now.best_score !== null && [scored, metricValue(metric, now.best_score)],
     now.boundaries > 1 && !now.cells && part(["Boundaries", now.boundaries_done, now.boundaries]),
-    now.iterations > 0 && ["Steps", count(now.iterations)],
-    now.kkt_violation !== null && ["KKT violation", number(now.kkt_violation, 3)],
+    solves && ["Steps", count(now.iterations)],
+    solves && ["KKT violation", number(now.kkt_violation, 3)],
   ];
   const [name, value, max] = (!job.finished_at && tallies(job)[0]) || [];
   const bar = name && h("progress", { value, max, "aria-label": name });
@@ -101,7 +101,8 @@ export async function jobView({ id, signal }) {
   const chart = violationChart(first.request.params?.tol ?? 0.001);
   const search = first.request.search && searchCard(address, metricOf(first));
   const isBatch = first.kind === "batch";
-  const cure = isBatch ? null : cureInForm(first.request);
+  const { dataset } = first.request; // a batch's warnings are about how that was read
+  const cure = cureInForm(isBatch ? { dataset, validation: {} } : first.request);
   let latest, shownPhase;
 
   function buttons(job) {

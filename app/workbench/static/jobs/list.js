@@ -1,5 +1,6 @@
 import { path } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
+import { h } from "../ui/dom.js";
 import { count, moment, NONE } from "../ui/format.js";
 import { badge, card, empty, heading, link } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
@@ -9,10 +10,11 @@ const REFRESH_MILLISECONDS = 2000;
 
 function status(job) {
   const [name, done, all] = (job.status === "running" && tallies(job)[0]) || [];
-  return [badge(standing(job)), name && ` ${count(done)} of ${count(all)} ${name.toLowerCase()}`];
+  const tally = name && h("small", { title: name }, ` ${count(done)} of ${count(all)}`);
+  return [badge(standing(job)), tally];
 }
 
-const title = ({ id, request }) => request.model ?? request.name ?? id;
+const title = ({ id, request }) => request.model ?? request.name ?? `…${id.slice(-8)}`;
 
 const COLUMNS = [
   { title: "Job", value: (job) => link(path`/jobs/${job.id}`, title(job)) },

@@ -41,15 +41,16 @@ function drawing(points, tolerance, width) {
 /** It shows what this page has seen: the service keeps the latest value alone. */
 export function violationChart(tolerance) {
   const element = h("div", { class: "slot" });
-  let points = [];
+  let [points, drawn] = [[], []]; // a search's last line stays until its next has begun
 
   function draw() {
-    fill(element, points.length > 1 && drawing(points, tolerance, element.clientWidth || 600));
+    if (points.length > 1) drawn = points;
+    fill(element, drawn.length > 1 && drawing(drawn, tolerance, element.clientWidth || 600));
   }
 
   function add({ iterations: steps, kkt_violation: violation }) {
     if (violation === null || steps === points.at(-1)?.steps) return;
-    if (steps < points.at(-1)?.steps) points = []; // another worker has started over
+    if (steps < points.at(-1)?.steps) points = []; // another fit has begun
     if (points.length > MOST_POINTS) points = points.filter((_, at) => at % 2 === 0);
     points.push({ steps, power: Math.log10(Math.max(violation, tolerance / 100)) });
     draw();
