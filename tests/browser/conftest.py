@@ -14,6 +14,14 @@ QUIET = [
     "--no-first-run",
     "--disable-quic",
 ]
+# Each window would start two more renderers that no test looks at. The flag replaces Playwright's
+# own list of features, so those that matter here come first.
+_UNUSED = (
+    "HttpsUpgrades,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,AimEnabled,"
+    "LensOverlay,PaintHolding,DestroyProfileOnBrowserClose,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
+)
+LEAN = ["--disable-gpu", f"--disable-features={_UNUSED}"]
 PATIENCE = 90_000  # milliseconds; it only ends a test that would hang
 
 
@@ -23,7 +31,7 @@ def browser():
     chromium = shutil.which("chromium") or unavailable("chromium is not on PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET + LEAN)
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.browser.visitor import ON_SQLITE, as_number
+from tests.browser.visitor import ON_SQLITE, as_number, frozen
+from tests.service import slow_job, until
 
 pytestmark = ON_SQLITE
 
@@ -72,16 +73,15 @@ def test_settings_move_the_margin_and_leave_nothing_behind(visit, service, api):
     assert api.get(f"/v1/models/{name}").status_code == 404
 
 
-def test_an_empty_service_opens_on_the_playground_even_with_no_worker(visit, deployment):
-    deployment.serve(workers=0)
-    user = visit(deployment)
-    user.sees_title("Playground")
-    expect(user.page.get_by_role("status").first).to_contain_text("Waiting for a free worker")
-
-    with user.page.expect_response("**/cancel") as cancelled:
-        user.page.get_by_role("link", name="Use your own data").click()
-    assert cancelled.value.json()["status"] == "cancelled"
-
-    deployment.client.upload(b"a,y\n1,0\n2,1\n")
-    user.go("/")
-    user.sees_title("Datasets")
+def test_mistakes_are_counted_from_predictions_while_a_long_job_runs(visit, service, api):
+    long = api.submit(**slow_job())
+    try:
+        until(lambda: api.read(f"/v1/jobs/{long['id']}")["status"] == "running")
+        fitters = [each for worker in service.processes[0].children() for each in worker.children()]
+        with frozen(fitters):  # the long job then holds its worker at no cost
+            xor = "1_1_1~3_3_1~1_3_-1~3_1_-1"  # every score is 0, so all four get one class
+            user = visit(service, f"/#/playground?kernel=linear&points={xor}")
+            expect(user.fact("Misclassified")).to_have_text("2")
+            assert api.read(f"/v1/jobs/{long['id']}")["status"] == "running"
+    finally:
+        api.post(f"/v1/jobs/{long['id']}/cancel")

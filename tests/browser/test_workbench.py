@@ -1,161 +1,378 @@
-import json
-import re
+"""Files on their way in, the training form, and jobs."""
 
+import json
+import os
+import re
+from urllib.parse import quote
+
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.visitor import ON_SQLITE, as_number, cells, run_in_shell
+from tests.browser.visitor import ON_SQLITE, cells, frozen, run_in_shell
 from tests.service import slow_job
 from tests.shared import shared
 
 pytestmark = ON_SQLITE
 
-GENTOO = {
-    "bill_length_mm": "49",
-    "bill_depth_mm": "15",
-    "flipper_length_mm": "220",
-    "body_mass_g": "5400",
-}
 MARKUP = "<img src=x onerror=alert(1)>"
+# The selects whose widest option does not fit.
+CUT_OFF = """() => [...document.querySelectorAll("select")].filter((select) => {
+    const [style, pen] = [getComputedStyle(select), new OffscreenCanvas(1, 1).getContext("2d")];
+    pen.font = style.font;
+    const padding = parseFloat(style.paddingLeft) + parseFloat(style.paddingRight);
+    const fits = ({ text }) => pen.measureText(text).width <= select.clientWidth - padding + 1;
+    return select.checkVisibility() && ![...select.options].every(fits);
+}).map((select) => select.name)"""
 
 
-def penguins():
-    return shared("data/tables/penguins.csv").read_bytes()
+@pytest.fixture(scope="module")
+def penguins(api):
+    return api.upload("tables/penguins.csv", name="penguins.csv")["id"]
 
 
-def from_upload_to_explanation(user, model):
-    user.upload("penguins.csv", penguins())
-    user.sees_title("penguins.csv")
-    assert ["sex", "category", "11", "male · female"] in cells(user.card("Columns"))
-    expect(user.page.get_by_label("Warnings")).to_contain_text("Read as missing: 'NA'")
-    user.page.get_by_role("checkbox", name="year").uncheck()
-    user.train("species", model)
-    user.open_trained(model)
+def form_route(request):
+    (dataset, *_) = np.atleast_1d(request["dataset"])
+    return f"/#/datasets/{dataset}?request={quote(json.dumps(request), safe='')}"
 
-    expect(user.card("Certificate")).to_contain_text("optimal")
-    assert user.card("Plot").get_by_role("img").evaluate("image => image.naturalWidth") > 0
-    confusion = cells(user.card("How well it does"))
-    totals = {label: sum(map(int, counts)) for label, *counts in confusion}
-    assert totals == {"Adelie": 152, "Chinstrap": 68, "Gentoo": 124}
-    slacks = [as_number(row[4]) for row in cells(user.card("Support vectors"))]
-    assert slacks == sorted(slacks, reverse=True)
-    assert slacks[0] > 1
 
-    expect(user.field("year")).to_have_count(0)
-    user.field("island").select_option("Biscoe")
-    for column, value in GENTOO.items():
-        user.field(column).fill(value)
-    user.press("Predict and explain")
+def submitted(user):
+    """Presses Train. The job must be accepted."""
+    with user.page.expect_response("**/v1/jobs") as reply:
+        user.press("Train")
+    assert reply.value.ok, reply.value.text()
+    return reply.value.json()
+
+
+def shown_request(user):
+    """What Train would send."""
     user.settle()
-    expect(user.page.locator(".verdict strong")).to_have_text("Gentoo")
-    *shares, score = map(as_number, user.page.locator(".bars td.numeric").all_inner_texts())
-    assert len(shares) == 8
-    assert sum(shares) == pytest.approx(score, abs=0.005)
+    return json.loads(re.search(r"-d '(.*)'", user.copy_curl("train"))[1])
 
 
-def test_from_upload_to_explanation(visit, service):
+def types(user):
+    return user.page.locator(".column-table td:nth-child(2)").evaluate_all(
+        "all => all.map((it) => it.querySelector('option')?.text ?? it.textContent)"
+    )
+
+
+def read_again(user):
+    before = user.page.get_by_role("heading", level=1).element_handle()
+    user.press("Read again")
+    before.wait_for_element_state("hidden")
+
+
+def test_from_a_file_to_a_judged_model(visit, service, api):
     user = visit(service, "/#/datasets")
-    from_upload_to_explanation(user, "seen-penguins")
+    user.upload("birds.csv", shared("data/tables/penguins.csv").read_bytes())
+    user.sees_title("birds.csv")
+    in_sight = user.card("Train a model").locator("label").filter(visible=True)
+    expect(in_sight).to_have_text(["Target", "Task", "Model name"])
+    user.enter({"year": False, "Target": "species"})
+    user.press("Train")
+    user.open_trained("birds")
+    model = api.read("/v1/models/birds")
+    assert "year" not in model["columns"]
+    assert model["validation"]["mean"] > 0.9 > model["validation"]["baseline"]
 
-    user.page.reload()
-    user.sees_title("seen-penguins@1")
-    user.settle()
-    with user.page.expect_download() as download:
-        user.press("Download")
-    exported = service.client.get("/v1/models/seen-penguins/export").content
-    assert download.value.path().stat().st_size == len(exported)
-
+    user.page.go_back()
+    if "/jobs/" in user.page.url:
+        user.page.go_back()
+    expect(user.field("Target")).to_have_value("species")
+    expect(user.card("Train a model")).to_contain_text("served in place of birds@1.")
+    user.page.locator("details").evaluate_all("all => all.forEach((it) => (it.open = true))")
+    for name in ("C", "gamma"):
+        expect(user.field(name)).to_have_accessible_description(re.compile("Higher"))
+    assert user.page.evaluate(CUT_OFF) == []
     user.page.set_viewport_size({"width": 360, "height": 700})
     assert user.page.evaluate("document.documentElement.scrollWidth") <= 360
-    for section, entry in [("Jobs", "seen-penguins"), ("Models", "seen-penguins@1")]:
-        user.page.get_by_role("navigation").get_by_role("link", name=section).click()
-        user.sees_title(section)
-        expect(user.page.get_by_role("link", name=entry, exact=True)).to_be_visible()
 
 
-def test_with_an_api_key(visit, deployment, tmp_path):
-    deployment.serve()
-    key = deployment.call("keys", "create", "--scope", "write").stdout.strip()
-    deployment.client.get("/v1/models", headers={"Authorization": f"Bearer {key}"})
-    user = visit(deployment, "/#/datasets")
-    user.expected_statuses = {401}
-    dialog = user.page.get_by_role("dialog")
-    dialog.get_by_label("API key").fill("not-the-key")
-    user.press("Use this key")
-    expect(dialog).to_contain_text("unknown or revoked")
-    dialog.get_by_label("API key").fill(key)
-    user.press("Use this key")
+def test_the_form_outlives_a_failed_job_and_a_reload(visit, service, api):
+    titanic = api.upload("tables/titanic_train.csv", name="titanic.csv")["id"]
+    user = visit(service, f"/#/datasets/{titanic}")
+    user.enter({"Target": "Survived", "PassengerId": False, "Kernel": "linear", "Margin": "hard"})
+    asked = shown_request(user)
+    assert (asked["drop"], asked["params"]["margin"]) == (["PassengerId"], "hard")
+    job = submitted(user)
+    expect(user.page.get_by_role("alert")).to_contain_text("Not separable")
 
-    from_upload_to_explanation(user, "penguins")
-
-    command = user.copy_curl("predict")
-    assert key not in command
-    assert not any(key in request.url for request in user.requests)
-    reply = json.loads(run_in_shell(command, tmp_path, WIDEMARGIN_API_KEY=key))
-    assert reply["predictions"] == ["Gentoo"]
-
-
-def test_a_dropped_file_can_be_read_again_with_a_guess_corrected(visit, service, api):
-    user = visit(service, "/#/models")
-    user.sees_title("Models")
-    transfer = user.page.evaluate_handle("new DataTransfer()")
-    transfer.evaluate(r"it => it.items.add(new File(['zip,y\n101,a\n205,b\n'], 'zips.csv'))")
-    user.page.dispatch_event("main", "drop", {"dataTransfer": transfer})
-    user.sees_title("zips.csv")
-    assert cells(user.card("Columns"))[0][:2] == ["zip", "number"]
-
-    user.page.get_by_text("Correct how the file was read").click()
-    user.field("Column to retype").select_option("zip")
-    user.field("Its type").select_option("category")
-    user.press("Read again")
-
-    expect(user.card("Columns").locator("tbody tr").first).to_contain_text("category")
-    (kept,) = [each for each in api.read("/v1/datasets")["items"] if each["name"] == "zips.csv"]
-    assert kept["columns"][0]["type"] == "category"
-
-
-def test_refusals_and_failures_give_their_reasons(visit, service, api):
-    user = visit(service, "/#/datasets")
-    user.expected_statuses = {404, 422}
-    alert = user.page.get_by_role("alert")
-    user.upload("broken.libsvm", b"1 1:2 2:3\n-1 1:1 1:4\n")
-    expect(alert).to_contain_text(re.compile("line 2", re.IGNORECASE))
-
-    xor = {"X": [[0, 0], [1, 1], [0, 1], [1, 0]], "y": [0, 0, 1, 1]}
-    job = api.run(xor, params={"kernel": "linear", "margin": "hard"})
+    for leave in (user.page.go_back, user.page.reload):
+        leave()
+        expect(user.field("PassengerId")).not_to_be_checked()
+        assert shown_request(user) == asked
     user.go(f"/#/jobs/{job['id']}")
-    expect(alert).to_contain_text("Not separable")
+    user.follow("Edit and train again")
+    expect(user.field("Margin")).to_have_value("hard")
+    assert shown_request(user) == asked
 
-    user.go("/#/models/never-trained")
-    expect(alert).to_contain_text("There is no model 'never-trained'")
+    user.page.go_back()
+    user.press("Margin: soft")
+    expect(user.field("Margin")).to_be_focused()
+    assert shown_request(user) == asked | {"params": {"kernel": "linear"}}
 
 
-def test_a_running_job_draws_its_violation_and_can_be_cancelled(visit, service, api):
-    job = api.submit(**slow_job())
+def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
+    lines = [
+        f"{at % 12},2024-01-{1 + at % 28:02},{1 + at % 7 + 9 * (at % 3 == 0)},{1 + at},"
+        f"note {at} is {'odd' if at % 3 else 'fine'},{'no' if at % 3 else 'yes'}"
+        for at in range(120)
+    ]
+    content = "\n".join(["card,day,amount,price,note,fraud", *lines]).encode()
+    dataset = api.upload(content, name="cards.csv")["id"]
+    rare = {"Target": "fraud", "note": True, "Use amount as": "log", "Group column": "card"}
+    rare |= {"Judge it by": "share", "Positive class": "yes", "Threshold": "recall", "Folds": "2"}
+    rare |= {"Balance the classes": True, "Fit probabilities": True, "Forget unused columns": True}
+    price = {"Target": "price", "Learn the log of the target": True, "Time column": "day"}
+    price |= {"Train in cells": True, "Score by": "mape", "epsilon": "0.2"}
+    odd = {"Task": "novelty", "Labels, if there are any": "fraud", "Normal label": "no"}
+    expected = [
+        {
+            "task": "classification",
+            "target": "fraud",
+            "text": ["note"],
+            "transforms": {"amount": "log"},
+            "forget": "unused",
+            "params": {"class_weight": "balanced", "probability": True},
+            "positive": "yes",
+            "threshold": {"recall": 0.8},
+            "validation": {"folds": 2, "holdout": 0.2, "group": "card"},
+        },
+        {
+            "task": "regression",
+            "target": "price",
+            "target_scaling": "log",
+            "params": {"epsilon": 0.2, "cells": "auto"},
+            "validation": {"metric": "mape", "time": "day"},
+        },
+        {
+            "task": "novelty",
+            "target": "fraud",
+            "params": {"nu": 0.1},
+            "normal": "no",
+            "validation": {},
+        },
+    ]
+    user = visit(service, "/#/jobs")
+    for entries, fields in zip([rare, price, odd], expected, strict=True):
+        user.go(f"/#/datasets/{dataset}")
+        user.enter(entries | {"Model name": f"cards-{fields['task']}"})
+        job = api.wait(submitted(user))
+        assert job["status"] == "succeeded"
+        assert job["request"] == fields | {"dataset": dataset, "model": f"cards-{fields['task']}"}
+        expect(user.card("Train a model")).to_have_count(0)
+        user.go(form_route(job["request"]))
+        assert shown_request(user) == job["request"]
+        expect(user.page.get_by_text("Also sent")).to_be_hidden()
+        user.follow("Jobs")
+        user.sees_title("Jobs")
+
+
+def test_fields_without_a_control_are_shown_and_sent(visit, service, api, penguins):
+    other = api.upload(b"species,year\nGentoo,2007\n")["id"]
+    asked = {
+        "dataset": [penguins, other],
+        "task": "classification",
+        "target": "sex",
+        "columns": ["island", "body_mass_g"],
+        "labels": {"M": "male"},
+        "tags": {"team": MARKUP},
+        "params": {"lambda": 0.5, "class_weight": {"male": 2}},
+        "threshold": {"score": -0.3},
+        "validation": {"seed": 7, "holdout": other},
+        "search": {"kernel": ["rbf", "poly"], "gamma": ["scale", 0.1]},
+    }
+    user = visit(service, form_route(asked))
+    expect(user.field("Score")).to_have_value("-0.3")
+    expect(user.field("year")).not_to_be_checked()
+    kept = [text.partition(":")[0] for text in user.page.locator(".kept code").all_inner_texts()]
+    inner = ["params.lambda", "params.class_weight", "validation.seed", "search.kernel"]
+    assert kept == ["dataset", "columns", "labels", "tags", *inner]
+    assert shown_request(user) == asked
+
+    user.press("Remove columns")
+    expect(user.field("year")).to_be_checked()
+    user.page.reload()
+    del asked["columns"]
+    assert shown_request(user) == asked
+
+    user.expected_statuses = {404}
+    user.go(form_route({"dataset": "deleted", "target": "sex", "params": {"C": 3}}))
+    user.sees_title("This dataset is gone")
+    user.page.locator(f"a[href*='{penguins}']").click()
+    expect(user.field("C")).to_have_value("3")
+
+
+def test_the_usual_validation_suits_the_size_and_text_is_the_last_resort(visit, service, api):
+    def numbers(rows):
+        return "x,y\n" + "".join(f"{at},{at % 2}\n" for at in range(rows))
+
+    user = visit(service, "/#/jobs")
+    for rows, validation in [(3, None), (6, {"folds": 3}), (20_001, {"holdout": 0.2})]:
+        user.go(f"/#/datasets/{api.upload(numbers(rows).encode(), name=f'{rows}.csv')['id']}")
+        user.sees_title(f"{rows}.csv")
+        assert shown_request(user).get("validation") == validation
+
+    texts = "words,kind\n" + "".join(f"text {at},{'ab'[at % 2]}\n" for at in range(30))
+    user.go(f"/#/datasets/{api.upload(texts.encode(), name='texts.csv')['id']}")
+    user.sees_title("texts.csv")
+    user.enter({"Target": "kind"})
+    assert shown_request(user)["text"] == ["words"]
+
+
+def test_a_chosen_task_stays_and_a_name_in_use_is_not_taken_in_silence(visit, service, api):
+    wine = api.upload("tables/winequality-red.csv", name="reds.csv")["id"]
+    rows = {"X": [{"a": at, "quality": at / 2} for at in range(5)]}
+    api.train(rows, model="reds", task="regression", target="quality")
+    user = visit(service, f"/#/datasets/{wine}")
+    user.enter({"Task": "regression", "Target": "quality"})
+    expect(user.card("Train a model")).to_contain_text("served in place of reds@1.")
+    expect(user.field("Task")).to_have_value("regression")
+
+    user.enter({"Task": "novelty"})
+    expect(user.field("Model name")).to_have_value("reds-novelty")
+    user.enter({"Model name": "reds"})
+    user.press("Train")
+    expect(user.page.get_by_role("dialog")).to_contain_text("which is a regression of quality")
+    user.press("Close")
+    user.settle()
+    assert not any(request.method == "POST" for request in user.requests)
+
+
+def test_an_invalid_value_in_a_closed_section_opens_it(visit, service, penguins):
+    user = visit(service, f"/#/datasets/{penguins}")
+    user.expected_statuses = {422}
+    # The browser refuses the first, and the service the second.
+    for value, reason in [("-5", "greater than or equal to 0"), ("0", "greater than 0")]:
+        user.enter({"Target": "species", "Time limit in seconds": value})
+        user.page.get_by_text("More settings").click()
+        user.press("Train")
+        expect(user.page.get_by_role("alert")).to_contain_text(reason)
+        expect(user.field("Time limit in seconds")).to_be_focused()
+
+
+def test_corrections_add_up_and_a_mended_file_is_asked_for(visit, service, api, tmp_path):
+    file = tmp_path / "zips.csv"
+    file.write_text("zip~code~land~size~y\n101~1~NA~-9~a\n205~2~SE~?~b\n307~3~SE~5~a\n")
+    user = visit(service, "/#/datasets")
+    user.page.get_by_label("Drop a file here").set_input_files(file)
+    user.enter({"Delimiter": "~", "Marks for a gap": "-9\n?"})
+    read_again(user)
+    user.enter({"land": False, "Target": "y", "C": "7"})
+    user.enter({"Column to retype": "zip", "Its type": "category"})
+    read_again(user)
+    (only,) = [each for each in api.read("/v1/datasets")["items"] if each["name"] == "zips.csv"]
+    assert [column["missing"] for column in only["columns"]] == [0, 0, 1, 2, 0]
+
+    user.page.reload()
+    user.enter({"Column to retype": "code", "Its type": "category"})
+    user.field("The file").set_input_files(file)
+    read_again(user)
+    assert types(user)[:2] == ["category", "category"]
+
+    file.write_text(file.read_text() + "409~4~NA~6~b\n")
+    os.utime(file, (1e9, 1e9))  # the browser tells a change by this time
+    user.press("NA and ? are gaps: No")
+    expect(user.page.get_by_role("alert")).to_contain_text("has changed since it was chosen")
+    user.field("The file").set_input_files(file)
+    read_again(user)
+    assert cells(user.card("Rows"))[3] == ["3", "409", "4", "NA", "6", "b"]
+    asked = shown_request(user)
+    assert (asked["drop"], asked["params"]) == (["land"], {"C": 7})
+
+    user.follow("Datasets")
+    newer, older = [row for row in cells(user.card("Uploaded")) if row[0] == "zips.csv"]
+    assert "code as category" in newer[3]
+    assert "code as category" not in older[3]
+    assert older[5] == only["id"]
+
+
+def test_every_dropped_file_is_answered(visit, service, api):
+    user = visit(service, "/#/jobs")
+    user.expected_statuses = {422}
+    user.sees_title("Jobs")
+    table, broken = b"a,y\n1,0\n2,1\n", b"1 1:2 2:3\n-1 1:1 1:4\n"
+    user.drop({"one.csv": table, "broken.libsvm": broken, "two.csv": table})
+    expect(user.page.get_by_role("status")).to_have_text(["Uploaded one.csv.", "Uploaded two.csv."])
+    expect(user.card("broken.libsvm was not read")).to_contain_text(re.compile("[Ll]ine 2"))
+
+    native = api.get(f"{api.train()}/export").content
+    libsvm = shared("data/models/iris.svmmodel").read_bytes()
+    for name, content in [("dropped.widemargin", native), ("flowers.svmmodel", libsvm)]:
+        user.follow("Jobs")
+        user.sees_title("Jobs")
+        user.drop({name: content})
+        user.page.get_by_role("dialog").get_by_role("button", name="Import").click()
+        user.sees_title(f"{name.partition('.')[0]}@1")
+        user.settle()
+
+
+def test_a_race_a_batch_and_cells(visit, service, api):
+    rows = "".join(f"{at % 2 * 4 + at % 7 / 7},{at % 2}\n" for at in range(10_004))
+    dataset = api.upload(f"x,y\n{rows}".encode())["id"]
+    race = {"params": {"kernel": "linear"}, "search": "auto", "validation": {"folds": 2}}
+    job = api.run(dataset, model="raced", **race)
+    user = visit(service, f"/#/jobs/{job['id']}")
+    rounds = user.card("Search").get_by_role("heading", level=3)
+    expect(rounds).to_have_text(["On 2,501 rows", "On 5,002 rows", "On all rows"])
+    expect(user.page.locator("td.chosen")).to_have_count(1)
+
+    batch = api.ok("POST", "/v1/models/raced/batches", json={"dataset": dataset, "name": "scored"})
+    user.follow("Jobs")
+    user.follow("scored")
+    with user.page.expect_download() as download:
+        user.press("Download the predictions")
+    expect(user.fact("Rows")).to_have_text("10,004 of 10,004")
+    output = api.get(f"/v1/datasets/{api.wait(batch)['output']}/file").text
+    assert download.value.path().read_bytes().decode() == output
+
+    job = api.submit(dataset, params={"cells": 3500})
+    user.go(f"/#/jobs/{job['id']}")
+    expect(user.fact("Cells")).to_have_text("3 of 3")
+
+
+def test_a_job_that_ran_out_of_time_says_so(visit, service, api):
+    job = api.run(**slow_job(), model="hurried", time_limit=0.2)
+    user = visit(service, "/#/jobs")
+    row = user.page.get_by_role("row").filter(has_text="hurried")
+    expect(row.locator(".badge")).to_have_text("time limit")
+    user.follow("hurried")
+    expect(user.card("Progress").locator(".badge")).to_have_text("time limit")
+    user.press("Time limit in seconds")
+    expect(user.field("Time limit in seconds")).to_be_focused()
+    assert job["status"] == "succeeded"
+
+
+def test_a_running_search_keeps_time_names_no_winner_and_can_be_cancelled(visit, service, api):
+    slow = slow_job()
+    del slow["params"]["C"]
+    slow["dataset"] = {name: values[:3000] for name, values in slow["dataset"].items()}
+    job = api.submit(**slow, search={"C": [0.01, 1e9]}, validation={"folds": 2})
     try:
         user = visit(service, f"/#/jobs/{job['id']}")
+        expect(user.card("Search")).to_contain_text("Leading so far: C 0.01")
         trace = user.page.get_by_role("img", name="The violation").locator("polyline")
-        expect(trace).to_have_attribute("points", re.compile(r"^([\d.]+,[\d.]+ ){2}"))
+        expect(trace).to_have_attribute("points", re.compile(r"^[\d.]+,[\d.]+ [\d.]+"))
+        with frozen(service.processes):  # so that no event can move the clock
+            for _ in range(2):
+                expect(user.fact("Time")).not_to_have_text(user.fact("Time").inner_text())
         user.press("Cancel")
         expect(user.card("Progress")).to_contain_text("It was cancelled")
-        assert api.read(f"/v1/jobs/{job['id']}")["status"] == "cancelled"
+        expect(user.card("Search")).not_to_contain_text("The best")
     finally:
         api.post(f"/v1/jobs/{job['id']}/cancel")
 
 
-def test_a_search_is_a_heat_map_with_the_winner_marked(visit, service, api):
-    user = visit(service, f"/#/datasets/{api.upload(penguins())['id']}")
-    user.field("Tuning").select_option("grid")
-    user.field("Values of C").fill("1,5")
+def test_a_search_is_a_heat_map_with_the_winner_marked(visit, service, api, penguins):
+    user = visit(service, f"/#/datasets/{penguins}")
+    user.enter({"Tuning": "grid", "Values of C": "1,5"})
     user.train("species", "seen-search")
     expect(user.page.get_by_role("alert")).to_contain_text("with spaces between them")
-    user.field("Values of C").fill("10 0.01 1")
-    user.field("Values of gamma").fill("0.1, 5")
-    user.press("Train")
-    expect(user.page.get_by_role("link", name="Open the model")).to_be_visible()
-    user.settle()
+    user.enter({"Values of C": "10 0.01 1", "Values of gamma": "0.1, 5", "Folds": "2"})
+    job = submitted(user)
+    expect(user.card("Search")).to_contain_text("The best is")
 
-    trials = api.read(f"/v1/jobs/{user.page.url.rpartition('/')[2]}/trials")["items"]
+    trials = api.read(f"/v1/jobs/{job['id']}/trials")["items"]
     means = {(each["params"]["gamma"], each["params"]["C"]): each["mean"] for each in trials}
     expected = [[str(g), *(f"{means[g, C]:.1%}" for C in (0.01, 1, 10))] for g in (0.1, 5)]
     assert cells(user.card("Search")) == expected
@@ -164,7 +381,7 @@ def test_a_search_is_a_heat_map_with_the_winner_marked(visit, service, api):
     expect(user.page.locator("td.chosen")).to_have_attribute("title", title)
 
 
-def test_users_text_stays_text_in_the_page_the_plot_and_the_shell(visit, service, api, tmp_path):
+def test_users_text_stays_text_in_the_page_and_the_shell(visit, service, api, tmp_path):
     awkward = "it's $(touch hacked) `touch hacked` \\ ü"
     name, target = f"-{awkward} [1];.csv", f"y {awkward}"
     rows = [f"{at},{at % 3},{MARKUP if at < 4 else '<b>bold</b>'}" for at in range(8)]
@@ -185,44 +402,7 @@ def test_users_text_stays_text_in_the_page_the_plot_and_the_shell(visit, service
     job = json.loads(run_in_shell(user.copy_curl("train"), tmp_path))
     assert api.wait(job)["status"] == "succeeded"
     assert job["request"]["target"] == target
-
-    user.train(target, "seen-markup", Kernel="linear")
-    user.open_trained("seen-markup")
-    user.field(MARKUP).fill("0")
-    user.press("Predict and explain")
-    expect(user.page.locator(".verdict")).to_have_text(f"{MARKUP} rather than <b>bold</b>")
-    expect(user.page.locator(planted)).to_have_count(0)
-    run_in_shell(user.copy_curl("draw the plot"), tmp_path)
-    assert sorted(file.name for file in tmp_path.iterdir()) == [name, "plot.svg"]
-
-    user.go("/v1/models/seen-markup/plot.svg")
-    expect(user.page.locator("text", has_text="<b>bold</b>").first).to_be_visible()
-    expect(user.page.locator("img, b")).to_have_count(0)
-
-
-@pytest.mark.parametrize("kind", ["regression", "novelty", "imported"])
-def test_other_kinds_of_model_show_whole(visit, service, api, kind):
-    X = [[at, at % 4] for at in range(20)]
-    if kind == "imported":
-        content = shared("data/models/iris.svmmodel").read_bytes()
-        api.ok("POST", "/v1/models/seen-imported/versions", content=content)
-    else:
-        dataset = {"X": X} | ({"y": [a * b for a, b in X]} if kind == "regression" else {})
-        api.train(dataset, task=kind, model=f"seen-{kind}")
-
-    user = visit(service, f"/#/models/seen-{kind}")
-    user.sees_title(f"seen-{kind}@1")
-    user.settle()
-
-    card, text = {
-        "regression": ("How well it does", "RMSE"),
-        "novelty": ("How well it does", "inside share"),
-        "imported": ("Certificate", "nothing can be proved"),
-    }[kind]
-    expect(user.card(card)).to_contain_text(text)
-    expect(user.card("Plot").get_by_role("img")).to_be_visible()
-    expect(user.card("Try a row")).to_contain_text("Score")
-    assert not re.search(r"\b(null|undefined|NaN|object)\b", user.page.inner_text("main"))
+    assert [file.name for file in tmp_path.iterdir()] == [name]
 
 
 def test_the_page_forbids_markup_from_strings_and_foreign_sources(visit, service, api):

@@ -1,5 +1,6 @@
 """Someone at the workbench, and a record of all that their browser asked for and complained of."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -19,7 +20,13 @@ class Visitor:
         self.expected_statuses = set()  # Chromium logs every reply that is not a success
         page.on("request", lambda request: self.requests.append(request))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        page.on("console", self._note)
+
+    def _note(self, line):
+        # The training form asks whether a name is taken, and 404 is the usual answer.
+        is_free_name = line.location["url"].endswith("/versions?limit=1") and "404" in line.text
+        if line.type == "error" and not is_free_name:
+            self.errors.append(line.text)
 
     def check_conduct(self):
         own = (f"{self.origin}/", "blob:", "data:")
@@ -53,17 +60,44 @@ class Visitor:
         file = {"name": name, "mimeType": "text/csv", "buffer": content}
         self.page.get_by_label("Drop a file here").set_input_files(file)
 
+    def drop(self, files):
+        """`files` maps names to bytes."""
+        transfer = self.page.evaluate_handle("new DataTransfer()")
+        add = "(it, [name, bytes]) => it.items.add(new File([new Uint8Array(bytes)], name))"
+        for name, content in files.items():
+            transfer.evaluate(add, [name, list(content)])
+        self.page.dispatch_event("main", "drop", {"dataTransfer": transfer})
+
+    def control(self, label):
+        """As `field`, but it may be in a closed section."""
+        return self.page.get_by_label(label, exact=True).and_(self.page.locator(":enabled"))
+
+    def enter(self, values):
+        """Sets each labelled control, after opening its section."""
+        for label, value in values.items():
+            control = self.control(label)
+            is_select, is_closed = control.evaluate("it => [!!it.options, !it.checkVisibility()]")
+            if is_closed:
+                control.locator("xpath=ancestor::details/summary").click()
+            if isinstance(value, bool):
+                control.set_checked(value)
+            elif is_select:
+                control.select_option(value)
+            else:
+                control.fill(value)
+
     def train(self, target, model, **choices):
-        self.field("Target").select_option(target)
-        self.field("Model name").fill(model)
-        for label, value in choices.items():
-            self.field(label).select_option(value)
+        self.enter({"Target": target, "Model name": model, **choices})
         self.press("Train")
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).click()
 
     def open_trained(self, model):
         """A quick job leads straight to its model, and a slower one to its own page."""
         link = self.page.get_by_role("link", name="Open the model")
-        expect(link.or_(self.card("Certificate"))).to_be_visible()
+        title = self.page.get_by_role("heading", level=1, name=f"{model}@")
+        expect(link.or_(title)).to_be_visible()
         if link.is_visible():
             link.click()
         self.sees_title(f"{model}@1")
@@ -84,6 +118,17 @@ def _status_in(error):
 def run_in_shell(command, folder, **variables):
     options = {"cwd": folder, "env": os.environ | variables, "capture_output": True, "text": True}
     return subprocess.run(["sh", "-c", command], check=True, **options).stdout
+
+
+@contextlib.contextmanager
+def frozen(processes):
+    for process in processes:
+        process.suspend()
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.resume()
 
 
 def cells(table):
