@@ -340,7 +340,8 @@ def test_a_job_that_ran_out_of_time_says_so(visit, service, api):
     expect(user.card("Progress").locator(".badge")).to_have_text("time limit")
     user.press("Time limit in seconds")
     expect(user.field("Time limit in seconds")).to_be_focused()
-    assert job["status"] == "succeeded"
+    user.enter({"Model to start from": job["model"]})
+    assert shown_request(user)["warm_start"] == "hurried@1"
 
 
 def test_a_running_search_keeps_time_names_no_winner_and_can_be_cancelled(visit, service, api):

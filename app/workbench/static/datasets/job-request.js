@@ -99,6 +99,7 @@ export function jobRequest(dataset, values, columnFields) {
     threshold: threshold(values),
     validation: validates ? validation : undefined,
     search: values.search === "grid" ? grid : values.search,
+    warm_start: values.warm_start,
     time_limit: numeric("time_limit"),
   };
 }

@@ -129,6 +129,7 @@ function furtherSection(columns) {
     amount("tol", { placeholder: "0.001", max: 1 }),
     amount("time_limit", { placeholder: "3600" }),
     wide(choose("weight", columns("number"))),
+    wide(text("warm_start", { placeholder: "None, or a version such as name@2" })),
     tick("target_scaling", "log"),
     tick("forget", "unused"),
   );

@@ -53,6 +53,7 @@ export const LABELS = {
   solver: "Solver",
   tol: "Tolerance",
   time_limit: "Time limit in seconds",
+  warm_start: "Model to start from",
   forget: "Forget unused columns",
 };
 
