@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from app.errors import InvalidInput, Notes
 from app.tables import Expected, Frame
-from app.tables.names import LABELS, counted, listing, match_names, show
+from app.tables.names import LABELS, counted, kept_names, listing, match_names, show
 
 
 def locate(table: Frame, expected: Expected, keep: Collection[str], notes: Notes) -> dict[str, str]:
@@ -41,6 +41,7 @@ def locate_kept(frame: Frame, expected: Expected, keep: Sequence[str]) -> dict[s
         return {}
     names = list(frame.cells)
     known = dict(zip(expected.known_as(names, bool(frame.recognised.header)), names, strict=True))
+    keep = kept_names(keep, known)
     found = {name: name for name in keep if name in frame} | match_names(keep, names)
     found |= {name: known[own] for name, own in match_names(keep, list(known)).items()}
     for name in {*keep} - found.keys():

@@ -168,7 +168,7 @@ class BatchRequest(Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [_BATCH]})
 
     dataset: DatasetSource
-    keep: list[str] = Field(default=[], description="Columns to copy to the output.")
+    keep: list[str] = Field(default=[], description="Columns to copy to the output; `*` is all.")
     include: list[Included] = Field(default=[], description="Further columns for the output.")
     bad_rows: Literal["refuse", "report"] = Field(
         default="refuse",

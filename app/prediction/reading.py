@@ -19,6 +19,7 @@ from app.tables import Cells, Frame, Limits, ReadOptions, Source, parse_file
 from app.tables.cells import Indices
 from app.tables.formats import json
 from app.tables.formats.json_text import PIECE_BYTES, parse_if_json
+from app.tables.names import kept_names
 from app.tables.values import scalar_fault
 from solver.arrays import Rows
 
@@ -117,7 +118,8 @@ class Reader(NamedTuple):
     def frame(self, frame: Frame) -> Batch:
         faults = frame.faults if self.lenient else None
         if frame.faults and not (frame.n_rows and (frame.cells or frame.sparse is not None)):
-            nothing, kept = np.zeros((1, self.recipe.width)), {name: [None] for name in self.keep}
+            nothing = np.zeros((1, self.recipe.width))
+            kept = {name: [None] for name in kept_names(self.keep, frame.cells)}
             first = np.array([min(frame.faults)])
             return Batch(nothing, frame.warnings, first, frame.n_sent or frame.n_rows, faults, kept)
         found = locate_kept(frame, self.recipe.expected, self.keep)

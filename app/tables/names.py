@@ -27,6 +27,11 @@ def fold(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def kept_names(keep: Sequence[str], names: Iterable[str]) -> list[str]:
+    """The columns to send back beside predictions, where `*` stands for all the `names`."""
+    return [*names, *(name for name in keep if name != "*")] if "*" in keep else list(keep)
+
+
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
     """Each wanted name's spelling in `present`: the same, or the only one that folds alike."""
     wanted, available = list(wanted), set(present)

@@ -115,6 +115,18 @@ def test_kept_columns_come_back_as_they_were_sent(local, model):
     assert "'key'" in problem(local.post(f"{model}/predict?keep=key", content=content), 422)
 
 
+def test_a_star_keeps_every_column_in_its_order(local, model):
+    content = b"code,b,a\n1.10,2,1.0\n007,1,5\n"
+    assert lines(local, model, content, keep="*") == [
+        ["code", "b", "a", "prediction"],
+        ["1.10", "2", "1.0", "low"],
+        ["007", "1", "5", "high"],
+    ]
+    assert predict(local, model, b'{"X": [[5, 1]]}', keep="*")["kept"] == {"a": [5], "b": [1]}
+    unread = predict(local, model, b'{"X": [[5]]}', keep="*", bad_rows="report")
+    assert (unread["predictions"], "*" in unread.get("kept", {})) == ([None], False)
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [

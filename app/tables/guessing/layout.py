@@ -15,7 +15,7 @@ from app.tables.formats.grid import SAMPLE_CELLS, Block, ColumnReader, Grid, Rec
 from app.tables.formats.source import Source, no_rows
 from app.tables.guessing.dialect import usual_width, warn_of_titles
 from app.tables.guessing.remarks import DataRows, is_answerable, is_quantity, ragged
-from app.tables.names import listing, match_names, position_of, show, unnamed
+from app.tables.names import kept_names, listing, match_names, position_of, show, unnamed
 from app.tables.notation import decimal_shown, has_two_readings, is_number, to_number
 from app.tables.table import Frame
 
@@ -40,7 +40,8 @@ def frame_in(grid: Grid, source: Source) -> Frame:
     types = _model_types(names, layout.header is not None, source)
     declared = {name for name, kind in source.options.declared_types.items() if kind != "number"}
     known = source.expected.known_as(names, layout.header is not None) if source.expected else names
-    kept = {*match_names(source.keep, known).values(), *match_names(source.keep, names).values()}
+    keep = kept_names(source.keep, known)
+    kept = {*match_names(keep, known).values(), *match_names(keep, names).values()}
     verbatim = [
         j
         for j in range(width)
