@@ -16,9 +16,11 @@ from app.models.schemas import (
     HeldOutRow,
     SupportQuery,
     SupportVector,
+    Tradeoff,
     Weight,
 )
 from app.quality.outcomes import NO_FOLD
+from app.quality.thresholds import precision_by_recall
 from app.schemas import Label, Page, Paging
 from solver.arrays import Floats, Ints
 from solver.cells.model import CellModel
@@ -194,8 +196,10 @@ def held_out(artifact: Artifact, query: HeldOutQuery) -> Page[HeldOutRow]:
     keys: list[Any] = [found.rows]
     if query.sort == "wrong":
         keys += [-found.wrongness(), found.predicted == found.truth]
-    items = []
-    for at in np.lexsort(keys)[query.slice]:
+    order, items = np.lexsort(keys), []
+    if query.mistakes:
+        order = order[(found.predicted != found.truth)[order]]
+    for at in order[query.slice]:
         truth, predicted, chances = found.truth[at], found.predicted[at], found.probabilities
         items.append(
             HeldOutRow(
@@ -207,7 +211,16 @@ def held_out(artifact: Artifact, query: HeldOutQuery) -> Page[HeldOutRow]:
                 fold=None if found.folds[at] == NO_FOLD else found.folds[at],
             )
         )
-    return Page(items=items, total=len(found.rows))
+    return Page(items=items, total=len(order))
+
+
+def tradeoffs(artifact: Artifact, paging: Paging) -> Page[Tradeoff]:
+    found, positive = held_out_of(artifact).outcomes, artifact.focus.positive
+    if found.classes != 2 or positive is None:
+        detail = "Only a model of two classes has a threshold that trades precision for recall."
+        raise InvalidInput("no-threshold", detail)
+    points = [Tradeoff(recall=r, precision=p) for r, p in precision_by_recall(found, positive)]
+    return Page(items=points[paging.slice], total=len(points))
 
 
 def largest(values: Floats, count: int) -> Ints:

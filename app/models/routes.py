@@ -15,6 +15,7 @@ from app.models.schemas import (
     ModelVersion,
     SupportQuery,
     SupportVector,
+    Tradeoff,
     Weight,
 )
 from app.schemas import NAME_PATTERN, Page, TaggedPaging
@@ -106,6 +107,15 @@ def list_held_out(model: Stored, query: Annotated[HeldOutQuery, Query()]) -> Pag
     `sort=wrong` puts the likeliest wrong labels first.
     """
     return inspection.held_out(model.artifact, query)
+
+
+@routes.get("/{ref}/precision-recall")
+def list_tradeoffs(model: Stored, paging: Paged) -> Page[Tradeoff]:
+    """List the held-out precision at each hundredth of recall
+
+    To serve one of these points, train again with its recall in `threshold`.
+    """
+    return inspection.tradeoffs(model.artifact, paging)
 
 
 @removals.delete("/{name}/aliases/{alias}", status_code=204)

@@ -188,6 +188,12 @@ class HeldOutQuery(Paging):
         default="row",
         description="`wrong` puts the most confident mistakes, or the largest errors, first.",
     )
+    mistakes: bool = Field(default=False, description="Only rows whose prediction is not the label.")
+
+
+class Tradeoff(BaseModel):
+    recall: float
+    precision: float = Field(description="Of the fewest held-out rows that reach this recall.")
 
 
 class CleanUp(BaseModel):

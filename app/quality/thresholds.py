@@ -62,9 +62,7 @@ def settle(request: ThresholdRequest, positive: int, held_out: Outcomes | None) 
             "threshold: the time ran out before there were held-out scores to choose it on. "
             "Raise `time_limit`, or ask for fewer folds.",
         )
-    # Each fold has a model of its own, and their probabilities are more alike than their scores.
-    rule = Rule(positive, "score" if held_out.probabilities is None else "probability")
-    is_positive = held_out.truth == positive
+    rule, is_positive = _unsettled(held_out, positive), held_out.truth == positive
     ranking = Ranking(rule.beliefs(held_out), is_positive)
     counts = sum(ranking.flagged(np.ones(len(is_positive))))
     trusted = np.asarray(counts >= min(_FEWEST_FLAGGED, is_positive.sum()))
@@ -72,6 +70,26 @@ def settle(request: ThresholdRequest, positive: int, held_out: Outcomes | None) 
     top, bottom = ranking.levels[[0, -1]] + [2, -2] if rule.on == "score" else (1.0, 0.0)
     edges = np.concatenate([[top], ranking.levels, [bottom]])
     return replace(rule, level=float(edges[count : count + 2].mean()))
+
+
+def _unsettled(held_out: Outcomes, positive: int) -> Rule:
+    """Each fold has its own model, and their probabilities are more alike than their scores."""
+    return Rule(positive, "score" if held_out.probabilities is None else "probability")
+
+
+def precision_by_recall(held_out: Outcomes, positive: int) -> list[tuple[float, float]]:
+    """Each hundredth of recall that `settle` can reach on these rows, with its precision."""
+    ranking = Ranking(_unsettled(held_out, positive).beliefs(held_out), held_out.truth == positive)
+    hits, alarms = ranking.flagged(held_out.weights)
+    if not (hits[-1] and alarms[-1]):
+        return []
+    recalls = np.arange(1, 101) / 100
+    places = np.searchsorted(hits / hits[-1], recalls - 1e-12)
+    return [
+        (float(recall), float(hits[at] / (hits[at] + alarms[at])))
+        for recall, at in zip(recalls, places, strict=True)
+        if at < len(hits) - 1
+    ]
 
 
 def _levels_to_flag(

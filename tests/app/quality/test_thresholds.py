@@ -84,6 +84,21 @@ def test_a_chosen_threshold_is_the_best_on_the_held_out_scores(local, threshold,
     )
 
 
+def test_the_curve_has_the_precision_that_each_recall_costs(local):
+    model = local.train(inline(X, 1 - y), positive=0, validation={})
+    rows, points = held_out(local, model), local.read(f"{model}/precision-recall")["items"]
+    precisions, recalls, _ = metrics.precision_recall_curve(rows["label"] == 0, -rows["score"])
+    assert [each["recall"] for each in points[:80]] == [at / 100 for at in range(1, 81)]
+    for each in points:
+        fewest = np.flatnonzero(recalls >= each["recall"] - 1e-12)[-1]
+        assert each["precision"] == pytest.approx(precisions[fewest])
+
+    wrong = held_out(local, model, mistakes=True)["row"]
+    assert wrong.tolist() == rows["row"][rows["label"] != rows["prediction"]].tolist()
+    line = local.train(inline(X[:20], X[:20, 0]), task="regression", validation={})
+    assert "two classes" in problem(local.get(f"{line}/precision-recall"), 422, "no-threshold")
+
+
 def test_a_target_that_cannot_be_met_says_what_can(api):
     noise = inline(*rare(0, 400, share=0.2, apart=0.2))
     error = api.run(noise, threshold={"precision": 0.95})["error"]
