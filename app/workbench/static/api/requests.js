@@ -9,6 +9,7 @@ export class Problem extends Error {
     this.title = problem.title;
     this.status = problem.status;
     this.rows = problem.rows;
+    this.comparison = problem.comparison;
   }
 }
 

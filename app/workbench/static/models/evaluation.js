@@ -1,75 +1,86 @@
-// A model against a dataset: its metrics and confusion matrix.
+// A model against a dataset: how well it does there, and how far the rows have moved.
 
-import { path, read, send } from "../api/requests.js";
-import { curlButton } from "../ui/actions.js";
+import { send } from "../api/requests.js";
 import { h } from "../ui/dom.js";
-import { cell, count, counted, metricName, metricValue } from "../ui/format.js";
-import { field, form, select } from "../ui/forms.js";
-import { heatCell, matrix } from "../ui/matrix.js";
-import { card, empty, facts, link, note, slot, warnings } from "../ui/parts.js";
+import { cell, count, counted, fixed, percent } from "../ui/format.js";
+import { field, select } from "../ui/forms.js";
+import { card, note, warnings } from "../ui/parts.js";
+import { table } from "../ui/tables.js";
+import { meterColumn } from "./bars.js";
+import { positiveOf } from "./classes.js";
+import { datasetCard, datasetOptions } from "./datasets.js";
+import { metricsView } from "./metrics.js";
 
-// Rows times support vectors. More than this takes the service seconds, so it waits to be asked.
-const MOST_UNASKED_WORK = 2e8;
-const MOST_LABELS = 60;
-const SHOWN = [
-  "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc",
-  "r2", "rmse", "mae", "max_error", "inside_share",
+const MOST_COLUMNS = 50;
+
+/** Its options are positions, so that 1 and "1" each go back as they came. */
+function classSelect(model) {
+  const options = model.classes.map((label, at) => [at, cell(label)]);
+  if (positiveOf(model) === null) options.unshift(["", "Mean of all"]);
+  return select({}, options, model.classes.indexOf(positiveOf(model)));
+}
+
+function evaluationCard({ model, address }, options) {
+  const positive = model.classes && classSelect(model);
+  return datasetCard(options, {
+    title: "Evaluate",
+    about: "How well it does on a dataset that has the true answers.",
+    action: "Evaluate",
+    purpose: "evaluate",
+    controls: positive && field("Class", positive),
+    request: (dataset) => ({
+      method: "POST",
+      path: `${address}/evaluate`,
+      json: { dataset, positive: model.classes?.[positive.value] },
+    }),
+    async answer(request, name) {
+      const reply = await send(request);
+      const seen = reply.warnings.filter(({ code }) => code === "training-rows");
+      const flattered = "It was trained on rows of this dataset. Expect it to do worse on new ones.";
+      return [
+        h("h3", {}, `On ${name}`),
+        seen.length > 0 && h("p", { class: "notice" }, flattered),
+        metricsView(model, reply.metrics, reply.positive ?? null),
+        warnings(reply.warnings.filter((each) => !seen.includes(each))),
+      ];
+    },
+  });
+}
+
+const DRIFT_COLUMNS = [
+  { title: "Column", value: (each) => each.column },
+  { title: "Drifted", value: (each) => (each.drifted ? h("span", { class: "wrong-side" }, "yes") : "no") },
+  { title: "Shift", numeric: true, value: (each) => fixed(each.shift) },
+  meterColumn((each) => each.shift),
+  { title: "Unfamiliar rows", numeric: true, value: (each) => percent(each.unfamiliar) },
 ];
 
-function confusion({ labels, confusion_matrix: counts }) {
-  if (labels.length > MOST_LABELS) return note("The matrix is too large to draw; curl gives it.");
-  const axis = (title) => ({ title, items: [...labels.keys()], label: (at) => cell(labels[at]) });
-  const totals = counts.map((row) => row.reduce((sum, each) => sum + each));
-  return matrix("Confusion matrix", axis("True"), axis("Predicted"), (truth, predicted) => {
-    const rows = counts[truth][predicted];
-    if (!rows) return h("td", { class: "unscored" }, 0);
-    const heat = Math.max(rows / totals[truth], 0.25);
-    return heatCell(count(rows), heat, { wrong: truth !== predicted });
-  });
-}
-
-function result({ metrics, n_rows: rows, warnings: notices }, trainedOn) {
-  const present = SHOWN.filter((name) => typeof metrics[name] === "number");
-  const pairs = present.map((name) => [metricName(name), metricValue(name, metrics[name])]);
-  const caveat = trainedOn ? " that it was trained on. Expect it to do worse on new ones" : "";
-  return [
-    note(`On ${counted(rows, "row")}${caveat}.`),
-    metrics.labels
-      ? h("div", { class: "split reversed" }, facts(pairs), confusion(metrics))
-      : facts(pairs, "figures"),
-    !trainedOn && warnings(notices),
-  ];
-}
-
-export function evaluationCard({ model, address }, trainingId) {
-  const [body, outcome] = [slot(), slot()];
-  const chooser = select({ required: true }, [["", "Choose a dataset"]]);
-  const request = () => ({
-    method: "POST",
-    path: `${address}/evaluate`,
-    json: { dataset: chooser.value },
-  });
-
-  function evaluate() {
-    const trainedOn = chooser.value === trainingId;
-    outcome.load(async () => result(await send(request()), trainedOn));
+function driftCard({ model, address }, options) {
+  // The profile of the training rows came with the origin.
+  if (!model.origin) {
+    return card("Drift", [], note("It keeps no profile of its training rows to compare others with."));
   }
-
-  body.load(async () => {
-    const { items } = await read("/v1/datasets", { limit: 200 });
-    // Rows sent inline with a job are in no list, and a deleted dataset is gone.
-    const training =
-      items.find(({ id }) => id === trainingId) ??
-      (trainingId && (await read(path`/v1/datasets/${trainingId}`).catch(() => null)));
-    const others = items.filter((each) => each !== training);
-    if (!training && !others.length) {
-      return empty(link("/datasets", "Upload a dataset"), " to measure this model on it.");
-    }
-    if (training) chooser.add(new Option("The training rows", training.id, true, true));
-    for (const { id, name } of others) chooser.add(new Option(name, id));
-    if (training && training.n_rows * model.n_support <= MOST_UNASKED_WORK) evaluate();
-    const controls = [field("Dataset", chooser), h("button", {}, "Evaluate")];
-    return [form({ class: "row controls" }, evaluate, controls), outcome.element];
+  return datasetCard(options, {
+    title: "Drift",
+    about: "How far each column has moved from the training rows. It needs no true answers.",
+    action: "Measure drift",
+    purpose: "measure drift",
+    request: (dataset) => ({ method: "POST", path: `${address}/drift`, json: { dataset } }),
+    async answer(request, name) {
+      const { items, total, warnings: notices } = await send(request);
+      const drifted = items.filter((each) => each.drifted);
+      const shown = [...new Set([...drifted, ...items])].slice(0, MOST_COLUMNS);
+      return [
+        h("h3", {}, `${count(drifted.length)} of ${counted(total, "column")} drifted in ${name}`),
+        table("Drift by column", DRIFT_COLUMNS, shown),
+        note("A shift is the largest change in the share of rows with some values, from 0 to 1."),
+        warnings(notices),
+      ];
+    },
   });
-  return card("How well it does", curlButton("evaluate", request), body.element);
+}
+
+export async function newDataTab(subject) {
+  const options = await datasetOptions(subject.model);
+  return [evaluationCard(subject, options), driftCard(subject, options)];
 }

@@ -1,47 +1,25 @@
-// A score as the sum of its parts, drawn as bars on both sides of zero.
+// A score as the sum of its parts: by column, or by training row.
 
 import { h } from "../ui/dom.js";
 import { cell, number, signed } from "../ui/format.js";
 import { facts, note } from "../ui/parts.js";
-import { scroller } from "../ui/tables.js";
-import { classLabel, colourOf } from "./classes.js";
+import { bars } from "./bars.js";
+import { answer, classLabel, colourOf, NO_CLASS, sideName } from "./classes.js";
 
-const MOST_COLUMNS = 8;
+const MOST_WORDS = 12;
 const MOST_VALUES = 40;
 
 /** What values below and above zero speak for, and their colours. */
-function sides(model, { negative, positive }) {
-  if (model.task === "classification") {
-    const side = (label) => ({ name: cell(label), colour: colourOf(model, label) });
-    return [side(negative), side(positive)];
+function sides(model, { negative, positive, prediction }) {
+  if (model.task !== "classification") {
+    const [below, above] = model.task === "novelty" ? ["novel", "usual"] : ["lower", "higher"];
+    return [{ name: below, colour: "var(--blue)" }, { name: above, colour: "var(--orange)" }];
   }
-  const [below, above] = model.task === "novelty" ? ["novel", "usual"] : ["lower", "higher"];
-  return [{ name: below, colour: "var(--blue)" }, { name: above, colour: "var(--orange)" }];
-}
-
-/** A part is {name, value, detail, minor}. */
-function bars(title, parts, score, [below, above]) {
-  const largest = Math.max(...parts.map(({ value }) => Math.abs(value)), Math.abs(score)) || 1;
-  function line({ name, value, detail, minor }) {
-    const bar = h("span", {
-      class: value < 0 ? "bar below" : "bar",
-      "--size": `${(50 * Math.abs(value)) / largest}%`,
-      "--colour": (value < 0 ? below : above).colour,
-    });
-    const share = signed(Math.abs(value) < 1e-5 * largest ? 0 : value);
-    const cells = [h("td", { class: "track" }, bar), h("td", { class: "numeric" }, share)];
-    return [h("tr", { class: minor && "minor" }, h("th", { scope: "row" }, name), cells), detail];
-  }
-  const ends = [h("span", {}, `← ${below.name}`), h("span", {}, `${above.name} →`)];
-  const head = [title, h("div", { class: "ends" }, ends), "Share"];
-  const table = h(
-    "table",
-    { class: "bars" },
-    h("thead", {}, h("tr", {}, head.map((each) => h("th", { scope: "col" }, each)))),
-    h("tbody", {}, parts.map(line)),
-    h("tfoot", {}, line({ name: "Score", value: score })),
-  );
-  return scroller(title, table);
+  const side = (label) => ({ name: sideName(label), colour: colourOf(model, label) });
+  const [below, above] = [side(negative), side(positive)];
+  // There may be more classes than colours.
+  if (below.colour === above.colour) (prediction === positive ? below : above).colour = NO_CLASS;
+  return [below, above];
 }
 
 /** A training row's name, which opens a line with its values. */
@@ -65,26 +43,45 @@ function byRows(model, { contributions, rest, bias }) {
   return [...parts, ...others(rest), { name: "Bias", value: bias, minor: true }];
 }
 
-function byColumns({ columns, base }) {
-  const parts = columns.map(({ column, value }) => ({ name: column, value }));
-  const rest = parts.splice(MOST_COLUMNS).reduce((sum, { value }) => sum + value, 0);
-  return [...parts, ...others(rest), { name: "Baseline", value: base, minor: true }];
+/** A column beside the row's own value or, for a text, above the words that weigh most. */
+function column({ column: name, value, x, terms }, [below, above]) {
+  if (!terms?.length) return { name: [name, h("small", {}, cell(x))], value };
+  const word = ({ term, value }) => {
+    const colour = (value < 0 ? below : above).colour;
+    return h("li", { "--colour": colour }, term, h("small", {}, signed(value)));
+  };
+  const words = terms.slice(0, MOST_WORDS).map(word);
+  const list = h("ul", { class: "terms", "aria-label": `Words of ${name}` }, words);
+  return { name, value, detail: h("tr", {}, h("td", { colspan: 3 }, list)) };
 }
 
-function verdict(model, { prediction, negative, positive }) {
-  if (model.task === "regression") return [h("strong", {}, number(prediction, 6))];
-  if (model.task === "novelty") return [h("strong", {}, prediction > 0 ? "Usual" : "Novel")];
+function byColumns({ columns, rest, base }, both) {
+  const parts = columns.map((each) => column(each, both));
+  return [...parts, ...others(rest), { name: "A typical row", value: base, minor: true }];
+}
+
+export function verdict(model, { prediction, negative, positive }) {
   const other = prediction === positive ? negative : positive;
-  return [h("strong", {}, classLabel(model, prediction)), ` rather than ${cell(other)}`];
+  const rival = model.classes && ` rather than ${other === null ? "any other" : answer(model, other)}`;
+  return h("p", { class: "verdict" }, h("strong", {}, classLabel(model, prediction)), rival);
 }
 
-export function explanation(model, explained) {
-  const { score, columns } = explained;
-  const both = sides(model, explained);
+function reading({ threshold, target_scaling: scaling }, { cell: place, method }) {
   return [
-    h("p", { class: "verdict" }, verdict(model, explained)),
-    columns && bars("Column", byColumns(explained), score, both),
-    bars("Training row", byRows(model, explained), score, both),
-    note("A row's share is its alpha times its likeness to yours. They add up to the score."),
+    scaling === "log" && " The score is the log of the prediction.",
+    threshold && ` It decides at a ${threshold.on} of ${number(threshold.value, 3)}.`,
+    place !== null && ` The row lies in cell ${place}.`,
+    method === "sampled_shapley" && " The shares are estimates.",
+  ];
+}
+
+export function reasons(model, explained) {
+  const both = sides(model, explained);
+  const [title, parts, meaning] = explained.contributions
+    ? ["Training row", byRows(model, explained), "is its alpha times its likeness to yours"]
+    : ["Column", byColumns(explained, both), "is how far it moves the score from a typical row's"];
+  return [
+    bars(title, parts, explained.score, both),
+    note(`A ${title.toLowerCase()}'s share ${meaning}.`, reading(model, explained)),
   ];
 }

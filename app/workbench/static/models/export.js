@@ -1,6 +1,6 @@
-import { respond } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
+import { download } from "../ui/files.js";
 import { field, form, select } from "../ui/forms.js";
 import { card, note, slot } from "../ui/parts.js";
 
@@ -10,26 +10,18 @@ const FORMATS = [
   ["onnx", "ONNX"],
 ];
 
-export function exportCard({ address }) {
+export function exportCard({ model, address }) {
   const outcome = slot();
-  const format = select({}, FORMATS);
+  const format = select({}, model.cells ? FORMATS.slice(0, 1) : FORMATS);
   const request = () => ({ path: `${address}/export`, query: { format: format.value }, save: true });
 
-  // A plain link could not carry the API key.
-  async function download() {
-    const response = await respond(request());
-    const [, name] = /filename="([^"]+)"/.exec(response.headers.get("Content-Disposition"));
-    const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download: name }).click();
-    URL.revokeObjectURL(href);
-    return note(`Downloaded ${name}.`);
-  }
-
+  const save = async () => note(`Downloaded ${await download(request())}.`);
   const controls = [field("Format", format), h("button", {}, "Download")];
   return card(
     "Export",
     curlButton("export", request),
-    form({ class: "row controls" }, () => outcome.load(download), controls),
+    note("A native file is exact. The others run without widemargin, but cannot hold every model."),
+    form({ class: "row controls" }, () => outcome.load(save), controls),
     outcome.element,
   );
 }

@@ -1,24 +1,25 @@
-import { path } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
-import { count, kernelName, metricName, metricValue, moment, NONE } from "../ui/format.js";
-import { badge, card, empty, heading, link } from "../ui/parts.js";
+import { h } from "../ui/dom.js";
+import { fileInput } from "../ui/files.js";
+import { kernelName, metricValue, moment, NONE } from "../ui/format.js";
+import { card, empty, heading, link } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
+import { fitBadge } from "./certificate.js";
+import { importModel } from "./importing.js";
+import { referenceOf, routeOf } from "./names.js";
+import { heldOut } from "./versions.js";
 
-function heldOut({ validation }) {
-  if (!validation) return NONE;
-  return `${metricValue(validation.metric, validation.mean)} ${metricName(validation.metric)}`;
-}
-
-function reference({ name, version }) {
-  return link(path`/models/${name}@${version}`, `${name}@${version}`);
+function baseline({ validation }) {
+  const { metric, baseline = null } = validation ?? {};
+  return baseline === null ? NONE : metricValue(metric, baseline);
 }
 
 const COLUMNS = [
-  { title: "Model", value: reference },
-  { title: "Certificate", value: (each) => badge(each.certificate?.status ?? "none") },
-  { title: "Kind", value: (each) => `${each.task} · ${kernelName(each.params.kernel)}` },
+  { title: "Model", value: (each) => link(routeOf(each), referenceOf(each)) },
+  { title: "Fit", value: fitBadge },
   { title: "Held out", value: heldOut },
-  { title: "Support vectors", numeric: true, value: (each) => count(each.n_support) },
+  { title: "Baseline", value: baseline },
+  { title: "Kind", value: (each) => `${each.task} · ${kernelName(each.params.kernel)}` },
   { title: "Made", value: (each) => moment(each.created_at) },
 ];
 
@@ -27,10 +28,11 @@ export function modelsView() {
   const list = pages(request, 20, (models) =>
     models.length
       ? table("Models", COLUMNS, models)
-      : empty("None yet. Open a ", link("/datasets", "dataset"), " and train on it."),
+      : empty("None yet. Train on a ", link("/datasets", "dataset"), ", or import a model's file."),
   );
+  const importing = h("label", { class: "button" }, fileInput(importModel), "Import a model");
   return [
-    heading("Models", "The newest version of each. A version never changes."),
+    heading("Models", "The newest version of each. A version never changes.", importing),
     card("Newest first", curlButton("list the models", request), list.element),
   ];
 }

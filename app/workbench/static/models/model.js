@@ -1,21 +1,24 @@
-// One version of a model. Its cards share a `subject`: {model, address, inputs, boundaries}.
+// One version of a model. Its parts share a `subject`:
+// {model, address, inputs, origin, signal, tryRow(row), showAliases(model)}.
 
 import { path, read } from "../api/requests.js";
 import { deleteButton } from "../ui/actions.js";
-import { h } from "../ui/dom.js";
-import {
-  count, counted, duration, kernelName, metricName, metricValue, moment, number,
-} from "../ui/format.js";
-import { disclosure } from "../ui/forms.js";
-import { facts, heading, link, warnings } from "../ui/parts.js";
-import { certificateCard } from "./certificate.js";
-import { evaluationCard } from "./evaluation.js";
+import { fill, h } from "../ui/dom.js";
+import { count, counted, kernelName, moment } from "../ui/format.js";
+import { heading, link } from "../ui/parts.js";
+import { tabs } from "../ui/tabs.js";
+import { againLink, originOf } from "./again.js";
+import { aliasTags } from "./aliases.js";
+import { newDataTab } from "./evaluation.js";
 import { exportCard } from "./export.js";
-import { plotCard } from "./plot.js";
-import { supportCard } from "./support.js";
+import { headline } from "./headline.js";
+import { importModel, isModelFile } from "./importing.js";
+import { inspectionTab } from "./inspection.js";
+import { referenceOf } from "./names.js";
+import { qualityTab } from "./quality.js";
+import { scoringCard } from "./scoring.js";
 import { trialCard } from "./trial.js";
-
-const LISTED = { limit: 1000 };
+import { versionsTab } from "./versions.js";
 
 function purpose({ task, classes, target }) {
   if (task === "novelty") return "Detects novel rows";
@@ -24,70 +27,64 @@ function purpose({ task, classes, target }) {
 }
 
 function summary(model) {
-  const aliases = model.aliases.map((alias) => `@${alias}`);
-  const kernel = `${kernelName(model.params.kernel)} kernel`;
-  return [purpose(model), kernel, moment(model.created_at), ...aliases].join(" · ");
+  const cells = model.cells ? ` in ${counted(model.cells, "cell")}` : "";
+  const kernel = `${kernelName(model.params.kernel)} kernel${cells}`;
+  return [purpose(model), kernel, moment(model.created_at)].join(" · ");
 }
 
-function figures({ model, boundaries }) {
-  const { validation, n_rows: rows } = model;
-  const width = boundaries.length === 1 && boundaries[0].margin_width;
-  const ofRows = rows && h("small", {}, ` of ${counted(rows, "row")}`);
-  const pairs = [
-    validation && [
-      `Held-out ${metricName(validation.metric)}`,
-      metricValue(validation.metric, validation.mean),
-    ],
-    typeof validation?.baseline === "number" && [
-      "Baseline",
-      metricValue(validation.metric, validation.baseline),
-    ],
-    ["Support vectors", [count(model.n_support), ofRows]],
-    ["Features", count(model.n_features)],
-    width && ["Margin width", number(width)],
-    model.fit_seconds && ["Solved in", duration(model.fit_seconds)],
-  ];
-  return facts(pairs, "figures");
+/** Anywhere on this page, a dropped table is rows to predict, and no new dataset. */
+function takeDrops(score, signal) {
+  function ondrop(event) {
+    const { files } = event.dataTransfer;
+    if (!files.length) return;
+    event.preventDefault();
+    event.stopPropagation();
+    document.body.classList.remove("dropping");
+    [...files].forEach(async (file) => ((await isModelFile(file)) ? importModel : score)(file));
+  }
+  addEventListener("drop", ondrop, { capture: true, signal });
 }
 
-function versionLinks({ name, version }, versions) {
-  const numbers = versions.map((each) => each.version);
-  const older = numbers.find((each) => each < version);
-  const newer = numbers.findLast((each) => each > version);
-  return [
-    older && link(path`/models/${name}@${older}`, `← Version ${older}`),
-    newer && link(path`/models/${name}@${newer}`, `Version ${newer} →`),
-  ];
-}
-
-export async function modelView({ id, signal }) {
+export async function modelView({ id, query, signal }) {
   const model = await read(path`/v1/models/${id}`);
-  const reference = `${model.name}@${model.version}`;
+  const reference = referenceOf(model);
   const address = path`/v1/models/${reference}`;
-  const [inputs, boundaries, versions, jobs] = await Promise.all([
-    read(`${address}/inputs`, LISTED),
-    read(`${address}/boundaries`, LISTED),
-    read(path`/v1/models/${model.name}/versions`, LISTED),
-    read("/v1/jobs", { status: "succeeded", ...LISTED }),
+  const [{ items: inputs }, origin] = await Promise.all([
+    read(`${address}/inputs`, { limit: 1000 }),
+    originOf(model),
   ]);
-  const job = jobs.items.find((each) => each.model === reference);
-  const subject = { model, address, inputs: inputs.items, boundaries: boundaries.items };
-  const trial = trialCard(subject);
+  const aliases = h("span", {}, aliasTags(model));
+  const showAliases = (now) => fill(aliases, aliasTags(now));
+  const tryRow = (row) => parts.open("predict").then(() => trial.tryRow(row));
+  const subject = { model, address, inputs, origin, signal, tryRow, showAliases };
+  let scoring, trial;
+
+  function predictTab() {
+    [scoring, trial] = [scoringCard(subject), trialCard(subject)];
+    return [scoring.element, trial.element];
+  }
+
+  const tab = (id, title, build) => ({ id, title, content: () => build(subject) });
+  const offered = [
+    model.validation?.metrics && tab("quality", "Quality", qualityTab),
+    tab("predict", "Predict", predictTab),
+    tab("inspect", "Inspect", inspectionTab),
+    tab("new-data", "New data", newDataTab),
+    tab("versions", "Versions", versionsTab),
+    tab("export", "Export", exportCard),
+  ];
+  const parts = tabs("This model", offered, query.get("tab"));
+  parts.element.classList.add("model-page");
+  takeDrops((file) => parts.open("predict").then(() => scoring.score(file)), signal);
   return [
     heading(
       reference,
-      summary(model),
-      versionLinks(model, versions.items),
-      job && link(path`/jobs/${job.id}`, job.request.search ? "Its search" : "Its job"),
+      [summary(model), " ", aliases],
+      origin.job && link(path`/jobs/${origin.job}`, origin.request.search ? "Its search" : "Its job"),
+      againLink(subject),
       deleteButton(reference, "This cannot be undone.", address, "/models"),
     ),
-    figures(subject),
-    model.warnings.length > 0 &&
-      disclosure(counted(model.warnings.length, "warning"), warnings(model.warnings)),
-    h("div", { class: "split" }, plotCard(subject, signal), certificateCard(subject)),
-    trial.element,
-    evaluationCard(subject, job?.request.dataset),
-    supportCard(subject, trial.tryRow),
-    exportCard(subject),
+    headline(subject),
+    parts.element,
   ];
 }

@@ -1,4 +1,4 @@
-// The service's own drawing of a model.
+// The service's own drawings of a model.
 
 import { respond } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
@@ -8,28 +8,57 @@ import { card, slot } from "../ui/parts.js";
 import { scroller } from "../ui/tables.js";
 import { pairName } from "./classes.js";
 
-/** The kinds of plot that suit the model, with the one to start from first. */
-function kinds({ model, inputs }) {
-  const regression = model.task === "regression";
-  const sections = [["curve", "One column"]];
-  if (inputs.length > 1) sections.unshift(["regions", "Two columns"]);
-  const summaries = [["margins", regression ? "Residuals" : "Margins"]];
-  if (regression) summaries.unshift(["predicted", "Predictions"]);
-  if (model.params.kernel === "precomputed") return summaries;
-  // A slice says little about the whole, but an imported model may have nothing else to show.
-  const drawnWhole = inputs.length <= 2;
-  return drawnWhole || !model.certificate ? [...sections, ...summaries] : [...summaries, ...sections];
+const MOST_CATEGORIES = 30;
+
+const suitsAnAxis = ({ type, n_features: width }) =>
+  type === "category" ? width <= MOST_CATEGORIES : width === 1;
+
+function heldOutKinds({ task, params, validation }) {
+  if (!validation?.metrics) return [];
+  if (task === "regression") return [["residuals", "Held-out errors"]];
+  const curves = [["precision_recall", "Precision, recall"], ["roc", "ROC curve"]];
+  return params.probability ? [...curves, ["calibration", "Calibration"]] : curves;
 }
 
-export function plotCard(subject, signal) {
-  const { address, inputs, boundaries } = subject;
-  const names = inputs.map(({ name }) => name);
-  const numbers = inputs.filter(({ type }) => type === "number").map(({ name }) => name);
+/** The kinds of plot that suit the model, with the one to start from first. */
+function kinds({ model, inputs }, axes) {
+  const regression = model.task === "regression";
+  const possible = model.params.kernel === "precomputed" ? 0 : axes.length;
+  const sections = [["curve", "One column"], ["regions", "Two columns"]].slice(0, possible).reverse();
+  const summaries = [["margins", regression ? "Residuals" : "Margins"]];
+  if (regression) summaries.unshift(["predicted", "Predictions"]);
+  // A slice says little about the whole, but an imported model may have nothing else to show.
+  if (!model.certificate) return regression ? sections : [...sections, ...summaries];
+  const drawnWhole = inputs.length <= Math.min(2, possible);
+  const ofTraining = drawnWhole ? [...sections, ...summaries] : [...summaries, ...sections];
+  return [...ofTraining, ...heldOutKinds(model)];
+}
+
+/** An image can neither run scripts nor load anything, whatever the SVG holds. */
+export function picture(signal) {
+  const { element, load } = slot();
+  const draw = (request, alt) =>
+    load(async () => {
+      const src = URL.createObjectURL(await (await respond(request, signal)).blob());
+      signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+      const image = h("img", { class: "plot", src, alt });
+      await image.decode();
+      return scroller("The plot", image);
+    });
+  return { element, draw };
+}
+
+export function plotCard(subject, boundaries) {
+  const { model, address, inputs, signal } = subject;
+  const axes = inputs.filter(suitsAnAxis);
+  const names = axes.map(({ name }) => name);
+  const numbers = axes.filter(({ type }) => type === "number").map(({ name }) => name);
   const [first, second] = new Set([...numbers, ...names]);
-  const kind = select({ name: "kind" }, kinds(subject));
+  const kind = select({ name: "kind" }, kinds(subject, axes));
   const x = select({ name: "x" }, names, first);
   const y = select({ name: "y" }, names, second);
-  const pairs = boundaries.map((each) => [each.index, pairName(each)]);
+  const inCell = ({ cell }) => (cell === null ? "" : ` in cell ${cell}`);
+  const pairs = boundaries.map((each) => [each.index, pairName(each) + inCell(each)]);
   const boundary = select({ name: "boundary" }, [["", "All"], ...pairs]);
   const chooser = h(
     "form",
@@ -37,27 +66,17 @@ export function plotCard(subject, signal) {
     [field("Show", kind), field("Across", x), field("Upwards", y), field("Boundary", boundary)],
   );
   const request = () => ({ path: `${address}/plot.svg`, query: filledIn(chooser) });
-  const picture = slot();
-  const sources = [];
-  signal.addEventListener("abort", () => sources.forEach((each) => URL.revokeObjectURL(each)));
+  const plot = picture(signal);
 
   function draw() {
     offer(x, ["regions", "curve"].includes(kind.value));
     offer(y, kind.value === "regions");
-    offer(boundary, boundaries.length > 1);
+    offer(boundary, model.classes?.length > 2 && ["regions", "curve", "margins"].includes(kind.value));
     if (x.value === y.value) y.value = names.find((name) => name !== x.value);
-    const alt = `Plot of the model: ${kind.selectedOptions[0].text.toLowerCase()}`;
-    // An image can neither run scripts nor load anything, whatever the SVG holds.
-    picture.load(async () => {
-      const src = URL.createObjectURL(await (await respond(request(), signal)).blob());
-      sources.push(src);
-      const image = h("img", { class: "plot", src, alt });
-      await image.decode();
-      return scroller("The plot", image);
-    });
+    plot.draw(request(), `Plot of the model: ${kind.selectedOptions[0]?.text.toLowerCase()}`);
   }
 
   draw();
   const download = () => ({ ...request(), save: true });
-  return card("Plot", curlButton("draw the plot", download), chooser, picture.element);
+  return card("Plot", curlButton("draw the plot", download), chooser, plot.element);
 }

@@ -3,31 +3,56 @@
 import { read, send } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
-import { form } from "../ui/forms.js";
-import { card, note, slot, warnings } from "../ui/parts.js";
-import { explanation } from "./explanation.js";
+import { percent } from "../ui/format.js";
+import { choices, filledIn, form } from "../ui/forms.js";
+import { card, facts, note, slot, warnings } from "../ui/parts.js";
+import { classLabel } from "./classes.js";
+import { reasons, verdict } from "./explanation.js";
 import { rowEditor } from "./row-editor.js";
 
-const TOP = 6;
+const TOP = { columns: 8, vectors: 6 };
+const MOST_CLASSES = 4;
+const WAYS = [["columns", "By column"], ["vectors", "By training row"]];
+
+function likeliest(model, { classes, probabilities: [chances] }) {
+  const places = [...classes.keys()].sort((a, b) => chances[b] - chances[a]).slice(0, MOST_CLASSES);
+  const pairs = places.map((at) => [classLabel(model, classes[at]), percent(chances[at])]);
+  return h("div", { role: "group", "aria-label": "Probabilities" }, facts(pairs, "values"));
+}
 
 export function trialCard({ model, address, inputs }) {
   const editor = rowEditor(inputs);
   const outcome = slot();
   outcome.element.ariaLive = "polite";
-  const asking = (route, more) => ({
+  const { probability, kernel } = model.params;
+  const asking = (route, more, query) => ({
     method: "POST",
     path: `${address}/${route}`,
+    query,
     json: { X: [editor.row()], ...more },
   });
-  const request = () => asking("explain", { top: TOP });
+  const predicting = () => asking("predict", {}, probability ? { include: "probabilities" } : {});
+
+  function explaining() {
+    const { by = "vectors" } = filledIn(entry);
+    return asking("explain", { by, top: TOP[by] });
+  }
 
   async function explained() {
-    const reply = await send(request());
-    return [explanation(model, reply.items[0]), warnings(reply.warnings)];
+    const asked = [send(explaining()), probability && send(predicting())];
+    const [{ items: [found], warnings: notices }, predicted] = await Promise.all(asked);
+    return [
+      verdict(model, found),
+      predicted && likeliest(model, predicted),
+      warnings(notices.filter(({ code }) => code !== "unfinished-model")),
+      reasons(model, found),
+    ];
   }
   const explain = () => outcome.load(explained);
+  let given = false;
 
   function tryRow(row) {
+    given = true;
     editor.show(row);
     button.focus({ preventScroll: true });
     element.scrollIntoView();
@@ -37,6 +62,7 @@ export function trialCard({ model, address, inputs }) {
   // A real row is a better start than an empty form.
   outcome.load(async () => {
     const { items } = await read(`${address}/support-vectors`, { limit: 10 });
+    if (given) return;
     const vector = items.find(({ x }) => !Object.values(x).includes(null)) ?? items[0];
     if (!vector) return note("Fill in a row to see its prediction.");
     editor.show(vector.x);
@@ -48,9 +74,10 @@ export function trialCard({ model, address, inputs }) {
     { class: "stack", onchange: () => entry.checkValidity() && explain() },
     explain,
     editor.element,
-    h("div", { class: "row" }, button, curlButton("predict", () => asking("predict"))),
+    kernel !== "precomputed" && choices("Reasons", "by", WAYS, "columns"),
+    h("div", { class: "row" }, button, curlButton("predict", predicting)),
   );
   const both = h("div", { class: "split reversed" }, entry, outcome.element);
-  const element = card("Try a row", curlButton("explain", request), both);
+  const element = card("Try a row", curlButton("explain", explaining), both);
   return { element, tryRow };
 }

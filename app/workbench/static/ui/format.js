@@ -31,7 +31,7 @@ export const count = (value) => value?.toLocaleString("en") ?? NONE;
 
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const percent = (share) => minus(`${(100 * share).toFixed(1)}%`);
 
 /** A user's own value, unrounded. */
 export const cell = (value) => (value === null || value === undefined ? NONE : String(value));
@@ -48,7 +48,15 @@ export function moment(timestamp) {
   return new Date(timestamp).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 }
 
-const METRICS = { roc_auc: "ROC AUC", f1: "F1", rmse: "RMSE", mae: "MAE", mape: "MAPE", r2: "R²" };
+const METRICS = {
+  roc_auc: "ROC AUC",
+  f1: "F1",
+  brier: "Brier score",
+  rmse: "RMSE",
+  mae: "MAE",
+  mape: "MAPE",
+  r2: "R²",
+};
 
 export const LOWER_IS_BETTER = ["rmse", "mae", "mape", "cost", "log_loss", "brier"];
 
@@ -56,8 +64,10 @@ export const metricName = (metric) => METRICS[metric] ?? words(metric);
 
 export function metricValue(metric, value) {
   if (["rmse", "mae", "max_error"].includes(metric)) return number(value);
-  return /accuracy|share|mape/.test(metric) ? percent(value) : fixed(value);
+  return /accuracy|share|mape|^precision|recall/.test(metric) ? percent(value) : fixed(value);
 }
+
+export const metricRange = (metric, ends) => ends.map((end) => metricValue(metric, end)).join(" to ");
 
 export function setting(value) {
   if (typeof value === "number") return number(value);

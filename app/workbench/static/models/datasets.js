@@ -1,0 +1,46 @@
+// Choosing a dataset, and asking the service something about it.
+
+import { read } from "../api/requests.js";
+import { curlButton } from "../ui/actions.js";
+import { fill, h } from "../ui/dom.js";
+import { counted, moment } from "../ui/format.js";
+import { field, form, select } from "../ui/forms.js";
+import { busy, card, empty, link, note, slot } from "../ui/parts.js";
+
+/** Pairs of an id and a text that no other dataset has, for a select. */
+export async function datasetOptions({ origin }) {
+  const { items } = await read("/v1/datasets", { limit: 1000, max_columns: 0 });
+  return items.map(({ id, name, n_rows: rows, created_at: made }) => {
+    const repeated = items.some((other) => other.name === name && other.id !== id);
+    const trained = origin?.datasets.some((each) => each.id === id);
+    const parts = [name, repeated && `${moment(made)} · …${id.slice(-6)}`, counted(rows, "row")];
+    return [id, [...parts, trained && "trained on"].filter(Boolean).join(" · ")];
+  });
+}
+
+export function datasetSelect(options) {
+  return select({ required: true }, [["", "Choose a dataset"], ...options]);
+}
+
+export const noDatasets = () => empty(link("/datasets", "Upload a dataset"), " first.");
+
+/** A form above its answer, which is cleared as soon as the form asks something else. */
+export function question(controls, action, answer) {
+  const outcome = slot();
+  function ask() {
+    fill(outcome.element, busy("Working on it…"));
+    outcome.load(answer);
+  }
+  const attributes = { class: "row controls", oninput: () => outcome.load(() => null) };
+  return [form(attributes, ask, controls, h("button", {}, action)), outcome.element];
+}
+
+/** `request(id)` asks about a dataset, and `answer(request, name)` gives what is to be shown. */
+export function datasetCard(options, { title, about, action, purpose, controls, request, answer }) {
+  if (!options.length) return card(title, [], note(about), noDatasets());
+  const chooser = datasetSelect(options);
+  const current = () => request(chooser.value);
+  const ask = () => answer(current(), chooser.selectedOptions[0].text);
+  const asking = question([field("Dataset", chooser), controls], action, ask);
+  return card(title, curlButton(purpose, current), note(about), asking);
+}

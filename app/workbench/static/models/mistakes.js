@@ -1,0 +1,72 @@
+// The held-out rows that were most surely predicted wrong, with their values from the dataset.
+
+import { path, read } from "../api/requests.js";
+import { curlButton } from "../ui/actions.js";
+import { fixed, percent } from "../ui/format.js";
+import { card, empty, note } from "../ui/parts.js";
+import { pages, table } from "../ui/tables.js";
+import { classLabel } from "./classes.js";
+import { explainColumn, valueColumn, valueColumns } from "./rows.js";
+
+const ID = /(^|[^A-Za-z])([Uu]{0,2}[Ii][Dd]|[Ii]dentifier|[Kk]ey)$|[a-z]I[Dd]$|^[Ii][Dd][^a-z]/;
+
+/** The datasets that the rows count through, or none if one of them is no longer here. */
+async function sources({ origin }) {
+  const records = origin?.holdout ? [origin.holdout] : (origin?.datasets ?? []);
+  const reading = records.map(({ id }) => read(path`/v1/datasets/${id}`));
+  return Promise.all(reading).catch((error) => (error.status === 404 ? [] : Promise.reject(error)));
+}
+
+async function valuesOf(row, datasets) {
+  for (const { id, n_rows: rows } of datasets) {
+    if (row < rows) return (await read(path`/v1/datasets/${id}/rows`, { offset: row, limit: 1 })).items[0];
+    row -= rows;
+  }
+}
+
+function columns(subject, [dataset]) {
+  const { model } = subject;
+  const own = dataset?.columns.filter(({ name }) => name !== (model.target ?? "y")) ?? [];
+  const id = own.find(({ name }) => ID.test(name));
+  const sureness = model.params.probability
+    ? { title: "Probability", value: (each) => percent(each.probability) }
+    : { title: "Score", value: (each) => fixed(each.score) };
+  const error = { title: "Error", value: (each) => fixed(each.prediction - each.label) };
+  const regression = model.task === "regression";
+  const answers = (title, key) => ({
+    title,
+    numeric: regression,
+    value: (each) => classLabel(model, each[key]),
+  });
+  return [
+    { title: "Row", numeric: true, value: (each) => each.row },
+    id && valueColumn(id),
+    answers(regression ? "Actual" : "Label", "label"),
+    answers("Predicted", "prediction"),
+    { ...(regression ? error : sureness), numeric: true },
+    dataset && explainColumn(subject),
+    ...valueColumns(own.filter((each) => each !== id)),
+  ];
+}
+
+export function mistakesCard(subject) {
+  const { model, address } = subject;
+  const title = model.task === "regression" ? "Largest errors" : "Likely mislabelled";
+  const request = () => ({ path: `${address}/held-out`, query: { sort: "wrong", mistakes: true } });
+  let found;
+  const list = pages(request, 10, async (mistakes) => {
+    if (!mistakes.length) return empty("Every held-out row was predicted rightly.");
+    const datasets = await (found ??= sources(model));
+    const whole = async (each) => ({ ...each, x: await valuesOf(each.row, datasets) });
+    return [
+      table(title, columns(subject, datasets), await Promise.all(mistakes.map(whole))),
+      !datasets.length && note("Their dataset is not here, so their values cannot be shown."),
+    ];
+  });
+  return card(
+    title,
+    curlButton("list the held-out mistakes", request),
+    note("The held-out rows that were predicted most badly, the worst first. Rows count from 0."),
+    list.element,
+  );
+}

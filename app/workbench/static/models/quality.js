@@ -1,0 +1,30 @@
+// What validation found.
+
+import { curlButton } from "../ui/actions.js";
+import { metricName, metricValue } from "../ui/format.js";
+import { card, note } from "../ui/parts.js";
+import { positiveOf } from "./classes.js";
+import { metricsView } from "./metrics.js";
+import { mistakesCard } from "./mistakes.js";
+import { picture } from "./plot.js";
+import { thresholdCard } from "./threshold.js";
+
+function heldOutCard({ model, address, signal }) {
+  const { metrics, metric, scores } = model.validation;
+  const residuals = { path: `${address}/plot.svg`, query: { kind: "residuals" } };
+  const plot = model.task === "regression" && picture(signal);
+  if (plot) plot.draw(residuals, "Plot of the held-out errors");
+  const each = scores.map((score) => metricValue(metric, score)).join(" · ");
+  return card(
+    "On held-out rows",
+    curlButton("read the model", () => ({ path: address })),
+    metricsView(model, metrics, positiveOf(model), plot?.element),
+    scores.length > 0 && note(`Each fold's ${metricName(metric)}: ${each}`),
+  );
+}
+
+export function qualityTab(subject) {
+  const { task, classes } = subject.model;
+  const hasTwoSides = task === "novelty" || classes?.length === 2;
+  return [heldOutCard(subject), hasTwoSides && thresholdCard(subject), mistakesCard(subject)];
+}

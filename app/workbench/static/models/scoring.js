@@ -1,0 +1,126 @@
+// A file's predictions, beside its own columns.
+
+import { events, path, Problem, read, send } from "../api/requests.js";
+import { uploadRequest } from "../datasets/upload.js";
+import { curlButton, reporting } from "../ui/actions.js";
+import { fill, h } from "../ui/dom.js";
+import { download, fileInput } from "../ui/files.js";
+import { cell, count, counted } from "../ui/format.js";
+import { busy, card, failure, link, note, slot, warnings } from "../ui/parts.js";
+import { table } from "../ui/tables.js";
+import { classLabel } from "./classes.js";
+import { referenceOf } from "./names.js";
+
+// A larger file is left to the workers, so that it holds up no other request.
+const MOST_BYTES_AT_ONCE = 2 ** 20;
+const PREVIEW = { rows: 5, columns: 20 };
+const MOST_ERRORS = 5;
+const MOST_SCORES = 10;
+
+function options({ classes, params, origin }) {
+  const figure = params.probability ? "probabilities" : "scores";
+  const include = [classes?.length > MOST_SCORES ? null : figure, origin && "unfamiliar"];
+  return { keep: ["*"], bad_rows: "report", include: include.filter(Boolean) };
+}
+
+// Both ways give {total, first, notices, request}: the last fetches the CSV.
+
+async function atOnce({ model, address }, chosen, reading) {
+  // A copy, so that what is downloaded is what was reported on, even if the file changes.
+  const file = new File([await chosen.arrayBuffer()], chosen.name);
+  const query = { ...options(model), ...reading };
+  const request = { method: "POST", path: `${address}/predict`, query, file };
+  const { predictions, kept = {}, errors, warnings: notices } = await send(request);
+  const first = predictions.slice(0, PREVIEW.rows).map((prediction, row) => ({
+    ...Object.fromEntries(Object.entries(kept).map(([name, values]) => [name, values[row]])),
+    prediction,
+  }));
+  const named = ({ row, detail }) => (/^Row /.test(detail) ? detail : `Row ${row}: ${detail}`);
+  const causes = errors.slice(0, MOST_ERRORS).map((each) => ({ detail: named(each) }));
+  const detail = `${counted(errors.length, "row")} could not be read; see the column \`error\`.`;
+  return {
+    total: predictions.length,
+    first,
+    notices: [...(errors.length ? [{ detail }] : []), ...causes, ...notices],
+    request: { ...request, headers: { Accept: "text/csv" } },
+  };
+}
+
+async function ended({ id }, tell, signal) {
+  const address = path`/v1/jobs/${id}`;
+  const cancel = reporting(() => send({ method: "POST", path: `${address}/cancel` }));
+  const progress = busy("Waiting for a free worker…");
+  tell(h("div", { class: "row waiting" }, progress, h("button", { onclick: cancel }, "Cancel")));
+  for await (const job of events({ path: `${address}/events` }, signal)) {
+    const { rows_done: done, rows } = job.progress;
+    const queued = job.status === "queued";
+    fill(progress, queued ? "Waiting for a free worker…" : `${count(done)} of ${count(rows)} rows…`);
+    if (job.error) throw new Problem(job.error);
+    if (job.output) return job;
+    if (job.finished_at) throw new Error("It was cancelled.");
+  }
+  throw new Error("The connection was lost. The predictions will be listed under Datasets.");
+}
+
+async function inBatch({ model, address, signal }, file, reading, tell) {
+  const dataset = await send(uploadRequest(file, reading));
+  const json = { dataset: dataset.id, ...options(model) };
+  const job = await ended(await send({ method: "POST", path: `${address}/batches`, json }), tell, signal);
+  const output = path`/v1/datasets/${job.output}`;
+  const { items: first, total } = await read(`${output}/rows`, { limit: PREVIEW.rows });
+  const kept = link(path`/datasets/${job.output}`, "its predictions");
+  return {
+    total,
+    first,
+    notices: [...job.warnings, ...dataset.warnings.filter(isNotIn(job.warnings))],
+    request: { path: `${output}/file`, query: { format: "csv" } },
+    remark: note("It went through a batch, so the file and ", kept, " are now among the datasets."),
+  };
+}
+
+const isNotIn = (notices) => (each) => !notices.some(({ detail }) => detail.endsWith(each.detail));
+
+function result({ model }, file, { total, first, notices, request, remark }) {
+  const name = `${file.name.replace(/(\.\w{1,7}){1,2}$/, "")} by ${referenceOf(model)}.csv`;
+  const own = Object.keys(first[0] ?? {}).filter((each) => each !== "prediction");
+  const columns = [
+    { title: "Prediction", value: (row) => classLabel(model, row.prediction) },
+    ...own.slice(0, PREVIEW.columns).map((title) => ({ title, value: (row) => cell(row[title]) })),
+  ];
+  const saving = slot();
+  const save = () => saving.load(async () => note(`Downloaded ${await download(request, name)}.`));
+  const button = h("button", { class: "primary", onclick: save }, "Download the predictions");
+  return [
+    h("h3", {}, `${file.name} · ${counted(total, "row")}`),
+    warnings(notices),
+    table(`The first rows of ${file.name}`, columns, first),
+    h("div", { class: "row" }, button, curlButton("score the file", () => request), saving.element),
+    remark,
+  ];
+}
+
+export function scoringCard(subject) {
+  const results = h("div", { class: "results" });
+
+  function score(file) {
+    const { element, load } = slot();
+    results.prepend(fill(element, busy(`Reading ${file.name}…`)));
+    const way = file.size > MOST_BYTES_AT_ONCE ? inBatch : atOnce;
+    load(async () => {
+      try {
+        return result(subject, file, await way(subject, file, {}, (news) => fill(element, news)));
+      } catch (error) {
+        return [h("h3", {}, file.name), failure(error)];
+      }
+    });
+  }
+
+  const zone = h(
+    "label",
+    { class: "drop-zone slim" },
+    fileInput(score, { multiple: true }),
+    h("strong", {}, "Drop a file of rows here, or ", h("u", {}, "choose one")),
+    note("It comes back as CSV, with each row's prediction beside its own columns."),
+  );
+  return { element: card("Predict a file", [], zone, results), score };
+}
