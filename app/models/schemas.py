@@ -188,7 +188,9 @@ class HeldOutQuery(Paging):
         default="row",
         description="`wrong` puts the most confident mistakes, or the largest errors, first.",
     )
-    mistakes: bool = Field(default=False, description="Only rows whose prediction is not the label.")
+    mistakes: bool = Field(
+        default=False, description="Only rows whose prediction is not the label."
+    )
 
 
 class Tradeoff(BaseModel):

@@ -19,7 +19,9 @@ class Rows(Strict):
 
 class PredictOptions(ReadOptions):
     include: list[Included] = Field(default=[], description="Add these to the reply.")
-    keep: list[str] = Field(default=[], description="A column to send back, or `*` for all. Repeat it for several.")
+    keep: list[str] = Field(
+        default=[], description="A column to send back, or `*` for all. Repeat it for several."
+    )
     bad_rows: Literal["refuse", "report"] = Field(
         default="refuse",
         description="`report` answers the other rows, and lists these in `errors`.",

@@ -123,7 +123,7 @@ def test_a_star_keeps_every_column_in_its_order(local, model):
         ["007", "1", "5", "high"],
     ]
     assert predict(local, model, b'{"X": [[5, 1]]}', keep="*")["kept"] == {"a": [5], "b": [1]}
-    unread = predict(local, model, b'{"X": [[5]]}', keep="*", bad_rows="report")
+    unread = predict(local, model, b'{"X": [5]}', keep="*", bad_rows="report")
     assert (unread["predictions"], "*" in unread.get("kept", {})) == ([None], False)
 
 

@@ -41,7 +41,9 @@ def test_from_the_held_out_score_to_a_rows_reasons(visit, service, api, tmp_path
     user = open_model(visit, service, model)
 
     expect(user.fact("Held-out accuracy")).to_have_text(f"{validation['mean']:.1%}")
-    expect(user.fact("95% interval")).to_have_text("{:.1%} to {:.1%}".format(*validation["interval"]))
+    expect(user.fact("95% interval")).to_have_text(
+        "{:.1%} to {:.1%}".format(*validation["interval"])
+    )
     expect(user.fact("Baseline")).to_have_text(f"{152 / 344:.1%}")
     totals = {label: sum(map(int, row)) for label, *row in cells(user.card("On held-out rows"))}
     assert totals == {"Adelie": 152, "Chinstrap": 68, "Gentoo": 124}
@@ -137,7 +139,7 @@ def test_many_classes_list_each_mistake_once_and_explain_in_two_colours(visit, s
     expect(user.card("Likely mislabelled")).to_contain_text("Their dataset is not here")
 
 
-def test_a_text_is_explained_by_its_words_and_stays_text(visit, service, api):
+def test_a_text_is_explained_by_its_words_and_stays_text(visit, service, api, tmp_path):
     topics = {MARKUP: "my parcel is late", "<b>bold</b>": "please refund the money", "c": "hello"}
     rows = [(f"{text} number {at}", topic) for topic, text in topics.items() for at in range(8)]
     dataset = api.upload(as_csv(f"{MARKUP},topic", rows), name=MARKUP, types=f"{MARKUP}:text")
@@ -153,6 +155,15 @@ def test_a_text_is_explained_by_its_words_and_stays_text(visit, service, api):
         open_tab(user, title)
         assert_whole(user)
     expect(user.page.locator("main img[src=x], main b")).to_have_count(0)
+
+    open_tab(user, "Inspect")
+    user.field("Show").select_option("roc")
+    run_in_shell(user.copy_curl("draw the plot"), tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == ["plot.svg"]
+    user.settle()
+    user.go(f"{model}/plot.svg?kind=roc")
+    expect(user.page.locator("text", has_text="<b>bold</b>").first).to_be_visible()
+    expect(user.page.locator("img, b")).to_have_count(0)
 
 
 def test_a_fit_that_ran_out_of_time_says_so_first_and_in_the_list(visit, service, api):

@@ -6,7 +6,7 @@ import gzip
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.model_page import as_csv, choose, downloaded, drop, open_model, open_tab
+from tests.browser.model_page import as_csv, choose, downloaded, drop, open_model
 from tests.browser.visitor import ON_SQLITE, cells
 from tests.shared import shared
 
@@ -50,8 +50,10 @@ def test_a_dropped_file_comes_back_with_each_prediction_in_its_row(visit, servic
     assert api.read("/v1/datasets", limit=0)["total"] == datasets
 
     user.expected_statuses = {422}
-    drop(user, "other.csv", b"b,c\n1,2\n")
+    drop(user, "bare.csv", b"many,b\n38,0\n")
     expect(card.get_by_role("alert")).to_contain_text("The model needs 'a'")
+    user.press("Header row: No")
+    expect(card).to_contain_text("bare.csv · 2 rows")
 
 
 def test_a_large_file_goes_through_a_batch(visit, service, model):
@@ -143,12 +145,19 @@ def test_an_exported_model_and_a_libsvm_one_are_imported(visit, service, api, mo
     user.press("Import")
     user.sees_title("used-copy@1")
 
-    libsvm = api.get(f"{model}/export", params={"format": "libsvm"}).content
+    zipped = api.get(f"{api.train()}/export", params={"format": "libsvm"}).content
+    assert zipped.startswith(b"PK")
     iris = shared("data/models/iris.svmmodel").read_bytes()
     judge = """async (bytes) => (await import('./static/workbench/models/importing.js'))
         .isModelFile(new File([new Uint8Array(bytes)], 'file'))"""
-    models = [libsvm, gzip.compress(iris), b"\xef\xbb\xbf" + iris]
-    tables = [b"", b"WIDEMARGIN,y\n1,2\n", b"svm_type,y\n1,2\n", gzip.compress(sizes()), b"\x1f\x8b"]
+    models = [zipped, gzip.compress(iris), b"\xef\xbb\xbf" + iris]
+    tables = [
+        b"",
+        b"WIDEMARGIN,y\n1,2\n",
+        b"svm_type,y\n1,2\n",
+        gzip.compress(sizes()),
+        b"\x1f\x8b",
+    ]
     assert [user.page.evaluate(judge, list(each)) for each in models] == [True] * 3
     assert [user.page.evaluate(judge, list(each)) for each in tables] == [False] * 5
 
@@ -164,7 +173,6 @@ def test_an_exported_model_and_a_libsvm_one_are_imported(visit, service, api, mo
 
     # It has no training rows here, so its settings go to a dataset of the user's choice.
     dataset = api.upload("models/iris.svmdata")["id"]
-    open_tab(user, "Export")
     user.page.get_by_role("link", name="Edit and train again").click()
     user.page.get_by_role("dialog").get_by_label("Dataset").select_option(dataset)
     user.press("Continue")

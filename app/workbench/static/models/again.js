@@ -1,7 +1,7 @@
 // From a model back to the training form.
 
 import { path, read } from "../api/requests.js";
-import { formRoute, trainAgainLink } from "../datasets/again.js";
+import { cureInForm, formRoute, trainAgainLink } from "../datasets/again.js";
 import { reporting } from "../ui/actions.js";
 import { openDialog } from "../ui/dialog.js";
 import { h, set } from "../ui/dom.js";
@@ -38,16 +38,33 @@ async function askForDataset(model) {
   return (await openDialog("Train it again", action, content)) && chooser.value;
 }
 
+const requestOf = ({ model, origin }) => ({ ...origin.request, model: model.name });
+
+/** The request on a dataset that is here, or null if the user gives none. */
+async function placed(model, request) {
+  const dataset = (await isHere(request.dataset)) ? request.dataset : await askForDataset(model);
+  return dataset ? { ...request, dataset } : null;
+}
+
 /** A link to the training form, filled with the model's request and some `changes` to it. */
-export function againLink({ model, origin }, changes, text) {
-  const request = { ...origin.request, model: model.name, ...changes };
+export function againLink(subject, changes, text) {
+  const request = { ...requestOf(subject), ...changes };
   const follow = reporting(async () => {
-    const dataset = (await isHere(request.dataset)) ? request.dataset : await askForDataset(model);
-    if (dataset) location.hash = formRoute({ ...request, dataset });
+    const found = await placed(subject.model, request);
+    if (found) location.hash = formRoute(found);
   });
   function onclick(event) {
     event.preventDefault();
     follow();
   }
   return set(trainAgainLink(request, text), { onclick });
+}
+
+/** Leads from an option in a message to its control, by default on the model's own dataset. */
+export function cureOf(subject, dataset = subject.origin.request.dataset) {
+  async function go(option) {
+    const found = await placed(subject.model, { ...requestOf(subject), dataset });
+    if (found) cureInForm(found)(option);
+  }
+  return (option) => reporting(() => go(option))();
 }

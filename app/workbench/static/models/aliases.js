@@ -19,7 +19,8 @@ export const aliasTags = ({ aliases }) =>
 const aliasesOf = (versions) => versions.flatMap((each) => each.aliases).sort();
 
 function evidence({ metric, scores: [before, after] }) {
-  return `${metricName(metric)} ${metricValue(metric, after)} against ${metricValue(metric, before)}`;
+  const value = (score) => metricValue(metric, score);
+  return `${metricName(metric)} ${value(after)} against ${value(before)}`;
 }
 
 const versionName = (version) => (version === null ? NONE : `Version ${version}`);
@@ -84,8 +85,9 @@ export function aliasesCard({ model }, versions, options, refresh) {
   }
 
   histories.load(() => showAll(versions));
-  const controls = [field("Alias", alias), field("Version", version), field("Only if better on", condition)];
-  const [entry, outcome] = question(controls, "Promote", promote);
+  const controls = { Alias: alias, Version: version, "Only if better on": condition };
+  const fields = Object.entries(controls).map(([label, control]) => field(label, control));
+  const [entry, outcome] = question(fields, "Promote", promote);
   return card(
     "Promote",
     curlButton("move the alias", request),

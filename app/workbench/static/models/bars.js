@@ -10,17 +10,21 @@ export function meterColumn(share) {
   return { title: h("span", { class: "unseen" }, "As a bar"), value };
 }
 
-/** A sum's parts on both sides of zero. A part is {name, value, detail, minor}. */
-export function bars(title, parts, score, [below, above]) {
-  const largest = Math.max(...parts.map(({ value }) => Math.abs(value)), Math.abs(score)) || 1;
-  function line({ name, value, detail, minor }) {
+/**
+ * A sum's parts on both sides of zero. Each, and the total, is {name, value, detail, minor, bare}.
+ * One that is `bare` has no bar.
+ */
+export function bars(title, parts, total, [below, above]) {
+  const drawn = [...parts, total].filter(({ bare }) => !bare);
+  const largest = Math.max(...drawn.map(({ value }) => Math.abs(value))) || 1;
+  function line({ name, value, detail, minor, bare }) {
     const bar = h("span", {
       class: value < 0 ? "bar below" : "bar",
       "--size": `${(50 * Math.abs(value)) / largest}%`,
       "--colour": (value < 0 ? below : above).colour,
     });
     const share = signed(Math.abs(value) < 1e-5 * largest ? 0 : value);
-    const cells = [h("td", { class: "track" }, bar), h("td", { class: "numeric" }, share)];
+    const cells = [h("td", { class: "track" }, !bare && bar), h("td", { class: "numeric" }, share)];
     return [h("tr", { class: minor && "minor" }, h("th", { scope: "row" }, name), cells), detail];
   }
   const ends = [h("span", {}, `← ${below.name}`), h("span", {}, `${above.name} →`)];
@@ -30,7 +34,7 @@ export function bars(title, parts, score, [below, above]) {
     { class: "bars" },
     h("thead", {}, h("tr", {}, head.map((each) => h("th", { scope: "col" }, each)))),
     h("tbody", {}, parts.map(line)),
-    h("tfoot", {}, line({ name: "Score", value: score })),
+    h("tfoot", {}, line(total)),
   );
   return scroller(title, table);
 }

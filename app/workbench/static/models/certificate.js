@@ -48,7 +48,8 @@ function settings({ params: { kernel, tol, ...params }, scaling, target_scaling,
   const given = Object.entries(params).filter(([, value]) => value !== false && value !== null);
   const all = [["kernel", kernelName(kernel)], ...given.filter(known), ["scaling", scaling]];
   if (target_scaling) all.push(["target_scaling", target_scaling]);
-  return facts(all.map(([name, value]) => [words(name), setting(value)]));
+  const title = (name) => (name === "cells" ? "rows in a cell" : words(name));
+  return facts(all.map(([name, value]) => [title(name), setting(value)]));
 }
 
 function size(model, boundaries) {

@@ -13,7 +13,8 @@ export async function datasetOptions({ origin }) {
   return items.map(({ id, name, n_rows: rows, created_at: made }) => {
     const repeated = items.some((other) => other.name === name && other.id !== id);
     const trained = origin?.datasets.some((each) => each.id === id);
-    const parts = [name, repeated && `${moment(made)} · …${id.slice(-6)}`, counted(rows, "row")];
+    const title = repeated ? `${name} (${id.slice(-6)})` : name;
+    const parts = [title, counted(rows, "row"), repeated && moment(made)];
     return [id, [...parts, trained && "trained on"].filter(Boolean).join(" · ")];
   });
 }
@@ -36,7 +37,8 @@ export function question(controls, action, answer) {
 }
 
 /** `request(id)` asks about a dataset, and `answer(request, name)` gives what is to be shown. */
-export function datasetCard(options, { title, about, action, purpose, controls, request, answer }) {
+export function datasetCard(options, topic) {
+  const { title, about, action, purpose, controls, request, answer } = topic;
   if (!options.length) return card(title, [], note(about), noDatasets());
   const chooser = datasetSelect(options);
   const current = () => request(chooser.value);

@@ -4,12 +4,14 @@ import { send } from "../api/requests.js";
 import { h } from "../ui/dom.js";
 import { cell, count, counted, fixed, percent } from "../ui/format.js";
 import { field, select } from "../ui/forms.js";
-import { card, note, warnings } from "../ui/parts.js";
+import { card, note } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
+import { cureOf } from "./again.js";
 import { meterColumn } from "./bars.js";
 import { positiveOf } from "./classes.js";
 import { datasetCard, datasetOptions } from "./datasets.js";
 import { metricsView } from "./metrics.js";
+import { caveats } from "./notices.js";
 
 const MOST_COLUMNS = 50;
 
@@ -20,7 +22,13 @@ function classSelect(model) {
   return select({}, options, model.classes.indexOf(positiveOf(model)));
 }
 
-function evaluationCard({ model, address }, options) {
+function reworded(notice) {
+  const detail = "It was trained on rows of this dataset. Expect it to do worse on new ones.";
+  return notice.code === "training-rows" ? { ...notice, detail } : notice;
+}
+
+function evaluationCard(subject, options) {
+  const { model, address } = subject;
   const positive = model.classes && classSelect(model);
   return datasetCard(options, {
     title: "Evaluate",
@@ -35,30 +43,30 @@ function evaluationCard({ model, address }, options) {
     }),
     async answer(request, name) {
       const reply = await send(request);
-      const seen = reply.warnings.filter(({ code }) => code === "training-rows");
-      const flattered = "It was trained on rows of this dataset. Expect it to do worse on new ones.";
       return [
         h("h3", {}, `On ${name}`),
-        seen.length > 0 && h("p", { class: "notice" }, flattered),
+        caveats(reply.warnings.map(reworded), cureOf(subject, request.json.dataset)),
         metricsView(model, reply.metrics, reply.positive ?? null),
-        warnings(reply.warnings.filter((each) => !seen.includes(each))),
       ];
     },
   });
 }
 
+const verdict = ({ drifted }) => (drifted ? h("span", { class: "wrong-side" }, "yes") : "no");
+
 const DRIFT_COLUMNS = [
   { title: "Column", value: (each) => each.column },
-  { title: "Drifted", value: (each) => (each.drifted ? h("span", { class: "wrong-side" }, "yes") : "no") },
+  { title: "Drifted", value: verdict },
   { title: "Shift", numeric: true, value: (each) => fixed(each.shift) },
   meterColumn((each) => each.shift),
   { title: "Unfamiliar rows", numeric: true, value: (each) => percent(each.unfamiliar) },
 ];
 
-function driftCard({ model, address }, options) {
+function driftCard(subject, options) {
+  const { model, address } = subject;
   // The profile of the training rows came with the origin.
   if (!model.origin) {
-    return card("Drift", [], note("It keeps no profile of its training rows to compare others with."));
+    return card("Drift", [], note("It keeps no profile of its training rows to compare with."));
   }
   return datasetCard(options, {
     title: "Drift",
@@ -74,7 +82,7 @@ function driftCard({ model, address }, options) {
         h("h3", {}, `${count(drifted.length)} of ${counted(total, "column")} drifted in ${name}`),
         table("Drift by column", DRIFT_COLUMNS, shown),
         note("A shift is the largest change in the share of rows with some values, from 0 to 1."),
-        warnings(notices),
+        caveats(notices, cureOf(subject, request.json.dataset)),
       ];
     },
   });

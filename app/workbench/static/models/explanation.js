@@ -4,7 +4,7 @@ import { h } from "../ui/dom.js";
 import { cell, number, signed } from "../ui/format.js";
 import { facts, note } from "../ui/parts.js";
 import { bars } from "./bars.js";
-import { answer, classLabel, colourOf, NO_CLASS, sideName } from "./classes.js";
+import { classLabel, colourOf, NO_CLASS, sideName } from "./classes.js";
 
 const MOST_WORDS = 12;
 const MOST_VALUES = 40;
@@ -38,9 +38,13 @@ function trainingRow(model, { row, label, value, x }) {
 
 const others = (value) => (value ? [{ name: "All the others", value, minor: true }] : []);
 
+/** A regression's level may lie far from zero, and its bar would dwarf the others. */
+const level = ({ task }, name, value) =>
+  ({ name, value, minor: true, bare: task === "regression" });
+
 function byRows(model, { contributions, rest, bias }) {
   const parts = contributions.map((each) => trainingRow(model, each));
-  return [...parts, ...others(rest), { name: "Bias", value: bias, minor: true }];
+  return [...parts, ...others(rest), level(model, "Bias", bias)];
 }
 
 /** A column beside the row's own value or, for a text, above the words that weigh most. */
@@ -55,14 +59,14 @@ function column({ column: name, value, x, terms }, [below, above]) {
   return { name, value, detail: h("tr", {}, h("td", { colspan: 3 }, list)) };
 }
 
-function byColumns({ columns, rest, base }, both) {
+function byColumns(model, { columns, rest, base }, both) {
   const parts = columns.map((each) => column(each, both));
-  return [...parts, ...others(rest), { name: "A typical row", value: base, minor: true }];
+  return [...parts, ...others(rest), level(model, "A typical row", base)];
 }
 
 export function verdict(model, { prediction, negative, positive }) {
   const other = prediction === positive ? negative : positive;
-  const rival = model.classes && ` rather than ${other === null ? "any other" : answer(model, other)}`;
+  const rival = model.classes && ` rather than ${other ?? "any other"}`;
   return h("p", { class: "verdict" }, h("strong", {}, classLabel(model, prediction)), rival);
 }
 
@@ -79,9 +83,9 @@ export function reasons(model, explained) {
   const both = sides(model, explained);
   const [title, parts, meaning] = explained.contributions
     ? ["Training row", byRows(model, explained), "is its alpha times its likeness to yours"]
-    : ["Column", byColumns(explained, both), "is how far it moves the score from a typical row's"];
+    : ["Column", byColumns(model, explained, both), "is how far it moves a typical row's score"];
   return [
-    bars(title, parts, explained.score, both),
+    bars(title, parts, { ...level(model, "Score", explained.score), minor: false }, both),
     note(`A ${title.toLowerCase()}'s share ${meaning}.`, reading(model, explained)),
   ];
 }

@@ -13,7 +13,8 @@ const FORMATS = [
 export function exportCard({ model, address }) {
   const outcome = slot();
   const format = select({}, model.cells ? FORMATS.slice(0, 1) : FORMATS);
-  const request = () => ({ path: `${address}/export`, query: { format: format.value }, save: true });
+  const query = () => ({ format: format.value });
+  const request = () => ({ path: `${address}/export`, query: query(), save: true });
 
   const save = async () => note(`Downloaded ${await download(request())}.`);
   const controls = [field("Format", format), h("button", {}, "Download")];

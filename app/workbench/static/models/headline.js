@@ -2,37 +2,28 @@
 
 import { h } from "../ui/dom.js";
 import { counted, metricName, metricRange, metricValue, number } from "../ui/format.js";
-import { disclosure } from "../ui/forms.js";
-import { facts, note, warnings } from "../ui/parts.js";
-import { againLink } from "./again.js";
+import { facts, note } from "../ui/parts.js";
+import { againLink, cureOf } from "./again.js";
 import { unfinished } from "./certificate.js";
 import { referenceOf } from "./names.js";
+import { caveats } from "./notices.js";
 
-// These put the held-out figure itself in doubt, so they are not folded away.
-const GRAVE = ["no-better-than-baseline", "holdout-overlaps", "threshold-missed"];
-const SAID_ABOVE = ["time-limit", "stalled"];
 const USUAL_SECONDS = 3600;
 
-function method({ validation, origin }) {
-  const { folds, group, time, holdout, n_rows: n } = validation;
-  const rows = n ? counted(n, "row") : "rows";
-  const whole = group ? ` Rows with the same ${group} were kept together.` : "";
+function split({ validation: { folds, time, holdout, n_rows: scored }, origin }) {
+  const rows = scored ? counted(scored, "row") : "the training rows";
   if (typeof holdout === "number") {
-    const part = `${time ? "the latest" : "a random"} ${number(100 * holdout)}%`;
-    return `Measured on ${rows} that training never saw: ${part}${time ? ` by ${time}` : ""}.${whole}`;
+    const share = `${number(100 * holdout)}%`;
+    const part = time ? `the latest ${share} by ${time}` : `a random ${share}`;
+    return `${rows} that training never saw: ${part}`;
   }
-  if (holdout) {
-    const name = origin?.holdout?.name ?? holdout;
-    return `Measured on the ${rows} of the holdout ${name}.${whole}`;
-  }
-  if (time) {
-    return `Measured on ${rows} in ${folds} periods of ${time}, each by a model of earlier rows.${whole}`;
-  }
-  return `Measured on ${rows} in ${folds} folds, each by a model of the other folds.${whole}`;
+  if (holdout) return `the ${rows} of the holdout ${origin?.holdout?.name ?? holdout}`;
+  if (time) return `${rows} in ${folds} periods of ${time}, each by a model of earlier rows`;
+  return `${rows} in ${folds} folds, each by a model of the other folds`;
 }
 
 function measured(model) {
-  const { metric, mean, interval, baseline, metrics } = model.validation;
+  const { metric, mean, interval, baseline, metrics, group } = model.validation;
   // Either of these can be made as high as one likes, at the cost of the other.
   const price = { recall: "precision", precision: "recall" }[metric];
   const pairs = [
@@ -41,8 +32,12 @@ function measured(model) {
     baseline !== null && ["Baseline", metricValue(metric, baseline)],
     price && metrics?.[price] >= 0 && [`At a ${price} of`, metricValue(price, metrics[price])],
   ];
-  const meaning = baseline === null ? "" : " The baseline is a model that ignores its input.";
-  return [facts(pairs, "figures lead"), note(method(model), meaning)];
+  const method = note(
+    `Measured on ${split(model)}.`,
+    group && ` Rows with the same ${group} were kept together.`,
+    baseline !== null && " The baseline is a model that ignores its input.",
+  );
+  return [facts(pairs, "figures lead"), method];
 }
 
 function unmeasured(subject) {
@@ -51,7 +46,8 @@ function unmeasured(subject) {
   let why = "It was trained without validation.";
   if (lacksLabels) why = "It was trained without labelled anomalies to be judged by.";
   if (!certificate) why = "It was imported, and its file does not say how good it is.";
-  const cure = certificate && !lacksLabels && { validation: subject.origin.request.validation ?? {} };
+  const { validation } = subject.origin.request;
+  const cure = certificate && !lacksLabels && { validation: validation ?? {} };
   return h(
     "div",
     { class: "row spread" },
@@ -73,18 +69,13 @@ function stopped(subject) {
 
 export function headline(subject) {
   const { model } = subject;
-  const notices = model.warnings.filter(({ code }) => !SAID_ABOVE.includes(code));
-  const grave = notices.filter(({ code }) => GRAVE.includes(code));
-  const others = notices.filter((each) => !grave.includes(each));
-  const summary = `${counted(others.length, "warning")} from training`;
   return [
     stopped(subject),
     h(
       "section",
       { class: "card", "aria-label": "Held-out score" },
       model.validation ? measured(model) : unmeasured(subject),
-      warnings(grave),
-      others.length > 0 && disclosure(summary, warnings(others)),
+      caveats(model.warnings, cureOf(subject)),
     ),
   ];
 }

@@ -5,7 +5,7 @@ import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { field } from "../ui/forms.js";
 import { busy, failure } from "../ui/parts.js";
-import { NAME_PATTERN, NAME_RULE } from "./names.js";
+import { NAME_PATTERN, NAME_RULE, routeOf } from "./names.js";
 
 // Native; LIBSVM; and a zip whose first member, named from byte 30 on, is a model or its ranges.
 const SIGNATURE = /^WIDEMARGIN.\0|^\s*svm_type\s|^PK\x03\x04.{26}[ -~]+\.(model|range)/s;
@@ -55,8 +55,8 @@ export async function importModel(file) {
     const name = await askForName(file);
     if (!name) return;
     document.querySelector(".heading")?.after(waiting);
-    const { version } = await send({ method: "POST", path: path`/v1/models/${name}/versions`, file });
-    location.hash = path`/models/${name}@${version}`;
+    const request = { method: "POST", path: path`/v1/models/${name}/versions`, file };
+    location.hash = routeOf(await send(request));
   } catch (error) {
     openDialog(`${file.name} was not imported`, null, failure(error));
   } finally {

@@ -36,7 +36,7 @@ export async function inspectionTab(subject) {
   const figures = [plotCard(subject, boundaries), ranked && importanceCard(subject)];
   const certificate = certificateCard(subject, boundaries);
   return [
-    h("div", { class: "split top" }, h("div", { class: "cards" }, figures), certificate),
+    h("div", { class: "split unequal" }, h("div", { class: "cards" }, figures), certificate),
     supportCard(subject, boundaries),
   ];
 }

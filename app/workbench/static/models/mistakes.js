@@ -2,13 +2,18 @@
 
 import { path, read } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
-import { fixed, percent } from "../ui/format.js";
+import { fixed, number, percent } from "../ui/format.js";
 import { card, empty, note } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
 import { classLabel } from "./classes.js";
 import { explainColumn, valueColumn, valueColumns } from "./rows.js";
 
-const ID = /(^|[^A-Za-z])([Uu]{0,2}[Ii][Dd]|[Ii]dentifier|[Kk]ey)$|[a-z]I[Dd]$|^[Ii][Dd][^a-z]/;
+const ID_WORDS = ["id", "uid", "uuid", "guid", "identifier"];
+
+function isId({ name }) {
+  const words = name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? [];
+  return words.some((word) => ID_WORDS.includes(word.toLowerCase()));
+}
 
 /** The datasets that the rows count through, or none if one of them is no longer here. */
 async function sources({ origin }) {
@@ -19,7 +24,8 @@ async function sources({ origin }) {
 
 async function valuesOf(row, datasets) {
   for (const { id, n_rows: rows } of datasets) {
-    if (row < rows) return (await read(path`/v1/datasets/${id}/rows`, { offset: row, limit: 1 })).items[0];
+    const query = { offset: row, limit: 1 };
+    if (row < rows) return (await read(path`/v1/datasets/${id}/rows`, query)).items[0];
     row -= rows;
   }
 }
@@ -27,7 +33,7 @@ async function valuesOf(row, datasets) {
 function columns(subject, [dataset]) {
   const { model } = subject;
   const own = dataset?.columns.filter(({ name }) => name !== (model.target ?? "y")) ?? [];
-  const id = own.find(({ name }) => ID.test(name));
+  const id = own.find(isId);
   const sureness = model.params.probability
     ? { title: "Probability", value: (each) => percent(each.probability) }
     : { title: "Score", value: (each) => fixed(each.score) };
@@ -36,7 +42,7 @@ function columns(subject, [dataset]) {
   const answers = (title, key) => ({
     title,
     numeric: regression,
-    value: (each) => classLabel(model, each[key]),
+    value: (each) => (regression ? number(each[key]) : classLabel(model, each[key])),
   });
   return [
     { title: "Row", numeric: true, value: (each) => each.row },
@@ -66,7 +72,7 @@ export function mistakesCard(subject) {
   return card(
     title,
     curlButton("list the held-out mistakes", request),
-    note("The held-out rows that were predicted most badly, the worst first. Rows count from 0."),
+    note("Held-out rows that it got wrong, the worst first. Rows count from 0."),
     list.element,
   );
 }

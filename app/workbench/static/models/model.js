@@ -39,7 +39,6 @@ function takeDrops(score, signal) {
     if (!files.length) return;
     event.preventDefault();
     event.stopPropagation();
-    document.body.classList.remove("dropping");
     [...files].forEach(async (file) => ((await isModelFile(file)) ? importModel : score)(file));
   }
   addEventListener("drop", ondrop, { capture: true, signal });
@@ -76,11 +75,12 @@ export async function modelView({ id, query, signal }) {
   const parts = tabs("This model", offered, query.get("tab"));
   parts.element.classList.add("model-page");
   takeDrops((file) => parts.open("predict").then(() => scoring.score(file)), signal);
+  const madeBy = origin.request.search ? "Its search" : "Its job";
   return [
     heading(
       reference,
       [summary(model), " ", aliases],
-      origin.job && link(path`/jobs/${origin.job}`, origin.request.search ? "Its search" : "Its job"),
+      origin.job && link(path`/jobs/${origin.job}`, madeBy),
       againLink(subject),
       deleteButton(reference, "This cannot be undone.", address, "/models"),
     ),

@@ -9,6 +9,8 @@ import { scroller } from "../ui/tables.js";
 import { pairName } from "./classes.js";
 
 const MOST_CATEGORIES = 30;
+const BY_BOUNDARY = ["regions", "curve", "margins"];
+const SECTIONS = [["curve", "One column"], ["regions", "Two columns"]];
 
 const suitsAnAxis = ({ type, n_features: width }) =>
   type === "category" ? width <= MOST_CATEGORIES : width === 1;
@@ -24,7 +26,7 @@ function heldOutKinds({ task, params, validation }) {
 function kinds({ model, inputs }, axes) {
   const regression = model.task === "regression";
   const possible = model.params.kernel === "precomputed" ? 0 : axes.length;
-  const sections = [["curve", "One column"], ["regions", "Two columns"]].slice(0, possible).reverse();
+  const sections = SECTIONS.slice(0, possible).reverse();
   const summaries = [["margins", regression ? "Residuals" : "Margins"]];
   if (regression) summaries.unshift(["predicted", "Predictions"]);
   // A slice says little about the whole, but an imported model may have nothing else to show.
@@ -71,7 +73,7 @@ export function plotCard(subject, boundaries) {
   function draw() {
     offer(x, ["regions", "curve"].includes(kind.value));
     offer(y, kind.value === "regions");
-    offer(boundary, model.classes?.length > 2 && ["regions", "curve", "margins"].includes(kind.value));
+    offer(boundary, model.classes?.length > 2 && BY_BOUNDARY.includes(kind.value));
     if (x.value === y.value) y.value = names.find((name) => name !== x.value);
     plot.draw(request(), `Plot of the model: ${kind.selectedOptions[0]?.text.toLowerCase()}`);
   }

@@ -10,16 +10,19 @@ import { picture } from "./plot.js";
 import { thresholdCard } from "./threshold.js";
 
 function heldOutCard({ model, address, signal }) {
-  const { metrics, metric, scores } = model.validation;
+  const { metrics, metric, scores, holdout } = model.validation;
   const residuals = { path: `${address}/plot.svg`, query: { kind: "residuals" } };
   const plot = model.task === "regression" && picture(signal);
   if (plot) plot.draw(residuals, "Plot of the held-out errors");
-  const each = scores.map((score) => metricValue(metric, score)).join(" · ");
+  const each = scores.map((score) => metricValue(metric, score)).join(", ");
+  const relation = holdout
+    ? "The other figures are the holdout's."
+    : "The score at the top is their mean, and the figures here are of all their rows together.";
   return card(
     "On held-out rows",
     curlButton("read the model", () => ({ path: address })),
     metricsView(model, metrics, positiveOf(model), plot?.element),
-    scores.length > 0 && note(`Each fold's ${metricName(metric)}: ${each}`),
+    scores.length > 0 && note(`Each fold's ${metricName(metric)}: ${each}. ${relation}`),
   );
 }
 

@@ -3,11 +3,15 @@
 import { events, path, Problem, read, send } from "../api/requests.js";
 import { uploadRequest } from "../datasets/upload.js";
 import { curlButton, reporting } from "../ui/actions.js";
+import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { download, fileInput } from "../ui/files.js";
 import { cell, count, counted } from "../ui/format.js";
+import { field } from "../ui/forms.js";
+import { READING } from "../ui/options.js";
 import { busy, card, failure, link, note, slot, warnings } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
+import { cureOf } from "./again.js";
 import { classLabel } from "./classes.js";
 import { referenceOf } from "./names.js";
 
@@ -53,8 +57,7 @@ async function ended({ id }, tell, signal) {
   tell(h("div", { class: "row waiting" }, progress, h("button", { onclick: cancel }, "Cancel")));
   for await (const job of events({ path: `${address}/events` }, signal)) {
     const { rows_done: done, rows } = job.progress;
-    const queued = job.status === "queued";
-    fill(progress, queued ? "Waiting for a free worker…" : `${count(done)} of ${count(rows)} rows…`);
+    if (job.started_at) fill(progress, `Predicted ${count(done)} of ${counted(rows, "row")}…`);
     if (job.error) throw new Problem(job.error);
     if (job.output) return job;
     if (job.finished_at) throw new Error("It was cancelled.");
@@ -65,22 +68,22 @@ async function ended({ id }, tell, signal) {
 async function inBatch({ model, address, signal }, file, reading, tell) {
   const dataset = await send(uploadRequest(file, reading));
   const json = { dataset: dataset.id, ...options(model) };
-  const job = await ended(await send({ method: "POST", path: `${address}/batches`, json }), tell, signal);
+  const queued = await send({ method: "POST", path: `${address}/batches`, json });
+  const job = await ended(queued, tell, signal);
   const output = path`/v1/datasets/${job.output}`;
   const { items: first, total } = await read(`${output}/rows`, { limit: PREVIEW.rows });
+  const isNew = (each) => !job.warnings.some(({ detail }) => detail.endsWith(each.detail));
   const kept = link(path`/datasets/${job.output}`, "its predictions");
   return {
     total,
     first,
-    notices: [...job.warnings, ...dataset.warnings.filter(isNotIn(job.warnings))],
+    notices: [...job.warnings, ...dataset.warnings.filter(isNew)],
     request: { path: `${output}/file`, query: { format: "csv" } },
     remark: note("It went through a batch, so the file and ", kept, " are now among the datasets."),
   };
 }
 
-const isNotIn = (notices) => (each) => !notices.some(({ detail }) => detail.endsWith(each.detail));
-
-function result({ model }, file, { total, first, notices, request, remark }) {
+function result({ model }, file, { total, first, notices, request, remark }, cure) {
   const name = `${file.name.replace(/(\.\w{1,7}){1,2}$/, "")} by ${referenceOf(model)}.csv`;
   const own = Object.keys(first[0] ?? {}).filter((each) => each !== "prediction");
   const columns = [
@@ -92,25 +95,43 @@ function result({ model }, file, { total, first, notices, request, remark }) {
   const button = h("button", { class: "primary", onclick: save }, "Download the predictions");
   return [
     h("h3", {}, `${file.name} · ${counted(total, "row")}`),
-    warnings(notices),
+    warnings(notices, cure),
     table(`The first rows of ${file.name}`, columns, first),
     h("div", { class: "row" }, button, curlButton("score the file", () => request), saving.element),
     remark,
   ];
 }
 
+/** The option that a message names, with its value. That is asked for if the message has none. */
+async function readingOption({ name, value }) {
+  if (value !== undefined) return { [name]: value };
+  const input = h("input", { required: true });
+  const agreed = await openDialog("Read the file again", "Read again", field(READING[name], input));
+  return agreed && { [name]: input.value };
+}
+
 export function scoringCard(subject) {
   const results = h("div", { class: "results" });
 
-  function score(file) {
+  function score(file, reading = {}) {
     const { element, load } = slot();
-    results.prepend(fill(element, busy(`Reading ${file.name}…`)));
     const way = file.size > MOST_BYTES_AT_ONCE ? inBatch : atOnce;
+
+    async function cure(option) {
+      if (!(option.name in READING)) return cureOf(subject)(option);
+      const chosen = await readingOption(option);
+      if (!chosen) return;
+      element.remove();
+      score(file, { ...reading, ...chosen });
+    }
+
+    results.prepend(fill(element, busy(`Reading ${file.name}…`)));
     load(async () => {
       try {
-        return result(subject, file, await way(subject, file, {}, (news) => fill(element, news)));
+        const scored = await way(subject, file, reading, (news) => fill(element, news));
+        return result(subject, file, scored, cure);
       } catch (error) {
-        return [h("h3", {}, file.name), failure(error)];
+        return [h("h3", {}, file.name), failure(error, cure)];
       }
     });
   }

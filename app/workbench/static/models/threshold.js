@@ -22,6 +22,7 @@ function drawing(points, own, picked, width) {
   const dot = ({ recall, precision }, kind, r) =>
     svg("circle", { class: kind, cx: x(recall), cy: y(precision), r });
   const line = points.map(({ recall, precision }) => `${x(recall)},${y(precision)}`).join(" ");
+  const across = x(picked.recall);
   return [
     TICKS.map((tick) => [
       svg("line", { class: "grid", x1: x(0), x2: x(1), y1: y(tick), y2: y(tick) }),
@@ -30,7 +31,7 @@ function drawing(points, own, picked, width) {
     ]),
     label(x(0.5), HEIGHT - 4, "middle", "Recall"),
     set(label(-y(0.5), 11, "middle", "Precision"), { transform: "rotate(-90)" }),
-    svg("line", { class: "cursor", x1: x(picked.recall), x2: x(picked.recall), y1: y(0), y2: y(1) }),
+    svg("line", { class: "cursor", x1: across, x2: across, y1: y(0), y2: y(1) }),
     svg("polyline", { class: "trace", points: line }),
     dot(picked, "tip", 6),
     own.recall >= 0 && own.precision >= 0 && dot(own, "own", 5),
@@ -42,8 +43,8 @@ function picker(subject, points) {
   // The points are the hundredths of recall from 1 on, so the slider counts them.
   const value = Math.round(100 * (own.recall ?? 0.5));
   const slider = h("input", { type: "range", min: 1, max: points.length, value, oninput: draw });
-  const name = "Precision against recall";
-  const chart = svg("svg", { class: "chart pickable", height: HEIGHT, role: "img", "aria-label": name });
+  const described = { role: "img", "aria-label": "Precision against recall" };
+  const chart = svg("svg", { class: "chart pickable", height: HEIGHT, ...described });
   const [reading, next] = [h("div", { "aria-live": "polite" }), h("div")];
 
   function draw() {
@@ -51,7 +52,8 @@ function picker(subject, points) {
     const { recall, precision } = picked;
     fill(chart, drawing(points, own, picked, chart.getBoundingClientRect().width || 600));
     fill(reading, facts([["Recall", whole(recall)], ["Precision", percent(precision)]], "figures"));
-    fill(next, againLink(subject, { threshold: { recall } }, `Train again for ${whole(recall)} recall`));
+    const text = `Train again for ${whole(recall)} recall`;
+    fill(next, againLink(subject, { threshold: { recall } }, text));
   }
 
   function point({ buttons, clientX }) {
@@ -71,7 +73,7 @@ function picker(subject, points) {
     reading,
     field("Recall to reach", slider),
     next,
-    note("A version never changes, so this makes a new one. Its threshold is chosen on its folds."),
+    note("A version never changes, so this makes a new one, with a threshold for that recall."),
   );
   return h("div", { class: "split" }, frame, side);
 }
@@ -79,7 +81,7 @@ function picker(subject, points) {
 function present({ threshold, validation: { metrics } }) {
   const where = threshold ? `at a ${threshold.on} of ${number(threshold.value, 3)}` : "by default";
   const [recall, precision] = [metrics.recall, metrics.precision].map((each) => percent(each ?? 0));
-  return `This version decides ${where}: ${recall} recall at ${precision} precision, the ring below.`;
+  return `This version decides ${where}: ${recall} recall at ${precision} precision (the ring).`;
 }
 
 export function thresholdCard(subject) {

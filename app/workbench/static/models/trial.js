@@ -8,6 +8,7 @@ import { choices, filledIn, form } from "../ui/forms.js";
 import { card, facts, note, slot, warnings } from "../ui/parts.js";
 import { classLabel } from "./classes.js";
 import { reasons, verdict } from "./explanation.js";
+import { unsaid } from "./notices.js";
 import { rowEditor } from "./row-editor.js";
 
 const TOP = { columns: 8, vectors: 6 };
@@ -44,7 +45,7 @@ export function trialCard({ model, address, inputs }) {
     return [
       verdict(model, found),
       predicted && likeliest(model, predicted),
-      warnings(notices.filter(({ code }) => code !== "unfinished-model")),
+      warnings(unsaid(notices)),
       reasons(model, found),
     ];
   }

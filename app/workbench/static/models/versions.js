@@ -5,12 +5,14 @@ import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
 import { counted, metricName, metricRange, metricValue, moment, NONE } from "../ui/format.js";
 import { field, select } from "../ui/forms.js";
-import { card, facts, link, note, slot, warnings } from "../ui/parts.js";
+import { card, facts, link, note, slot } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
+import { cureOf } from "./again.js";
 import { aliasesCard, aliasTags } from "./aliases.js";
 import { fitBadge } from "./certificate.js";
 import { datasetCard, datasetOptions } from "./datasets.js";
 import { routeOf } from "./names.js";
+import { caveats } from "./notices.js";
 
 export function heldOut({ validation }) {
   if (!validation) return NONE;
@@ -45,27 +47,24 @@ function versionsTable({ model }, versions) {
   return table("Versions", columns, versions);
 }
 
-function comparison({ models, metric, scores, difference, interval, better, warnings: notices }, name) {
-  const pairs = models.map((each, at) => [`${each}, ${metricName(metric)}`, metricValue(metric, scores[at])]);
-  return [
-    h("h3", {}, `${better ? `${better} is better` : "Neither is clearly better"} on ${name}`),
-    facts(
-      [
-        ...pairs,
-        ["Difference", metricValue(metric, difference)],
-        ["Its 95% interval", metricRange(metric, interval)],
-      ],
-      "figures",
-    ),
-    warnings(notices),
+function comparison({ models, metric, scores, difference, interval, better }, name) {
+  const value = (score) => metricValue(metric, score);
+  const pairs = [
+    ...models.map((each, at) => [`${each}, ${metricName(metric)}`, value(scores[at])]),
+    ["Difference", value(difference)],
+    ["Its 95% interval", metricRange(metric, interval)],
   ];
+  const verdict = better ? `${better} is better` : "Neither is clearly better";
+  return [h("h3", {}, `${verdict} on ${name}`), facts(pairs, "figures")];
 }
 
-function compareCard({ model }, versions, options) {
+function compareCard(subject, versions, options) {
+  const { model } = subject;
   const others = versions.filter((each) => each.version !== model.version);
   const rival = others.find((each) => each.aliases.length) ?? others[0];
   const numbers = versions.map((each) => each.version);
-  const pair = [rival.version, model.version].map((chosen) => select({}, numbers, chosen));
+  const inOrder = [rival.version, model.version].sort((a, b) => a - b);
+  const pair = inOrder.map((chosen) => select({}, numbers, chosen));
   return datasetCard(options, {
     title: "Compare",
     about: "Held-out scores may be of different rows. This scores two versions on the same ones.",
@@ -77,7 +76,11 @@ function compareCard({ model }, versions, options) {
       path: "/v1/comparisons",
       json: { models: pair.map(({ value }) => `${model.name}@${value}`), dataset },
     }),
-    answer: async (request, name) => comparison(await send(request), name),
+    async answer(request, name) {
+      const reply = await send(request);
+      const cure = cureOf(subject, request.json.dataset);
+      return [comparison(reply, name), caveats(reply.warnings, cure)];
+    },
   });
 }
 

@@ -67,7 +67,8 @@ export function metricValue(metric, value) {
   return /accuracy|share|mape|^precision|recall/.test(metric) ? percent(value) : fixed(value);
 }
 
-export const metricRange = (metric, ends) => ends.map((end) => metricValue(metric, end)).join(" to ");
+export const metricRange = (metric, ends) =>
+  ends.map((end) => metricValue(metric, end)).join(" to ");
 
 export function setting(value) {
   if (typeof value === "number") return number(value);
