@@ -18,13 +18,6 @@ def open_tab(user, title):
     user.settle()
 
 
-def drop(user, name, content):
-    transfer = user.page.evaluate_handle("new DataTransfer()")
-    add = "(it, [name, bytes]) => it.items.add(new File([new Uint8Array(bytes)], name))"
-    transfer.evaluate(add, [name, list(content)])
-    user.page.dispatch_event("main", "drop", {"dataTransfer": transfer})
-
-
 def choose(user, label, name, content):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
     user.page.get_by_label(label).set_input_files(file)

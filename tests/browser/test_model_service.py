@@ -6,7 +6,7 @@ import gzip
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.model_page import as_csv, choose, downloaded, drop, open_model
+from tests.browser.model_page import as_csv, choose, downloaded, open_model
 from tests.browser.visitor import ON_SQLITE, cells
 from tests.shared import shared
 
@@ -31,7 +31,7 @@ def saved_rows(user):
 def test_a_dropped_file_comes_back_with_each_prediction_in_its_row(visit, service, api, model):
     user = open_model(visit, service, model, "export")
     datasets = api.read("/v1/datasets", limit=0)["total"]
-    drop(user, "new.csv", b"id;b;a\n007;1;2\n008;1;forty\n;;\n009;0;38\n010;0;9000\n")
+    user.drop({"new.csv": b"id;b;a\n007;1;2\n008;1;forty\n;;\n009;0;38\n010;0;9000\n"})
     card = user.card("Predict a file")
     expect(card).to_contain_text("2 rows could not be read")
     expect(card).to_contain_text("Row 1, column 'a': 'forty'")
@@ -50,7 +50,7 @@ def test_a_dropped_file_comes_back_with_each_prediction_in_its_row(visit, servic
     assert api.read("/v1/datasets", limit=0)["total"] == datasets
 
     user.expected_statuses = {422}
-    drop(user, "bare.csv", b"many,b\n38,0\n")
+    user.drop({"bare.csv": b"many,b\n38,0\n"})
     expect(card.get_by_role("alert")).to_contain_text("The model needs 'a'")
     user.press("Header row: No")
     expect(card).to_contain_text("bare.csv · 2 rows")
@@ -138,7 +138,7 @@ def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
 def test_an_exported_model_and_a_libsvm_one_are_imported(visit, service, api, model):
     user = open_model(visit, service, model, "export")
     native = downloaded(user, "Download").path().read_bytes()
-    drop(user, "used-sizes-1.widemargin", native)
+    user.drop({"used-sizes-1.widemargin": native})
     expect(user.page.get_by_role("dialog")).to_contain_text("in place of version 1")
     user.field("Model name").fill("used-copy")
     expect(user.page.get_by_text("in place of version 1")).to_have_count(0)
