@@ -5,16 +5,21 @@ INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints
 # The service and its tests start many Python processes, each of which would compile every import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test quick lint bench
+.PHONY: run test quick compiled lint bench
 
 run: .venv/installed
 	$(BIN)/widemargin serve $(ARGS)
 
-test: lint
+test: .venv/installed-test
+	$(MAKE) -j2 --output-sync lint compiled
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-quick: .venv/installed-test
+quick: compiled
 	$(BIN)/pytest -n 2 -m "not server" $(ARGS)
+
+# Once, and not by each of the processes that the tests start together.
+compiled: .venv/installed-test
+	$(BIN)/python -c "import solver.train; solver.train.warm_up()"
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

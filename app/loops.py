@@ -26,8 +26,11 @@ class Loops:
         self._threads.append(thread)
         thread.start()
 
-    def stop(self) -> None:
+    def begin_no_turn(self) -> None:
         self._stopping.set()
+
+    def stop(self) -> None:
+        self.begin_no_turn()
         for thread in self._threads:
             thread.join(1)
 

@@ -4,10 +4,12 @@ import signal
 import socket
 import sys
 from functools import partial
+from types import FrameType
 
 import numpy as np
 import sqlalchemy as sa
 import uvicorn
+from starlette.datastructures import State
 from threadpoolctl import threadpool_limits
 
 from app import logs
@@ -21,8 +23,16 @@ from solver.warm_up import COMPILING, on_compiling, warm_up_kernels
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, settings: uvicorn.Config, state: State) -> None:
+        super().__init__(settings)
+        self._state = state
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._state.loops.begin_no_turn()  # Ctrl-C ends the children too: replace none
+        super().handle_exit(sig, frame)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.config.app.api.state.watcher.release_all()  # type: ignore[union-attr]
+        self._state.watcher.release_all()
         await super().shutdown(sockets)
 
 
@@ -52,7 +62,7 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=3,
     )
-    server = _Server(settings)
+    server = _Server(settings, app.api.state)
     exit_with_parent(lambda: setattr(server, "should_exit", True))
     if url:
         logs.log(f"Serving the workbench at {url}/ and the API console at {url}/docs")

@@ -9,8 +9,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--both-databases", action="store_true", help="also where one is usual")
+
+
+def _is_unusual(item):
+    usual = item.get_closest_marker("usually_on")
+    database = getattr(item, "callspec", None) and item.callspec.params.get("new_database")
+    return bool(usual and database) and database != usual.args[0]
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("both_databases"):
+        items[:] = [item for item in items if not _is_unusual(item)]
     for item in items:
         shares_one = {"_running", "new_database", "postgres"} & {*item.fixturenames}
         if shares_one or hasattr(item.module, "Deployment"):

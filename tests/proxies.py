@@ -44,7 +44,7 @@ def nginx(upstream_port):
     return _running([program("nginx"), "-e", "stderr", "-c"], settings)
 
 
-def pgbouncer(postgres_port, mode):
+def pgbouncer(postgres_port):
     settings = f"""[databases]
 * = host=127.0.0.1 port={postgres_port}
 [pgbouncer]
@@ -53,7 +53,7 @@ listen_port = {{port}}
 unix_socket_dir =
 auth_type = trust
 auth_file = {{folder}}/users
-pool_mode = {mode}
-default_pool_size = {4 if mode == "transaction" else 50}
+pool_mode = transaction
+default_pool_size = 4
 """
     return _running([program("pgbouncer"), "--quiet"], settings)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from app.db import blobs
+from app.db.engine import OUTAGES
 from app.errors import Notice
 from app.features.ranges import Ranges
 from app.models import service
@@ -26,6 +27,7 @@ class Loaded:
     version: int
     artifact: Artifact
     bytes: int
+    temporary: bool = False
     used_at: float = 0.0
 
     @cached_property
@@ -67,7 +69,8 @@ def load(database: sa.Engine, row: Any) -> Loaded:
     with database.connect() as connection:
         content = blobs.read(connection, row.id)
     artifact = from_bytes(content)
-    return Loaded(row.id, row.name, row.version, artifact, len(content) + artifact.model.pack())
+    size = len(content) + artifact.model.pack()
+    return Loaded(row.id, row.name, row.version, artifact, size, row.temporary)
 
 
 class ModelCache:
@@ -98,8 +101,13 @@ class ModelCache:
         if model := self.peek(reference):
             return model
         ids = self._ids  # if they are forgotten meanwhile, what is found here is forgotten too
-        with self._database.connect() as connection:
-            row = service.find(connection, reference)
+        try:
+            with self._database.connect() as connection:
+                row = service.find(connection, reference)
+        except OUTAGES:  # an alias may have moved, but a version's number cannot
+            if held := [each for each in [*self._by_id.values()] if each.reference == reference]:
+                return held[0]
+            raise
         model = self._by_id.get(row.id) or self._admit(row)
         if len(ids) < _MOST_REFERENCES:
             ids[reference] = row.id

@@ -40,7 +40,8 @@ class Tally:
         ]
 
     def count(self, model: Loaded, values: NDArray[Any], n_unfamiliar: int) -> None:
-        series = self._series.get(model.name) or self._begin(model.name)
+        name = _OTHER if model.temporary else model.name
+        series = self._series.get(name) or self._begin(name)
         series.answers.inc(len(values))
         if n_unfamiliar:
             series.unfamiliar.inc(n_unfamiliar)

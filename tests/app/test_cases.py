@@ -7,6 +7,8 @@ import pytest
 from tests.service import problem
 from tests.shared import shared
 
+pytestmark = pytest.mark.usually_on("sqlite")
+
 CASES = json.loads(shared("cases.json").read_text())
 
 

@@ -7,6 +7,8 @@ import pytest
 from tests.service import codes, problem
 from tests.shared import shared
 
+pytestmark = pytest.mark.usually_on("sqlite")
+
 ALARMS = {
     "never-predicted",
     "no-better-than-baseline",

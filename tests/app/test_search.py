@@ -15,6 +15,8 @@ from tests.service import codes, problem, slow_job, until
 from tests.shared import shared
 from tests.solver.reference import blobs
 
+pytestmark = pytest.mark.usually_on("sqlite")
+
 X, y = blobs(0, rows=120, classes=3)
 X = X * [1, 10, 100]
 X[0] *= 30  # an outlier, which changes the scaling of every fold that trains on it

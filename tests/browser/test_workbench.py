@@ -332,16 +332,16 @@ def test_a_race_a_batch_and_cells(visit, service, api):
 
 
 def test_a_job_that_ran_out_of_time_says_so(visit, service, api):
-    job = api.run(**slow_job(), model="hurried", time_limit=0.2)
+    job = api.run(**slow_job(), model="rushed", time_limit=0.2)
     user = visit(service, "/#/jobs")
-    row = user.page.get_by_role("row").filter(has_text="hurried")
+    row = user.page.get_by_role("row").filter(has_text="rushed")
     expect(row.locator(".badge")).to_have_text("time limit")
-    user.follow("hurried")
+    user.follow("rushed")
     expect(user.card("Progress").locator(".badge")).to_have_text("time limit")
     user.press("Time limit in seconds")
     expect(user.field("Time limit in seconds")).to_be_focused()
     user.enter({"Model to start from": job["model"]})
-    assert shown_request(user)["warm_start"] == "hurried@1"
+    assert shown_request(user)["warm_start"] == "rushed@1"
 
 
 def test_a_running_search_keeps_time_names_no_winner_and_can_be_cancelled(visit, service, api):

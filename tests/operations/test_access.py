@@ -4,6 +4,8 @@ import pytest
 
 from tests.service import THREE_POINTS, problem, until
 
+pytestmark = pytest.mark.usually_on("sqlite")
+
 PUBLIC = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"}
 ROWS = {"X": [[4, 4]]}
 

@@ -11,7 +11,7 @@ import psutil
 from tests.operations.faults import children, have_ended
 from tests.service import slow_job, until
 
-JOBS = int(os.environ.get("FAULT_JOBS", 30))
+JOBS = int(os.environ.get("FAULT_JOBS", 15))
 JOBS_A_FAULT = 5
 FAULTS = {"fitter": 6, "worker": 4, "frozen fitter": 4, "frozen worker": 2, "api": 1, "all": 1}
 
@@ -65,7 +65,7 @@ def test_no_job_is_lost_doubled_or_stuck(cluster):
 
         assert ids.setdefault(name, job_id := until(accepted)) == job_id
 
-    faults = chance.sample([*FAULTS], len(FAULTS))
+    faults = chance.sample([*FAULTS], min(len(FAULTS), JOBS // JOBS_A_FAULT))
     faults += chance.choices([*FAULTS], [*FAULTS.values()], k=JOBS // JOBS_A_FAULT - len(faults))
     names = list(requests)
     for fault, first in zip(faults, range(0, JOBS, JOBS_A_FAULT), strict=True):

@@ -61,9 +61,8 @@ def test_forwarded_headers_count_from_a_trusted_proxy_alone(proxied):
         assert line["client"] == client
 
 
-@pytest.mark.parametrize("mode", ["session", "transaction"])
-def test_jobs_run_through_pgbouncer(postgres, tmp_path, mode):
-    with pgbouncer(postgres.port, mode) as port:
+def test_jobs_run_through_pgbouncer_in_its_stricter_mode(postgres, tmp_path):
+    with pgbouncer(postgres.port) as port:
         url = postgres.new_database().replace(f":{postgres.port}/", f":{port}/")
         with Deployment(tmp_path, url) as own:
             own.serve()

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.db.engine import connect
 from app.db.tables import jobs
 from tests.service import THREE_POINTS, Deployment, until
+
+pytestmark = pytest.mark.usually_on("postgresql")
 
 
 def samples(api):

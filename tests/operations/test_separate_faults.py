@@ -20,6 +20,8 @@ from tests.operations.faults import (
 )
 from tests.service import problem, slow_job, until
 
+pytestmark = pytest.mark.usually_on("postgresql")
+
 
 class Parts:
     def __init__(self, cluster):
@@ -128,9 +130,8 @@ def test_a_database_restart_loses_nothing_and_predictions_go_on(cluster, parts, 
     if sa.make_url(cluster.database_url).get_backend_name() == "sqlite":
         pytest.skip("SQLite has no server to restart")
     api, postgres = cluster.client, request.getfixturevalue("postgres")
-    model = api.train(model="served")
+    api.predict(model := api.train(), [[4, 4]])
     running, queued = solving(api, "running"), api.submit(model="queued")
-    api.predict(model, [[4, 4]])
     postgres.control("stop", "-m", "immediate")
     try:
         problem(api.get("/v1/jobs"), 503, "database-unavailable")
@@ -147,8 +148,7 @@ def test_a_database_that_goes_silent_gives_503(cluster, parts, request):
     if sa.make_url(cluster.database_url).get_backend_name() == "sqlite":
         pytest.skip("SQLite has no server to freeze")
     api, folder = cluster.client, request.getfixturevalue("postgres").folder
-    model = api.train()
-    api.predict(model, [[4, 4]])
+    api.predict(model := api.train(), [[4, 4]])
     server = psutil.Process(int((folder / "data" / "postmaster.pid").read_text().split()[0]))
     server.suspend()
     frozen = [server, *server.children()]

@@ -5,6 +5,8 @@ import pytest
 from tests.operations.faults import children, ends_with_one_model, have_ended, until_struck
 from tests.service import until
 
+pytestmark = pytest.mark.usually_on("sqlite")
+
 
 @pytest.fixture(scope="module")
 def server(cluster):

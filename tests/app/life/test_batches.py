@@ -7,6 +7,8 @@ import pytest
 
 from tests.service import codes, problem, until
 
+pytestmark = pytest.mark.usually_on("postgresql")
+
 
 def customers(count, seed=0):
     random = np.random.default_rng(seed)

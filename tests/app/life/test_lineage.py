@@ -5,6 +5,8 @@ import pytest
 
 from tests.service import codes, problem, until
 
+pytestmark = pytest.mark.usually_on("postgresql")
+
 WEEK_1 = b"size,colour,kind\n1,red,ash\n2,red,ash\n8,green,oak\n9,green,oak\n"
 WEEK_2 = b"Kind;Colour;Size\nash;blue;1,5\noak;;7,5\n"
 BOTH = WEEK_1 + b"1.5,blue,ash\n7.5,,oak\n"

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from app.models.artifact import from_bytes
 from app.models.cache import Loaded
 from app.prediction.tally import Tally
-from tests.service import codes, problem
+from tests.service import Deployment, codes, problem
 from tests.shared import shared
 
 USUAL = {"bill": 60.5, "calls": 3, "income": 30_000.5, "plan": "plus"}
@@ -162,12 +162,19 @@ def test_a_model_without_a_profile_says_so(local):
     problem(local.post(f"{model}/drift", json={"dataset": {"X": rows}}), 409, "no-profile")
 
 
-def test_metrics_count_each_models_answers(local):
-    model = local.train(upload(local, customers(500)), model="counted")
+def test_metrics_count_each_models_answers(local, model, tmp_path):
+    with Deployment(tmp_path) as own:  # the shared service has more models than labels
+        own.serve(workers=0)
+        native = local.get(f"{model}/export?format=native").content
+        own.client.ok("POST", "/v1/models/counted/versions", content=native)
+        check_counts(own.client, "/v1/models/counted")
+
+
+def check_counts(api, model):
     rows = [USUAL | {"bill": 40}, USUAL | {"bill": 80}, USUAL | {"bill": 80, "plan": "?!"}]
-    assert local.predict(model, rows)["predictions"] == ["false", "true", "true"]
-    local.predict(model, rows[:1])
-    families = text_string_to_metric_families(local.get("/metrics").text)
+    assert api.predict(model, rows)["predictions"] == ["false", "true", "true"]
+    api.predict(model, rows[:1])
+    families = text_string_to_metric_families(api.get("/metrics").text)
     counts = {
         (each.name.removeprefix("widemargin_"), each.labels.get("class")): each.value
         for family in families

@@ -8,6 +8,8 @@ from tests.app.quality.samples import columns, held_out, inline, rare
 from tests.service import codes, problem, slow_job, until
 from tests.solver.reference import blobs
 
+pytestmark = pytest.mark.usually_on("sqlite")
+
 RARE, FRESH = inline(*rare(0, 3000)), inline(*rare(1, 40_000))
 THRESHOLDS = [
     None,
