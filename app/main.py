@@ -36,7 +36,7 @@ from app.protocols import routes as protocols
 from app.web.replies import error_reply
 from app.workbench import add_workbench
 
-_WATCH_SECONDS = 0.2
+_WATCH_SECONDS = 0.4
 
 _DESCRIPTION = """Support vector machines as a service, with a proof of optimality for every model.
 

@@ -62,7 +62,7 @@ class Supervisor:
                 del self._children[name]
                 with self._database.begin() as connection:
                     workers.sign_off(connection, name)
-        return 0.5
+        return 1.0
 
     def _kill_frozen(self) -> float:
         """After an outage every worker is silent for a moment, so the silence must last."""

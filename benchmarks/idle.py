@@ -10,7 +10,7 @@ import psutil
 from benchmarks.harness import Table
 from tests.service import Deployment, Postgres
 
-_SECONDS, _WAITERS = 15, 300
+_SECONDS, _WAITERS = 10, 300
 
 
 def _share(server: psutil.Process) -> str:

@@ -83,10 +83,14 @@ class Lookout:
         self._connection: sa.Connection | None = None
 
     def rows(self) -> Sequence[Any]:
+        if self._connection:
+            with contextlib.suppress(Exception):  # if it lasts, it comes again as SQLAlchemy's
+                driver: Any = self._connection.connection.driver_connection
+                return list(driver.execute(self._query).fetchall())
+            self.close()
         try:
-            if self._connection is None:
-                self._connection = self._database.connect()
-                self._connection.execution_options(isolation_level="AUTOCOMMIT")
+            self._connection = self._database.connect()
+            self._connection.execution_options(isolation_level="AUTOCOMMIT")
             return self._connection.exec_driver_sql(self._query).all()
         except Exception:
             self.close()

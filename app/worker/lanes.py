@@ -13,6 +13,7 @@ from app.worker.child import Child
 from app.worker.runner import Runner
 
 _SOON, _USUALLY = 0.01, 0.05  # seconds until the next look for work: just after some, and else
+_SOON_FOR = 0.2  # seconds
 _KEPT_SECONDS = 600  # that the second process waits for more
 
 
@@ -46,7 +47,7 @@ class Lanes:
                 queue.wake(queue.QUICK)
             if not self._has_usual:
                 queue.wake(queue.USUAL)
-        return _SOON if time.monotonic() - self._worked_at < 1 else _USUALLY
+        return _SOON if time.monotonic() - self._worked_at < _SOON_FOR else _USUALLY
 
     def tend(self) -> float:
         with self._choosing:

@@ -63,10 +63,10 @@ class _Worker:
         with self._database.begin() as connection:
             workers.beat(connection, self._id, job_memory=memory, failing=self._loops.failing)
         # After an outage, or a freeze of this process, the others need time to be heard from again.
-        if time.monotonic() - self._beaten_at > timeout / 3:
+        if time.monotonic() - self._beaten_at > timeout / 2:
             self._trust_from = time.monotonic() + timeout / 3
         self._beaten_at = time.monotonic()
-        return min(2.0, timeout / 6)
+        return timeout / 5
 
     def _recover(self) -> float:
         timeout, now = self._config.worker_timeout, time.monotonic()
@@ -77,7 +77,7 @@ class _Worker:
             if dead:
                 logs.log("recovering dead workers' tasks", logging.WARNING, workers=sorted(dead))
                 queue.requeue(dead)
-        return min(2.0, timeout / 6)
+        return timeout / 4
 
     def _sweep(self) -> float:
         with self._database.begin() as connection:
