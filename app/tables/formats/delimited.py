@@ -132,9 +132,10 @@ def _blocks(path: Path, line: int, width: int, source: Source) -> Iterator[Block
         go_to(text, line)
         blank = 0
         while block := next_block(text, min(max(BLOCK, 4096 * width), 8 * BLOCK)):
-            frame = None if blank else _split_regular(block, schema, source)
+            breaks = block.count("\n")
+            frame = None if blank else _split_regular(block, breaks, schema, source)
             if frame is not None:
-                line += block.count("\n")
+                line += breaks
                 yield Block(frame, {})
                 continue
             rows, ragged, span = dict[int, list[str]](), dict[int, Record](), 0
@@ -158,14 +159,14 @@ def _blocks(path: Path, line: int, width: int, source: Source) -> Iterator[Block
 
 
 def _split_regular(
-    block: str, schema: dict[str, type[pl.String]], source: Source
+    block: str, breaks: int, schema: dict[str, type[pl.String]], source: Source
 ) -> pl.DataFrame | None:
     """The block's cells, provided that every line is a full row and quotes only wrap values."""
     delimiter, quoted = source.found["delimiter"], source.found["quotes"] and '"' in block
     if quoted and (delimiter == " " or block.count('"') % 2):
         return None
     # polars would pad each short line to the full width, and a lone empty cell may be no row.
-    if block.count("\n") * max(2, len(schema)) > len(block) + 1 or _is_empty(block, source):
+    if breaks * max(2, len(schema)) > len(block) + 1 or _is_empty(block, source):
         return None
     if len(schema) == 1 and (quoted or re.search(r"\n\s", f"\n{block}")):
         return None
@@ -188,6 +189,6 @@ def _split_regular(
         if cells.str.contains(r'^\s*"').any():
             return None
         inside = int(cells.str.count_matches(delimiter, literal=True).sum())
-    elif block.count("\n", 0, -1) + 1 != frame.height:
+    elif breaks + (not block.endswith("\n")) != frame.height:
         return None
     return frame if block.count(delimiter) - inside == frame.height * (frame.width - 1) else None

@@ -122,22 +122,19 @@ class ColumnReader:
             return []
         # As one long series, a thousand columns take no more calls than one.
         columns = block.get_columns()
-        texts = pl.concat([columns[j] for j in live], rechunk=True).str.strip_chars()
-        pointed = (
-            texts.str.replace_many([".", ","], ["_", "."])
-            if self.notation.decimal == ","
-            else texts
-        )
-        values = pointed.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        texts = pl.concat([columns[j] for j in live], rechunk=True)
+        values = self._numbers(texts)
         odd = ~(np.abs(values) < EXACT_INTEGERS)
-        if odd.any() or self.notation.missing:
-            marked = texts.is_in(list(self.notation.marks)).fill_null(True).to_numpy()
-            values[marked], odd[marked] = np.nan, False
-            where = np.flatnonzero(marked)
-            seen = pl.DataFrame({"column": where // block.height, "mark": texts.gather(where)})
+        if len(where := np.flatnonzero(odd | bool(self.notation.missing))):
+            bare = texts.gather(where).str.strip_chars()
+            marked = bare.is_in(list(self.notation.marks)).fill_null(True).to_numpy()
+            values[where] = np.where(marked, np.nan, self._numbers(bare))
+            odd[where] = ~marked & ~(np.abs(values[where]) < EXACT_INTEGERS)
+            seen = pl.DataFrame({"column": where // block.height, "mark": bare}).filter(marked)
             for k, mark in seen.filter(pl.col("mark") != "").unique().iter_rows():
                 marks.setdefault(live[k], set()).add(mark)
-        odd |= texts.str.contains(LEADING_ZERO).fill_null(False).to_numpy()
+        whole = np.flatnonzero(values == np.floor(values))
+        odd[whole] |= texts.gather(whole).str.strip_chars().str.contains(LEADING_ZERO).to_numpy()
         values, failed = values.reshape(len(live), -1), odd.reshape(len(live), -1).any(axis=1)
         numbers[np.array(live)[~failed], self.n_rows : self.n_rows + block.height] = values[~failed]
         for j in np.array(live)[(values > np.floor(values)).any(axis=1)].tolist():
@@ -146,6 +143,12 @@ class ColumnReader:
                     columns[j].drop_nulls().unique().head(2 * _FEW_SPELLINGS).str.strip_chars()
                 )
         return [j for j, bad in zip(live, failed, strict=True) if bad]
+
+    def _numbers(self, texts: pl.Series) -> Floats:
+        """NaN for all else, and for a number with spaces around it."""
+        if self.notation.decimal == ",":
+            texts = texts.str.replace_many([".", ","], ["_", "."])
+        return texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
     def _report_merged(self, name: str, spellings: set[str]) -> None:
         """Versions or sections, such as 1.1 and 1.10, are one number."""
