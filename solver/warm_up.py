@@ -8,6 +8,7 @@ import numpy as np
 from numba.core import event
 from scipy import sparse
 
+from solver.compiled.ranges import flag_unusual
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.space import Space
 from solver.multiclass import votes
@@ -42,6 +43,7 @@ def warm_up_kernels(*dtypes: type) -> None:
         gram.matrix(rows)
         for dtype in dtypes:
             gram.times(rows, rows, np.ones(2), dtype)
+    flag_unusual(np.eye(2), np.zeros((5, 2)), np.empty((2, 2), bool))
     votes(np.zeros((1, 3)), 3)
     linear = LinearGram(Space(Kernel("linear"), np.eye(2)), np.eye(2))
     linear.features(rows)

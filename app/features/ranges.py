@@ -26,7 +26,7 @@ class Ranges:
         self._recipe, self._profile = recipe, profile
         self._features = profile.measured[is_plain]
         self._limits = limits = _by_field(profile.ranges[is_plain])
-        self._never_zero = self._features[unusual(np.zeros(len(limits[0])), limits)[0]]
+        self._never_zero = self._features[unusual(np.zeros((1, limits.shape[1])), limits)[1]]
         self._closed = {
             column.name: at
             for (column, at), is_closed in zip(placed, profile.closed, strict=True)
@@ -58,8 +58,7 @@ class Ranges:
     def _in_entries(self, X: Rows) -> Iterator[Pairs]:
         places = self._features.searchsorted(X.indices).clip(max=len(self._features) - 1)
         (entries,) = np.nonzero(self._features[places] == X.indices)
-        limits = tuple(each[places[entries]] for each in self._limits)
-        entries = entries[unusual(X.data[entries], limits)[0]]
+        entries = entries[unusual(X.data[None, entries], self._limits.take(places[entries], 1))[1]]
         yield X.indptr.searchsorted(entries, "right") - 1, X.indices[entries]
         if len(self._never_zero):
             rows, places = np.nonzero(dense(X[:, self._never_zero]) == 0)
@@ -68,12 +67,12 @@ class Ranges:
     def _in_intake(self, intake: Intake) -> Iterator[Pairs]:
         for feature, numbers in self._recipe.untransformed(intake).items():
             if usual := self.usual(feature):
-                (rows,) = unusual(numbers, _by_field(np.array([usual])))
+                rows = unusual(numbers[:, None], _by_field(np.array([usual])))[0]
                 yield rows, np.full(len(rows), feature)
         for name, places in intake.unseen.items():
             if name in self._closed:
                 yield places.astype(np.int64), np.full(len(places), self._closed[name])
 
 
-def _by_field(ranges: Floats) -> tuple[Floats, ...]:
-    return tuple(np.ascontiguousarray(ranges.T))
+def _by_field(ranges: Floats) -> Floats:
+    return ranges.T.copy()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats, Ints
+from solver.compiled.ranges import flag_unusual
 
 _TAIL = 10  # the extreme values that show how fast a tail thins out
 _FEWEST_SIZES = 20  # of values other than 0, to tell what is too small
@@ -26,16 +27,11 @@ class UsualRange(NamedTuple):
     fill: float = 0.0
 
 
-def unusual(values: Floats, limits: tuple[Floats, ...]) -> tuple[Ints, ...]:
-    """The places of the values outside their ranges, given as an array for each field."""
-    low, high, least, least_fraction, fill = limits
-    sizes = np.abs(values)
-    suspect = (sizes < np.maximum(least, least_fraction)) & (sizes > 0)
-    outside = (values < low) | (values > high)
-    if not (np.count_nonzero(suspect) or np.count_nonzero(outside)):
-        return _NONE[: values.ndim]
-    outside |= suspect & ((sizes < least) | (sizes != sizes.round()))
-    return np.nonzero(outside & (values != fill))
+def unusual(values: Floats, limits: Floats) -> tuple[Ints, ...]:
+    """The rows and columns of the values outside their ranges, which are (field, column)."""
+    flags = np.empty(values.shape, bool)
+    values = values if values.flags.carray else values.copy()  # the one kind that is compiled
+    return np.nonzero(flags) if flag_unusual(values, limits, flags) else _NONE
 
 
 def usual_range(values: Floats, fill: float, chance: float, has_origin: bool) -> UsualRange:

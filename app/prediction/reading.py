@@ -24,6 +24,7 @@ from app.tables.values import scalar_fault
 from solver.arrays import Rows
 
 _ROWS = re.compile(rb'\s*\{\s*"X"\s*:\s*\[')
+_ARRAY = re.compile(rb"\s*\[")
 _CLOSING = re.compile(rb"\]\s*\}\s*\Z")
 _BETWEEN_ROWS = re.compile(rb"\]\s*(,)\s*\[")
 _LONGEST_PIECE = 8 * PIECE_BYTES
@@ -63,13 +64,9 @@ class Reader(NamedTuple):
 
     def body(self, body: bytes) -> Batch:
         opening = _ROWS.match(body)
-        if (
-            opening
-            and len(body) > 2 * PIECE_BYTES
-            and (batch := self._in_pieces(body, opening.end()))
-        ):
-            return batch
         if opening and self.options.format is self.options.encoding is None:
+            if batch := self._in_pieces(body, opening.end()):
+                return batch
             document = parse_if_json(body, self.limits)  # or JSON Lines, or in another encoding
             if document and len(document) == 1:
                 return self.rows(document["X"], _may_have_booleans(body))
@@ -83,19 +80,21 @@ class Reader(NamedTuple):
 
     def rows(self, X: list[Any], has_booleans: bool = True) -> Batch:
         self.limits.check_rows(len(X))
-        if (matrix := self._plain(X, has_booleans)) is not None:
+        if self._takes_plain and (matrix := self.recipe.plain_matrix(X, has_booleans)) is not None:
             return Batch(matrix, [], faults={} if self.lenient else None)
         return self.frame(json.from_form(X, None, self.source()))
 
-    def _plain(self, X: list[Any], has_booleans: bool) -> Rows | None:
-        plain = not (self.keep or self.options.missing)
-        return self.recipe.plain_matrix(X, has_booleans) if plain else None
+    @property
+    def _takes_plain(self) -> bool:
+        return self.recipe.is_plain and not (self.keep or self.options.missing)
 
     def _in_pieces(self, body: bytes, start: int) -> Batch | None:
-        """A large plain matrix, with no more than a piece of it as Python objects at a time.
+        """A plain matrix, with no more than a piece of it as Python objects at a time.
 
         Beside batches of 50,000 rows, that halves the p99 of a one-row request, to 10 ms.
         """
+        if not (self._takes_plain and _ARRAY.match(body, start)):
+            return None
         closing, parts = _CLOSING.search(body, len(body) - 100), list[Any]()
         while closing and start < closing.start():
             cut = _BETWEEN_ROWS.search(body, start + PIECE_BYTES, start + _LONGEST_PIECE)
@@ -105,15 +104,17 @@ class Reader(NamedTuple):
             stop_if_gone()
             piece, start = b"[%b]" % body[start:end], end + 1
             try:
-                parts.append(self._plain(orjson.loads(piece), _may_have_booleans(piece)))
+                rows = orjson.loads(piece)
             except orjson.JSONDecodeError:
                 return None
+            parts.append(self.recipe.plain_matrix(rows, _may_have_booleans(piece)))
             if parts[-1] is None:
                 return None
         self.limits.check_rows(sum(map(len, parts)))
-        return (
-            Batch(np.concatenate(parts), [], faults={} if self.lenient else None) if parts else None
-        )
+        if not parts:
+            return None
+        X = np.concatenate(parts) if parts[1:] else parts[0]
+        return Batch(X, [], faults={} if self.lenient else None)
 
     def frame(self, frame: Frame) -> Batch:
         faults = frame.faults if self.lenient else None

@@ -102,21 +102,15 @@ class Predictor:
         work = rows.X.shape[0] * (model.artifact.model.work_per_row + 2000)
         team = self._team if work >= _BULK_WORK else ALONE
 
-        def reply(prediction: Prediction) -> T:
-            answer = _checked(model, rows, prediction)
+        def reply() -> T:
+            answer = predict(model, rows, team)
             rendered, values = render(answer), answer.prediction.values
             if rows.faults:
                 values = values[~np.isin(rows.numbers, [*rows.faults])]
             self._tally.count(model, values, answer.unfamiliar.n_rows if answer.unfamiliar else 0)
             return rendered
 
-        if work < _INLINE_WORK:
-            return reply(_scored(model, rows, team))
-        # On a thread, each of the checks' small steps would have to win the GIL back.
-        prediction = await self.schedule(lambda: _scored(model, rows, team), work)
-        solved, light = model.artifact.model, 2000 * prediction.scores.size + 20 * rows.X.size
-        has_remote = solved.has_reach and len(solved.at_bias(prediction.scores))
-        return await self.schedule(lambda: reply(prediction), work if has_remote else light)
+        return await self.schedule(reply, work)
 
     def reader(self, model: Loaded) -> Reader:
         return Reader(model.artifact.recipe, self.limits)
@@ -127,17 +121,9 @@ class Predictor:
         return predict(model, rows, self._team)
 
 
+@np.errstate(all="ignore")
 def predict(model: Loaded, batch: Batch, team: Team) -> Answer:
-    return _checked(model, batch, _scored(model, batch, team))
-
-
-@np.errstate(all="ignore")
-def _scored(model: Loaded, batch: Batch, team: Team) -> Prediction:
-    return model.artifact.model.predict(batch.X, team)
-
-
-@np.errstate(all="ignore")
-def _checked(model: Loaded, batch: Batch, prediction: Prediction) -> Answer:
+    prediction = model.artifact.model.predict(batch.X, team)
     finite = np.isfinite(prediction.scores)
     if np.count_nonzero(finite) < finite.size:  # `all` takes five times as long on one row
         rows = np.unique(np.argwhere(~finite)[:, 0])

@@ -1,8 +1,8 @@
 """Prometheus counters of what each model has answered. They keep nothing of a request."""
 
+import collections
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from prometheus_client import CollectorRegistry, Counter
 
@@ -47,13 +47,9 @@ class Tally:
             series.unfamiliar.inc(n_unfamiliar)
         if (facts := model.artifact.facts).task == "regression":
             return
-        distinct = (
-            [(values.item(), 1)]
-            if len(values) == 1
-            else zip(*np.unique_counts(values), strict=True)
-        )
-        for value, count in distinct:
-            series.of_class(facts.classes[value] if facts.classes else int(value)).inc(int(count))
+        counts = {values.item(): 1} if len(values) == 1 else collections.Counter(values.tolist())
+        for value, count in counts.items():
+            series.of_class(facts.classes[value] if facts.classes else value).inc(count)
 
     def _begin(self, name: str) -> _Series:
         name = name if len(self._series) < _MOST_MODELS else _OTHER

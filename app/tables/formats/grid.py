@@ -142,7 +142,7 @@ class ColumnReader:
                 known.update(
                     columns[j].drop_nulls().unique().head(2 * _FEW_SPELLINGS).str.strip_chars()
                 )
-        return [j for j, bad in zip(live, failed, strict=True) if bad]
+        return [live[k] for k in np.flatnonzero(failed)]
 
     def _numbers(self, texts: pl.Series) -> Floats:
         """NaN for all else, and for a number with spaces around it."""
