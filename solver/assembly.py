@@ -26,10 +26,14 @@ def assemble(
     entries, counts = ranges(starts_of(counts)[order], counts[order]), counts[order]
     boundary, biases = np.repeat(np.arange(count), counts), joined("biases", order)
     bounds = joined("bounds", order)[boundary]
-    places, merged, margins, slacks = (
-        joined(name, entries) for name in ("places", "coefficients", "margins", "slacks")
+    parts = entries, joined("places", entries), np.append(0, counts.cumsum())
+    by_row = sparse.csr_array(parts, (count, len(whole.y)))
+    by_row.sort_indices()  # a pair's rows come class by class
+    places = by_row.indices.astype(np.int64, copy=False)
+    merged, margins, slacks = (
+        joined(name, by_row.data) for name in ("coefficients", "margins", "slacks")
     )
-    del entries
+    del entries, parts, by_row
     watch(0, None)
     source, support_rows, alphas = whole.copies.share_out(places, np.abs(merged), bounds)
     boundary, signed = boundary[source], alphas * np.sign(merged[source])

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, TypeVar
 
+import numpy as np
 import sqlalchemy as sa
 
 from app.db.tables import blob_chunks, blobs
@@ -39,14 +40,17 @@ def read(connection: sa.Connection, blob_id: str) -> bytes:
     return content.getvalue()
 
 
-def mapped(connection: sa.Connection, blob_id: str) -> bytes | mmap.mmap:
+def mapped(connection: sa.Connection, blob_id: str) -> memoryview:
     """A large blob comes by way of a temporary file, so that only what is used needs memory."""
-    if _head(connection, blob_id).size < _LARGE_BYTES:
-        return read(connection, blob_id)
+    if (size := _head(connection, blob_id).size) < _LARGE_BYTES:
+        content = np.empty(size, np.uint8).data  # NumPy asks for huge pages, which fill sooner
+        for position, chunk in enumerate(_chunks(connection, blob_id)):
+            content[position * _CHUNK_BYTES : (position + 1) * _CHUNK_BYTES] = chunk
+        return content.toreadonly()
     with tempfile.TemporaryFile(prefix="widemargin-") as file:
         file.writelines(_chunks(connection, blob_id))
         file.flush()
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 class Ranges:
@@ -80,7 +84,11 @@ def _chunks(connection: sa.Connection, blob_id: str) -> Iterator[bytes]:
     """A chunk a statement, so that no driver holds a second copy of the whole."""
     head, crc = _head(connection, blob_id), 0
     for position in range(-(-head.size // _CHUNK_BYTES)):
-        crc = zlib.crc32(data := _chunk(connection, blob_id, position), crc)
+        data = _chunk(connection, blob_id, position)
+        if len(data) != min(_CHUNK_BYTES, head.size - position * _CHUNK_BYTES):
+            crc = -1
+            break
+        crc = zlib.crc32(data, crc)
         yield data
     if crc != head.crc32:
         detail = f"The stored bytes of {blob_id} fail their checksum. Restore them from a backup."

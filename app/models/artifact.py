@@ -8,7 +8,7 @@ predictions, the profile of the training rows, and JSON. One reader serves versi
 
 import hashlib
 import io
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -92,7 +92,7 @@ class _Manifest(BaseModel):
 
 def to_bytes(artifact: Artifact) -> bytes:
     solved = artifact.model
-    if _derives_vectors(artifact.facts):
+    if _derives_vectors(artifact.facts, artifact.profile is not None):
         solved = replace(solved, vectors=sparse.csr_array(solved.vectors.shape))
     model, arrays = to_parts(solved)
     evidence, held_out = artifact.evidence, artifact.held_out
@@ -112,8 +112,11 @@ def to_bytes(artifact: Artifact) -> bytes:
         tensors |= {
             f"boundaries.{name}": array for name, array in evidence.boundaries.to_arrays().items()
         }
+        implied = _implied_support(solved)
         tensors |= {
-            f"support.{name}": _narrowed(array) for name, array in vars(evidence.support).items()
+            f"support.{name}": array.astype(np.int8) if name == "position" else _narrowed(array)
+            for name, array in vars(evidence.support).items()
+            if not np.array_equal(array, implied.get(name, -1))
         }
     if held_out:
         tensors |= {f"held_out.{name}": array for name, array in held_out.outcomes.arrays().items()}
@@ -123,10 +126,20 @@ def to_bytes(artifact: Artifact) -> bytes:
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
 
 
-def _derives_vectors(facts: ModelFacts) -> bool:
-    """They follow from the stored rows. A text's take forty times its room, and cells have
-    millions."""
-    return bool(facts.text or facts.cells)
+def _derives_vectors(facts: ModelFacts, has_profile: bool) -> bool:
+    """They follow from the stored rows, if this code trained the model. That halves most files,
+    and a text's vector takes forty times its room."""
+    return has_profile and facts.params.kernel != "precomputed"
+
+
+def _implied_support(model: Model) -> Arrays:
+    """What the coefficients tell of the support vectors. Where that is so, it is not stored."""
+    matrix = model.coefficients
+    return {
+        "boundary": np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr)),
+        "vector": matrix.indices,
+        "alpha": matrix.data if model.task == "regression" else np.abs(matrix.data),
+    }
 
 
 def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
@@ -174,7 +187,8 @@ def _assemble(tensors: Arrays) -> Artifact:
     )
     count = model.vectors.shape[0]
     require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
-    if _derives_vectors(facts) and count:
+    stored = _under("profile.", tensors)
+    if _derives_vectors(facts, bool(stored)) and count:
         model = replace(model, vectors=model.scaler.apply(manifest.recipe.apply(vectors)[0]))
     evidence = None
     if "rows" in tensors:
@@ -183,7 +197,7 @@ def _assemble(tensors: Arrays) -> Artifact:
             if manifest.boundaries
             else Boundaries.from_arrays(_under("boundaries.", tensors))
         )
-        support = Support(*(tensors[f"support.{field.name}"] for field in fields(Support)))
+        support = Support(**(_implied_support(model) | _under("support.", tensors)))
         evidence = Evidence(tensors["rows"], boundaries, support)
         _check(evidence, model)
     require(
@@ -197,7 +211,6 @@ def _assemble(tensors: Arrays) -> Artifact:
         held_out = HeldOut(Outcomes.from_arrays(classes, _under("held_out.", tensors)), labels)
         most = max(held_out.outcomes.truth.max() + 1, classes) if classes else 0
         require(most <= len(labels), "the held-out labels")
-    stored = _under("profile.", tensors)
     profile = Profile.from_arrays(manifest.recipe, stored) if stored else None
     return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out, profile)
 

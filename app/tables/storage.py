@@ -6,7 +6,6 @@ Columns lie end to end, and their levels in blocks of JSON, so a range of rows i
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, chain
-from mmap import mmap
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
@@ -130,7 +129,7 @@ def _describe(table: Table, blocks: list[list[bytes]]) -> bytes:
     )
 
 
-def load_table(data: bytes | mmap) -> Table:
+def load_table(data: bytes | memoryview) -> Table:
     """On views of the bytes. The library's reader copies them, which takes ten times as long."""
     view = memoryview(data)
     return StoredTable(lambda start, stop: view[start:stop], len(data)).rows()

@@ -129,7 +129,7 @@ def never_predicted(job: Assignment, trained: Trained, held_out: set[int]) -> li
         missing = missing[:0]
     luck, sizes = np.random.default_rng(0).random(len(y), np.float32), np.bincount(y)
     # A few rows of each class settle nearly every model, which spares a pass over them all.
-    done, upto = 0.0, 3.0
+    done, upto = 0.0, 6.0
     while len(missing) and done < sizes.max():
         wanted = np.isin(np.arange(model.classes), missing) | (
             0 < done < _OTHER_ROWS / model.classes
