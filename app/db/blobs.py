@@ -101,7 +101,8 @@ def _head(connection: sa.Connection, blob_id: str) -> Any:
 
 def _chunk(connection: sa.Connection, blob_id: str, position: int) -> bytes:
     own = (blob_chunks.c.blob_id == blob_id) & (blob_chunks.c.position == position)
-    return bytes(_still_there(connection.scalar(sa.select(blob_chunks.c.data).where(own))))
+    query = sa.select(blob_chunks.c.data).where(own).execution_options(binary=True)
+    return bytes(_still_there(connection.scalar(query)))
 
 
 def _still_there(found: T | None) -> T:

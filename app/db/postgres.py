@@ -40,4 +40,10 @@ def connect(url: sa.URL, **options: Any) -> sa.Engine:
         connection.autocommit = False
         return connection
 
+    @sa.event.listens_for(engine, "before_cursor_execute")
+    def choose_format(_own: Any, cursor: Any, _sql: Any, _values: Any, run: Any, _: Any) -> None:
+        """As text, bytes come in hexadecimal, which takes several times as long."""
+        if run and run.execution_options.get("binary"):
+            cursor.format = psycopg.pq.Format.BINARY
+
     return engine

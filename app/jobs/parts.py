@@ -18,7 +18,7 @@ def of_trial(number: int) -> str:
 
 
 def of_group(kind: str, number: int | None = None) -> str:
-    """The `rows` of a group of cells, the cells once `solved`, or a batch's `scored` rows.
+    """A group of `cells`, first as rows and then solved, or a batch's `scored` rows.
 
     Names sort by the number.
     """
@@ -35,6 +35,10 @@ def read(connection: sa.Connection, job_id: str, prefix: str) -> list[bytes]:
     """All whose names begin so."""
     found = connection.scalars(_ids(job_id, prefix).order_by(job_parts.c.name)).all()
     return [blobs.read(connection, part_id) for part_id in found]
+
+
+def exists(connection: sa.Connection, job_id: str, name: str) -> bool:
+    return connection.scalar(_ids(job_id, name)) is not None
 
 
 def delete(connection: sa.Connection, job_id: str, prefix: str = "") -> None:

@@ -3,7 +3,8 @@
     magic (10 bytes) | format version (2, little-endian) | SHA-256 of the rest (32) | safetensors
 
 The tensors are the solver's arrays, the support vectors' rows as a stored table, the held-out
-predictions, the profile of the training rows, and JSON. One reader serves versions 1 and 2.
+predictions, the profile of the training rows, and JSON. What follows from the rest is left out.
+One reader serves versions 1 and 2.
 """
 
 import hashlib
@@ -28,7 +29,7 @@ from app.quality.outcomes import Outcomes
 from app.schemas import Label
 from app.tables import Table, load_table, write_table
 from solver import Model
-from solver.arrays import Ints
+from solver.arrays import Ints, Rows
 from solver.cells.model import CellModel
 from solver.results import POSITIONS, Boundaries, Boundary, Support
 from solver.storage import Arrays, from_parts, require, to_parts
@@ -189,7 +190,7 @@ def _assemble(tensors: Arrays) -> Artifact:
     require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
     stored = _under("profile.", tensors)
     if _derives_vectors(facts, bool(stored)) and count:
-        model = replace(model, vectors=model.scaler.apply(manifest.recipe.apply(vectors)[0]))
+        model = replace(model, vectors=_derived(vectors, manifest.recipe, model))
     evidence = None
     if "rows" in tensors:
         boundaries = (
@@ -213,6 +214,17 @@ def _assemble(tensors: Arrays) -> Artifact:
         require(most <= len(labels), "the held-out labels")
     profile = Profile.from_arrays(manifest.recipe, stored) if stored else None
     return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out, profile)
+
+
+@np.errstate(all="ignore")
+def _derived(rows: Table, recipe: Recipe, model: Model) -> Rows:
+    try:
+        X = model.scaler.apply(recipe.apply(rows)[0])
+    except InvalidInput as error:
+        raise ValueError("the support vectors' rows cannot be read") from error
+    is_finite = np.isfinite(X.data if sparse.issparse(X) else X).all()
+    require(X.shape == model.vectors.shape and bool(is_finite), "the support vectors' rows")
+    return X
 
 
 def _under(prefix: str, tensors: Arrays) -> Arrays:

@@ -6,7 +6,7 @@ Either way rows are read a band or a group at a time.
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ import solver
 from app.features import Recipe, fit_recipe
 from app.jobs import parts
 from app.jobs.inputs import learned_from, sample, settings_for
+from app.jobs.tasks import Work
 from app.models.params import Params
 from app.quality.outcomes import NO_FOLD
 from app.worker.assignment import Assignment, Trained, in_users_terms
@@ -42,13 +43,10 @@ class _Cut:
     layout: Layout
     present: Ints | None
     n_rows: int
+    values_in_a_row: int
 
 
-def _cut(
-    job: Assignment, places: Ints, params: Params
-) -> tuple[_Cut, list[list[tuple[Ints, np.ndarray]]]]:
-    """With groups of cells, each cell as its rows' places in the selection, and which are its
-    own."""
+def _cut(job: Assignment, places: Ints, params: Params) -> _Cut:
     table, selection = job.table, job.selection
     places = learned_from(selection, places)
     count, recipe = params.cell_count(len(places)), fit_recipe(table, selection, places)
@@ -56,13 +54,19 @@ def _cut(
     layout = Layout.of(
         inputs.data, settings_for(job.order.request, params, selection, inputs), count
     )
-    found: list[list[tuple[Ints, np.ndarray]]] = [[] for _ in range(layout.partition.count)]
     width = max(8, inputs.data.X.size // len(inputs.rows))
+    return _Cut(recipe, layout, inputs.present, len(places), width)
+
+
+def _groups(job: Assignment, cut: _Cut, places: Ints) -> Iterator[list[Cell]]:
+    table, selection, layout, width = job.table, job.selection, cut.layout, cut.values_in_a_row
+    places = learned_from(selection, places)
+    found: list[list[tuple[Ints, np.ndarray]]] = [[] for _ in range(layout.partition.count)]
     for top in range(0, len(places), height := max(1000, _BAND_VALUES // width)):
         job.report(None)
         band = places[top : top + height]
         for cell, (rows, own) in layout.members(
-            recipe.apply(table, selection.rows[band])[0]
+            cut.recipe.apply(table, selection.rows[band])[0]
         ).items():
             found[cell].append((band[rows].astype(np.int32), own))
     cells = [
@@ -71,8 +75,9 @@ def _cut(
     ]
     size = int(min(len(cells) / _FEWEST_GROUPS, len(cells) * _GROUP_VALUES / width / len(places)))
     size = max(2, size - size % 2)
-    groups = [cells[at : at + size] for at in range(0, len(cells), size)]
-    return _Cut(recipe, layout, inputs.present, len(places)), groups
+    for at in range(0, len(cells), size):
+        job.report(None)
+        yield [_cell(job, cut, *each) for each in cells[at : at + size]]
 
 
 def _cell(job: Assignment, cut: _Cut, places: Ints, own: np.ndarray) -> Cell:
@@ -103,62 +108,61 @@ def _join(job: Assignment, cut: _Cut, solved: list[Arrays], seconds: float) -> T
 
 
 def train(job: Assignment, places: Ints, params: Params, monitor: Monitor) -> Trained:
-    began, (cut, groups) = time.monotonic(), _cut(job, places, params)
-    solved = []
-    for group in groups:
-        solved += _solve(job, cut.layout, [_cell(job, cut, *each) for each in group], monitor)
+    began, cut, solved = time.monotonic(), _cut(job, places, params), []
+    for group in _groups(job, cut, places):
+        solved += _solve(job, cut.layout, group, monitor)
     return _join(job, cut, solved, time.monotonic() - began)
 
 
 def share_out(job: Assignment) -> Part:
-    """Sends the rows of each group, and returns the layout."""
-    cut, groups = _cut(job, job.splits.trained(NO_FOLD), job.params)
-    for number, group in enumerate(groups):
-        job.report(None)
-        job.send(
-            Part(
-                parts.of_group("rows", number),
-                _packed([_as_arrays(_cell(job, cut, *each)) for each in group]),
-            )
-        )
-    facts, arrays = cut.layout.to_parts()
-    about = {"layout": facts, "recipe": cut.recipe.model_dump(mode="json"), "n_rows": cut.n_rows}
-    arrays["about"] = np.frombuffer(
-        json.dumps(about | {"seconds": job.seconds_taken}).encode(), np.uint8
-    )
-    return Part(
-        parts.LAYOUT, _packed([arrays]), groups=len(groups), cells=cut.layout.partition.count
-    )
+    """Other workers begin on a group as soon as it is sent. So a second try keeps the first's cut.
+
+    The last group is returned, and ends the task.
+    """
+    places, part = job.splits.trained(NO_FOLD), None
+    if stored := job.parts(parts.LAYOUT):
+        cut = _unpacked_cut(*stored)[0]
+    else:
+        cut = _cut(job, places, job.params)
+        content = _packed_cut(cut, job.seconds_taken)
+        job.send(Part(parts.LAYOUT, content, cells=cut.layout.partition.count))
+    for number, group in enumerate(_groups(job, cut, places)):
+        if part:
+            job.send(part)
+        content = _packed([*map(_as_arrays, group)])
+        part = Part(parts.of_group("cells", number), content, Work(step="solve", group=number))
+    assert part is not None
+    return part
 
 
 def solve_group(job: Assignment) -> Part:
-    number = job.order.work.group
-    layout, (packed,) = _stored_cut(job)[0].layout, job.parts(parts.of_group("rows", number))
-    cells = [_from_arrays(arrays, layout) for arrays in _unpacked(packed)]
+    name = parts.of_group("cells", job.order.work.group)
+    layout = _unpacked_cut(*job.parts(parts.LAYOUT))[0].layout
+    cells = [_from_arrays(arrays, layout) for arrays in _unpacked(*job.parts(name))]
     solved = _solve(job, layout, cells, lambda _: job.in_time())
     solved[0]["seconds"] = np.array([job.seconds_taken])
-    return Part(
-        parts.of_group("solved", number),
-        _packed(solved),
-        replaces=parts.of_group("rows", number),
-        cells_done=len(cells),
-    )
+    return Part(name, _packed(solved), cells_done=len(cells))
 
 
 def gather(job: Assignment) -> Trained:
-    cut, seconds = _stored_cut(job)
-    solved = [cell for group in job.parts(parts.of_group("solved")) for cell in _unpacked(group)]
+    cut, seconds = _unpacked_cut(*job.parts(parts.LAYOUT))
+    solved = [cell for group in job.parts(parts.of_group("cells")) for cell in _unpacked(group)]
     seconds += sum(float(cell["seconds"][0]) for cell in solved if "seconds" in cell)
     return _join(job, cut, solved, seconds)
 
 
-def _stored_cut(job: Assignment) -> tuple[_Cut, float]:
-    (arrays,) = _unpacked(job.parts(parts.LAYOUT)[0])
-    about = json.loads(arrays["about"].tobytes())
-    layout = Layout.from_parts(about["layout"], arrays)
-    return _Cut(Recipe.model_validate(about["recipe"]), layout, None, about["n_rows"]), about[
-        "seconds"
-    ]
+def _packed_cut(cut: _Cut, seconds: float) -> bytes:
+    facts, arrays = cut.layout.to_parts()
+    about = [facts, cut.recipe.model_dump(mode="json"), cut.n_rows, cut.values_in_a_row, seconds]
+    arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+    return _packed([arrays | ({} if cut.present is None else {"present": cut.present})])
+
+
+def _unpacked_cut(content: bytes) -> tuple[_Cut, float]:
+    (arrays,) = _unpacked(content)
+    facts, recipe, n_rows, width, seconds = json.loads(arrays["about"].tobytes())
+    layout, present = Layout.from_parts(facts, arrays), arrays.get("present")
+    return _Cut(Recipe.model_validate(recipe), layout, present, n_rows, width), seconds
 
 
 def _as_arrays(cell: Cell) -> Arrays:

@@ -121,7 +121,7 @@ class Try:
     def record(self, result: Scored | Part) -> None:
         with self._open() as (job, _):
             if isinstance(result, Part):
-                parts.write(job.connection, job.row.id, result.name, result.content)
+                self._pass_on(job, result)
             else:
                 job.record(
                     result.number, result.scores, result.saved, result.seconds, **result.ending
@@ -160,19 +160,16 @@ class Try:
             job.advance(self._queue)
 
     def _pass_on(self, job: OpenJob, part: Part) -> None:
+        if part.then:
+            if parts.exists(job.connection, job.row.id, part.name):  # from an earlier try
+                return
+            job.add_task(self._queue, part.then)
         parts.write(job.connection, job.row.id, part.name, part.content)
-        if part.replaces:
-            parts.delete(job.connection, job.row.id, part.replaces)
-        progress = job.row.progress
-        if part.rows_done:
-            job.report(rows_done=progress["rows_done"] + part.rows_done)
-        else:
-            job.report(
-                cells=progress.get("cells") or part.cells,
-                cells_done=(progress.get("cells_done") or 0) + part.cells_done,
-            )
-        for group in range(part.groups):
-            job.add_task(self._queue, Work(step="solve", group=group))
+        if part.cells:
+            job.report(cells=part.cells, cells_done=0)
+        for name in ("cells_done", "rows_done"):
+            if more := getattr(part, name):
+                job.report(**{name: job.row.progress[name] + more})
 
 
 def _awaits(trial: Trial, work: Work) -> bool:

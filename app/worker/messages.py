@@ -65,13 +65,11 @@ class Report:
 
 @dataclass(frozen=True)
 class Part:
-    """For a later task of the job. The last part of the cut says how many `groups` of `cells` it
-    made."""
+    """For a later task of the job. If it names that task as `then`, both are added only once."""
 
     name: str
     content: bytes
-    replaces: str | None = None
-    groups: int = 0
+    then: Work | None = None
     cells: int = 0
     cells_done: int = 0
     rows_done: int = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Rows, dense
+from solver.arrays import Floats, Ints, Rows, dense, rows_of
 
 OVERLAP = 0.3  # a cell learns from this share more rows than its own: the nearest beyond its border
 
@@ -46,7 +46,8 @@ class Partition:
             above, number, children = heights > offset, len(cuts), list[int]()
             cuts.append((normal, offset, children))
             upper = int(np.clip(round(count * above.mean()), 1, count - 1))
-            children += [grow(X[~above], count - upper), grow(X[above], upper)]
+            for side, cells_there in ((~above, count - upper), (above, upper)):
+                children.append(grow(rows_of(X, np.flatnonzero(side)), cells_there))
             return number
 
         grow(X, count)
@@ -76,12 +77,13 @@ class Partition:
             if node < 0:
                 yield int(~node), rows, squares
                 continue
-            heights = np.nan_to_num(part @ self.normals[node] - self.offsets[node], copy=False)
+            heights = part @ self.normals[node] - self.offsets[node]
+            heights[np.isnan(heights)] = 0
             above, beyond = heights > 0, squares + np.square(heights) + 1e-300
             for side, inside in enumerate((~above, above)):
                 if len(kept := np.flatnonzero(inside | (beyond < reach**2))):
-                    own = np.where(inside, squares, beyond)[kept]
-                    pending.append((self.children[node, side], part[kept], rows[kept], own))
+                    own, child = np.where(inside, squares, beyond)[kept], self.children[node, side]
+                    pending.append((child, rows_of(part, kept), rows[kept], own))
 
     def reaches(self, X: Rows) -> Floats:
         """How far each cell must reach to gain `OVERLAP` of its rows, judged by this sample."""

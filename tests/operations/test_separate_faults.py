@@ -8,8 +8,13 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
+from app.config import Config
 from app.db.engine import connect, count_up
-from app.db.tables import job_parts
+from app.db.tables import job_parts, tasks
+from app.jobs.queue import Queue
+from app.worker.assignment import Assignment
+from app.worker.cells import share_out
+from app.worker.ledger import Try
 from tests.operations.faults import (
     children,
     ends_with_one_model,
@@ -91,14 +96,32 @@ def test_a_fit_whose_time_ran_out_while_it_was_dead_keeps_its_checkpoint(cluster
     assert model["certificate"]["dual"] > 0
 
 
+def die_while_cutting(cluster, job):
+    """Do what a worker does with the job's first task, up to the third group of cells."""
+    database = connect(cluster.database_url)
+    with database.connect() as connection:
+        task = connection.scalar(sa.select(tasks.c.id).filter_by(job_id=job["id"]))
+    attempt = Try(database, Queue(database), task)
+
+    def send(part):
+        attempt.record(part)
+        if part.then and part.then.group == 2:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        share_out(Assignment(attempt.claim(), database, Config(), lambda _: None, send))
+
+
 def test_workers_share_the_cells_and_a_kill_changes_nothing_in_the_model(cluster, parts):
     api, job = cluster.client, slow_job() | {"params": {"cells": 250, "C": 1e4, "gamma": 3}}
     rows = job["dataset"]["X"][:50]
     alone = api.predict(api.train(**job), rows, "scores")["scores"]
 
-    other = cluster.start("worker")
+    parts.worker.terminate()
+    parts.worker.wait()
+    die_while_cutting(cluster, job := api.submit(**job, model="shared"))
+    parts.worker, other = cluster.start("worker"), cluster.start("worker")
     until(lambda: cluster.live_workers() == 2)
-    job = api.submit(**job, model="shared")
     until(lambda: state(api, job)["progress"]["cells_done"])
     cluster.kill(parts.worker)
     parts.worker, ended = other, ends_with_one_model(api, job)

@@ -61,14 +61,20 @@ def forged(content, changes):
     return content[:12] + hashlib.sha256(body).digest() + body
 
 
+def with_vectors(indices, starts):
+    """Stored as those of an imported model are."""
+    parts = {"data": np.ones(len(indices)), "indices": indices, "indptr": starts}
+    return {f"model.vectors.{name}": np.array(part) for name, part in parts.items()}
+
+
 @ONE_DATABASE
 @pytest.mark.parametrize(
     "changes",
     [
-        {"model.vectors.indices": lambda indices: indices + 1},
-        {"model.vectors.indices": lambda indices: indices - 1},
-        {"model.vectors.indices": lambda indices: indices * 0},
-        {"model.vectors.indptr": lambda starts: np.append(starts[:-1] * 1000, 0)},
+        with_vectors([3] * 20, range(21)),
+        with_vectors([-1] * 20, range(21)),
+        with_vectors([0] * 40, range(0, 41, 2)),
+        with_vectors([0] * 20, [*range(0, 20_000, 1000), 0]),
         {"model.coefficients.indptr": np.array([0, 10**8, 0, 0])},
         {"model.coefficients.indices": lambda indices: indices + 100},
         {"model.coefficients.data": lambda values: values * np.nan},
@@ -76,7 +82,9 @@ def forged(content, changes):
         {"model.biases": lambda biases: biases.astype(np.float32)},
         {"model.scale": lambda scale: scale[:-1]},
         {"model.tie_order": np.array([0, 1, 3])},
-        {"support.vector": lambda vectors: vectors + 100},
+        {"support.position": lambda positions: positions + 100},
+        {"support.vector": np.arange(3)},
+        {"model.scale": lambda scale: scale * 0 + 5e-324},
         {("model", "width"): 2},
         {("model", "classes"): 10**9},
         {("model", "kernel", "gamma"): 10**400},
@@ -94,7 +102,7 @@ def forged(content, changes):
             }
         },
     ],
-    ids=lambda changes: str(*changes),
+    ids=lambda changes: str(min(changes)),
 )
 def test_inconsistent_content_under_a_valid_checksum_is_refused(api, native, changes):
     problem(send(api, forged(native, changes)), 422, "damaged-model")
@@ -102,7 +110,7 @@ def test_inconsistent_content_under_a_valid_checksum_is_refused(api, native, cha
 
 @ONE_DATABASE
 def test_a_newer_format_and_options_for_libsvm_are_refused(api, native):
-    bring(api, forged(native, {}))
+    bring(api, forged(native, with_vectors([2] * 20, range(21))))
     problem(send(api, native[:10] + b"\x63" + native[11:]), 422, "newer-format")
     problem(send(api, native, b"x\n-1 1\n1 0 1\n"), 422, "model-mismatch")
     problem(send(api, native, n_features=3), 422, "model-mismatch")
