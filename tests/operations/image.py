@@ -19,6 +19,7 @@ class Image:
     def __init__(self, root):
         self.root, self.settings, self.stages = root, {}, 0
         text = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
+        text = text.replace(" --compile-bytecode", "")  # half a minute, mostly for unused modules
         text = re.sub(r"/opt/widemargin|/var/lib/widemargin|/src", rf"{root}\g<0>", text)
         for instruction, rest in re.findall(r"(?m)^([A-Z]+) (.*)$", text):
             self.settings[instruction] = rest

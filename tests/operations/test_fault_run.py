@@ -7,6 +7,7 @@ import random
 import time
 
 import psutil
+import pytest
 
 from tests.operations.faults import children, have_ended
 from tests.service import slow_job, until
@@ -33,6 +34,7 @@ def strike(fault, cluster, server, chance):
     return server
 
 
+@pytest.mark.usually_on("postgresql")
 def test_no_job_is_lost_doubled_or_stuck(cluster):
     chance, api = random.Random(JOBS), cluster.client
     slow, ids = slow_job(), {}

@@ -106,11 +106,11 @@ def test_predictions_keep_their_type(local, job, kind):
     assert (output.dtype, output.to_list()) == (kind, local.predict(model, rows)["predictions"])
 
 
-def test_a_waiting_batch_holds_its_model_and_dataset_and_can_be_cancelled(deployment):
-    api, server = deployment.client, deployment.serve()
-    model = api.train(model="held")
-    deployment.kill(server)
+def test_a_waiting_batch_holds_its_model_and_dataset_and_can_be_cancelled(deployment, local):
     deployment.serve(workers=0)
+    api, model = deployment.client, "/v1/models/held@1"
+    file = local.get(f"{local.train()}/export?format=native").content
+    api.ok("POST", "/v1/models/held/versions", content=file)
     dataset, key = api.upload(b"x1,x2\n4,4\n0,1\n")["id"], {"Idempotency-Key": "once"}
     first, again, other = (
         api.ok("POST", f"{model}/batches", json={"dataset": dataset}, headers=headers)

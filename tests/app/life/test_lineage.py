@@ -81,13 +81,13 @@ def test_lists_filter_by_tags(api):
 
 
 def test_the_training_rows_outlast_the_job_for_as_long_as_the_model_is_there(deployment):
-    api, server = deployment.client, deployment.serve()
+    deployment.serve()
+    api = deployment.client
     rows = {"X": [[0, 0], [1, 1], [2, 1], [5, 5], [6, 5], [9, 9]], "y": [0, 0, 0, 1, 1, 1]}
     model = api.train(rows, params={"kernel": "linear"})
     plot, origin = api.get(f"{model}/plot").content, api.read(model)["origin"]
     dataset = f"/v1/datasets/{origin['datasets'][0]['id']}"
-    deployment.kill(server)
-    deployment.serve(job_history_days=1e-9)
+    deployment.start("worker", job_history_days=1e-9)
     until(lambda: api.get(f"/v1/jobs/{origin['job']}").status_code == 404)
     assert api.get(f"{model}/plot").content == plot
     assert api.read(dataset)["n_rows"] == 6

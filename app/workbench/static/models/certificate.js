@@ -6,7 +6,7 @@ import { badge, card, facts, note } from "../ui/parts.js";
 const MEANINGS = {
   optimal:
     "No model with these settings can have a primal objective below the dual. " +
-    "Both were computed again from the stored model, on every training row.",
+    "Both were computed afresh after the solve, over every training row.",
   stationary:
     "The solver converged, but this kernel is not known to be positive semidefinite, " +
     "so a better model may exist.",

@@ -6,7 +6,8 @@ import { warnings } from "../ui/parts.js";
 
 const GRAVE = [
   "no-better-than-baseline", "holdout-overlaps", "threshold-missed", "optimistic-score",
-  "training-rows", "unseen-label", "unfamiliar-rows",
+  "training-rows", "unseen-label", "unfamiliar-rows", "never-predicted", "looks-continuous",
+  "identifier-column", "date-column", "default-nu", "weights-undone",
 ];
 // The top of the page says these.
 const UNFINISHED = ["time-limit", "stalled", "unfinished-model"];
