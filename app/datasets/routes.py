@@ -11,7 +11,7 @@ from app.datasets import service
 from app.datasets.schemas import THREE_POINTS, Dataset, DatasetQuery, FileOptions, UploadOptions
 from app.schemas import Page
 from app.tables import read_file, writing
-from app.web.bodies import file_body, router, uploads
+from app.web.bodies import AT_ONCE, file_body, router, uploads
 from app.web.context import Database, Paged
 from app.web.replies import files, json_reply, problems
 
@@ -105,7 +105,7 @@ def download_dataset(
     return StreamingResponse(pieces, 200, headers, _MEDIA_TYPES[options.format])
 
 
-@removals.delete("/{id}", status_code=204, responses=problems(404))
+@removals.delete("/{id}", status_code=204, responses=problems(404), dependencies=AT_ONCE)
 def delete_dataset(reference: DatasetId, database: Database) -> None:
     """Delete a dataset
 

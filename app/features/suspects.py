@@ -11,6 +11,7 @@ from app.tables.names import listing, show
 
 _WORDS = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+")
 _IDENTIFIERS = {"id", "ids", "uid", "uuid", "guid", "identifier"}
+_ENDINGS = ("id", "key", "code", "no", "nr", "num", "number")
 _MOMENTS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "at", "created", "updated"}
 _BIRTHS = {"birth", "birthday", "birthdate", "born", "dob"}
 _FEW_ROWS = 20
@@ -28,7 +29,7 @@ def suspect_columns(
             continue
         if name == time or _is_moment(cells, rows, set(words)):
             moments.append(name)
-        elif _IDENTIFIERS & {*words[:1], *words[-1:]} or _tells_rows_apart(cells, rows):
+        elif _is_named_as_id(cells, rows, words) or _tells_rows_apart(cells, rows):
             identifiers.append(name)
     details = {
         "identifier-column": identifiers
@@ -43,6 +44,19 @@ def suspect_columns(
     return [Notice(code=code, detail=detail) for code, detail in details.items() if detail]
 
 
+def _is_named_as_id(cells: Cells, rows: Indices, words: list[str]) -> bool:
+    """A flag such as `id_verified` is none. A name like `order_no` is one if no value repeats."""
+    is_plain = bool(_IDENTIFIERS & {*words[:1], *words[-1:]})
+    if not (is_plain or (_has_codes(cells) and words and words[-1].endswith(_ENDINGS))):
+        return False
+    count = np.unique(cells.coded()[0][rows]).size
+    return count > 2 if is_plain else count == len(rows) >= _FEW_ROWS
+
+
+def _has_codes(cells: Cells) -> bool:
+    return cells.type != "date" and (cells.whole or cells.numbers is None)
+
+
 def _is_moment(cells: Cells, rows: Indices, words: set[str]) -> bool:
     """When the row happened, unlike a birthday, which later rows will share."""
     if cells.numbers is None or words & _BIRTHS or not (cells.type == "date" or words & _MOMENTS):
@@ -51,6 +65,8 @@ def _is_moment(cells: Cells, rows: Indices, words: set[str]) -> bool:
     values = values[~np.isnan(values)]
     if cells.type == "date":
         return bool(np.ptp(values) < _GENERATION or _is_sorted(values))
+    if cells.whole and values.min() >= 1970_01_01 and values.max() <= 2099_12_31:
+        return bool((values % 100 <= 31).all() and (values // 100 % 100 <= 12).all())
     # Seconds, or a thousandth, millionth or billionth of them, from 1970 to between 2001 and 2096.
     return any(
         1e9 <= values.min() / unit <= values.max() / unit < 4e9 for unit in (1, 1e3, 1e6, 1e9)
@@ -64,7 +80,7 @@ def _is_sorted(values: Floats) -> bool:
 
 def _tells_rows_apart(cells: Cells, rows: Indices) -> bool:
     """Each row has a value of its own, and no measurement would have."""
-    if len(rows) < _FEW_ROWS or cells.type == "date" or not (cells.whole or cells.numbers is None):
+    if len(rows) < _FEW_ROWS or not _has_codes(cells):
         return False
     values = cells.coded()[0] if cells.numbers is None else cells.numbers
     if any(np.unique(values[some]).size < len(some) for some in (rows[:_FEW_ROWS], rows)):

@@ -27,6 +27,7 @@ from solver.checks import nu_limit
 from solver.scaling import Profile, fit_inputs
 
 _SMALL_VALUES = 500_000
+_MANY_BOUNDARIES = 1_000_000
 _RARE = 0.15  # a class's share of the rows
 
 
@@ -94,21 +95,27 @@ def check(
         )
     warnings += _check_candidates(request, plan, selection, inputs, config)
     if params.cells:
-        warnings += _check_cells(request, plan, inputs)
+        warnings += _check_cells(request, plan, inputs, selection.n_classes)
     if request.search is None and (unused := params.unused(request.task)):
         detail = f"{', '.join(unused)}: ignored, as no part of this kernel and task."
         warnings.append(Notice(code="unused-params", detail=detail))
     return plan, list(dict.fromkeys(warnings))
 
 
-def _check_cells(request: JobRequest, plan: Plan, inputs: Inputs) -> list[Notice]:
-    reason = None
+def _check_cells(request: JobRequest, plan: Plan, inputs: Inputs, classes: int) -> list[Notice]:
+    reason, count = None, request.params.cell_count(plan.rows)
+    boundaries = count * classes * (classes - 1) // 2
     if request.warm_start:
         reason = "cells start from nothing. Remove `warm_start`, or `cells`."
     elif inputs.recipe.has_text or inputs.recipe.width > MOST_FEATURES:
         reason = (
             f"among texts, or more than {MOST_FEATURES:,} features, a cut parts near rows as "
             "often as far ones. Use the linear kernel, without `cells`."
+        )
+    elif count > 1 and boundaries > max(_MANY_BOUNDARIES, plan.rows):
+        reason = (
+            f"each of {count:,} cells keeps every pair of {classes:,} classes, which makes "
+            f"{boundaries:,} boundaries. Ask for larger cells, or none: pairs are small already."
         )
     if reason:
         raise InvalidInput("conflicting-params", f"params.cells: {reason}")

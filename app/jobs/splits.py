@@ -1,5 +1,6 @@
 """Which rows are held out: the holdout, and the folds of the rest."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,8 @@ from app.tables.names import counted, show
 from solver.arrays import Flags, Floats, Ints
 from solver.folds import assign_folds, assign_groups, group_strata
 
-_EARLIEST = -2  # the first period is only ever trained on
+_UNSCORED = -2  # as the first period is
+_LASTING = 0.1  # of all rows, between the first and the last of a group that is no single event
 
 
 def refusal(detail: str) -> InvalidInput:
@@ -28,9 +30,11 @@ class Splits:
     """Every array, and every place that is returned, is aligned to the selection's rows.
 
     `folds` holds each row's fold. The holdout counts as the fold `NO_FOLD`.
+    `learned` are the rows of the served model.
     """
 
     folds: Ints
+    learned: Flags
     groups: Ints | None = None
     times: Floats | None = None
 
@@ -39,10 +43,10 @@ class Splits:
 
     def trained(self, fold: int) -> Ints:
         """The rows of the model that scores this fold. For `NO_FOLD`, that is the served model."""
-        allowed = (self.folds != NO_FOLD) & (self.folds != fold)
-        if self.times is not None and fold != NO_FOLD:
-            allowed &= (self.folds < fold) & (self.times < self.times[self.folds == fold].min())
-        return np.flatnonzero(allowed)
+        if fold == NO_FOLD:
+            return np.flatnonzero(self.learned)
+        apart = _apart_from(self.folds == fold, self.groups, self.times)
+        return np.flatnonzero(self.learned & apart)
 
     def units(self, places: Ints) -> Ints:
         """Numbers that are equal for rows whose errors go together."""
@@ -58,40 +62,87 @@ def split(table: Table, selection: Selection, request: JobRequest) -> Splits:
     rows, asked = selection.rows, request.scoring
     folds = np.zeros(len(rows), np.int64)
     if asked is None:
-        return Splits(folds)
+        return Splits(folds, np.ones(len(rows), bool))
     groups = None if asked.group is None else _groups(table, asked.group)[rows]
     times = None if asked.time is None else _times(table, asked.time, rows)
     strata = selection.y if selection.n_classes else None
-    starts = times
-    if times is not None and groups is not None:  # a group goes where its first row does
-        firsts = np.full(groups.max() + 1, np.inf)
-        np.minimum.at(firsts, groups, times)
-        starts = firsts[groups]
+    starts, lasting = times, np.zeros(len(rows), bool)
+    if times is not None and groups is not None:
+        starts, lasting = _group_starts(times, groups)
+    random, learned = np.random.default_rng([asked.seed, 2]), np.ones(len(rows), bool)
 
     if isinstance(asked.holdout, float):
         units = np.arange(len(rows)) if groups is None else groups
         held = (
             _latest(starts, asked.holdout) if starts is not None else _drawn(units, strata, asked)
         )
-        if held.all() or not held.any():
+        if (late := held & lasting).any():
+            present = random.permutation(np.unique(units[late]))
+            held &= ~lasting | np.isin(units, present[: math.ceil(asked.holdout * len(present))])
+        learned = _apart_from(held, groups, times)
+        if not (held.any() and learned.any()):
             raise refusal(
                 f"validation.holdout: {asked.holdout:g} of {counted(len(rows), 'row')} leaves none "
                 f"{'to train on' if held.any() else 'to score'}, since it takes whole groups and "
                 "moments, and the same share of each class. Change the share, or add rows."
             )
-        folds[held] = NO_FOLD
+        folds[~learned], folds[held] = _UNSCORED, NO_FOLD
     if request.folds:
-        rest = np.flatnonzero(folds != NO_FOLD)
+        rest = np.flatnonzero(learned)
         strata = None if strata is None else strata[rest]
         if starts is not None:
             folds[rest] = _periods(starts[rest], asked)
+            if groups is not None:
+                _keep_one_fold_each(folds, groups, lasting, random)
+                _refuse_empty(folds, asked)
         elif groups is not None:
             _refuse_too_few(np.unique(groups[rest]).size, "group", asked.folds, asked)
             folds[rest] = assign_groups(groups[rest], strata, asked.folds, asked.seed)
         else:
             _refuse_too_few(len(rest), "row", asked.folds, asked)
             folds[rest] = assign_folds(len(rest), strata, asked.folds, asked.seed)
-    return Splits(folds, groups, times)
+    return Splits(folds, learned, groups, times)
+
+
+def _apart_from(scored: Flags, groups: Ints | None, times: Floats | None) -> Flags:
+    """The rows that a model may learn from, to be scored on these: earlier, and of other groups."""
+    allowed = ~scored if groups is None else ~np.isin(groups, groups[scored])
+    return allowed if times is None else allowed & (times < times[scored].min(initial=np.inf))
+
+
+def _group_starts(times: Floats, groups: Ints) -> tuple[Floats, Flags]:
+    """The time by which each row is placed, and whether its group is a lasting one.
+
+    A brief group goes whole where its first row does. A lasting one, such as a customer who
+    comes back, would take rows of every period there, so each of its rows keeps its own time.
+    """
+    firsts, lasts = np.full(groups.max() + 1, np.inf), np.full(groups.max() + 1, -np.inf)
+    np.minimum.at(firsts, groups, times)
+    np.maximum.at(lasts, groups, times)
+    ordered = np.sort(times)
+    within = ordered.searchsorted(lasts, "right") - ordered.searchsorted(firsts, "right")
+    lasting = (within - np.bincount(groups) > _LASTING * len(times))[groups]
+    return np.where(lasting, times, firsts[groups]), lasting
+
+
+def _keep_one_fold_each(
+    folds: Ints, groups: Ints, lasting: Flags, random: np.random.Generator
+) -> None:
+    """A lasting group is scored in one of its periods, and learned from by the other folds."""
+    places = np.flatnonzero(lasting & (folds >= 0))
+    places = places[np.lexsort((folds[places], groups[places]))]
+    _, firsts, sizes = np.unique(groups[places], return_index=True, return_counts=True)
+    turns = (random.permutation(len(sizes)) + 0.5) / max(1, len(sizes))  # spread evenly
+    own = np.repeat(folds[places[firsts + (turns * sizes).astype(int)]], sizes)
+    folds[places[folds[places] != own]] = _UNSCORED
+
+
+def _refuse_empty(folds: Ints, asked: Scoring) -> None:
+    if np.unique(folds[folds >= 0]).size < asked.folds:
+        raise refusal(
+            f"validation: too few groups to give each of {asked.folds} periods its own. Ask for "
+            "fewer `folds`, or leave out `group` to be judged on later rows of the same groups."
+        )
 
 
 def _groups(table: Table, name: str) -> Ints:
@@ -158,4 +209,4 @@ def _periods(times: Floats, asked: Scoring) -> Ints:
     # Every period keeps a moment, however many rows another has.
     starts = np.maximum.accumulate(np.clip(starts - steps, 0, len(sizes) - asked.folds - 1)) + steps
     period = np.searchsorted(starts, moment, side="right")
-    return np.where(period, period - 1, _EARLIEST)
+    return np.where(period, period - 1, _UNSCORED)

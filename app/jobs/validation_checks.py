@@ -55,9 +55,11 @@ def check_splits(
         return []
     folds = list(range(request.folds.folds)) if request.folds else []
     shared = [NO_FOLD] if isinstance(asked.holdout, float) else []
-    warnings = _ungrouped(table, selection, asked)
+    warnings = _ungrouped(table, selection, asked) + _set_aside(splits)
     if not selection.n_classes:
         for fold in folds + shared:
+            if not len(splits.trained(fold)):
+                raise refusal(f"validation: no other group has a row before fold {fold}. Add rows.")
             _check_targets(y[splits.scored(fold)], asked)
         return warnings
 
@@ -145,6 +147,16 @@ def _ungrouped(table: Table, selection: Selection, asked: Scoring) -> list[Notic
     count = int(table.column(asked.group).gaps()[selection.rows].sum())
     detail = f"The {counted(count, 'row')} with no {show(asked.group)} count as one group."
     return [Notice(code="rows-without-group", detail=detail)] if count else []
+
+
+def _set_aside(splits: Splits) -> list[Notice]:
+    count = int(np.count_nonzero(~splits.learned & (splits.folds != NO_FOLD)))
+    detail = (
+        "The holdout is to be both later than training and of other groups, so "
+        f"{counted(count, 'row')} can be neither learned from nor scored. To use them, leave out "
+        "`group` or `time`."
+    )
+    return [Notice(code="rows-set-aside", detail=detail)] if count else []
 
 
 def _check_targets(y: np.ndarray, asked: Scoring) -> None:

@@ -19,7 +19,7 @@ from app.models.schemas import (
     Weight,
 )
 from app.schemas import NAME_PATTERN, Page, TaggedPaging
-from app.web.bodies import router
+from app.web.bodies import AT_ONCE, router
 from app.web.context import Database, Paged, part
 from app.web.replies import problems
 
@@ -118,7 +118,7 @@ def list_tradeoffs(model: Stored, paging: Paged) -> Page[Tradeoff]:
     return inspection.tradeoffs(model.artifact, paging)
 
 
-@removals.delete("/{name}/aliases/{alias}", status_code=204)
+@removals.delete("/{name}/aliases/{alias}", status_code=204, dependencies=AT_ONCE)
 def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: Cache) -> None:
     """Delete an alias"""
     with database.begin() as connection:
@@ -126,7 +126,7 @@ def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: C
     cache.forget_references()
 
 
-@removals.delete("/{ref}", status_code=204, responses=problems(409))
+@removals.delete("/{ref}", status_code=204, responses=problems(409), dependencies=AT_ONCE)
 def delete_model(ref: Spare, database: Database, cache: Cache) -> None:
     """Delete one version, unless an alias points at it
 

@@ -63,6 +63,9 @@ class Origin(BaseModel):
     release: str = Field(description="Of widemargin.")
     datasets: list[DatasetRecord] = Field(description="Those of the request's `dataset`, in order.")
     holdout: DatasetRecord | None = None
+    warm_start: str | None = Field(
+        default=None, description="The version that it started from. The `request` needs none."
+    )
 
 
 class ModelFacts(BaseModel):

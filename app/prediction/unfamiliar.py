@@ -65,7 +65,7 @@ class Unfamiliar:
         knots = profile.knots[profile.measured == (k if recipe.sparse else recipe.starts[k])]
         if recipe.columns[k].type != "number" or not len(knots):
             return show(self._name(k))
-        return f"{show(self._name(k))} (trained on {knots[0, 0]:.4g} to {knots[0, -1]:.4g})"
+        return f"{show(self._name(k))} (mostly {knots[0, 1]:.4g} to {knots[0, -2]:.4g})"
 
 
 def _listed(shown: list[str], total: int) -> str:

@@ -17,9 +17,14 @@ def seen_share(X: Rows, rows: Ints, known: Rows, known_rows: Ints) -> float:
     _, here, there = np.intersect1d(rows, known_rows, return_indices=True)
     if len(here) >= min(len(rows), len(known_rows), 10) and (own[here] == theirs[there]).all():
         return 1.0
-    found, counts = np.isin(theirs, own), np.unique(own, return_counts=True)[1]
-    repeated = counts[counts > 1].sum() / len(own)
-    return max(0.0, float(found.mean() - 1.5 * repeated)) if found.sum() >= _FEWEST else 0.0
+    # A row that repeats, such as one of gaps, is no evidence. The pairs among the rest show how
+    # often a row comes again by chance (Good, Turing).
+    distinct, counts = np.unique(own, return_counts=True)
+    found = np.isin(np.setdiff1d(theirs, distinct[counts > 1]), distinct)
+    if found.sum() < _FEWEST:
+        return 0.0
+    in_pairs = counts[counts == 2].sum() / counts[counts <= 2].sum()
+    return max(0.0, float(found.mean() - 1.5 * in_pairs))
 
 
 def _fingerprints(X: Rows, width: int) -> Floats:

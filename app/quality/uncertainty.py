@@ -54,12 +54,13 @@ class Jackknife:
         happen to fall one way would settle it.
         """
         error = self.error(lambda weights: b.score(metric, weights) - a.score(metric, weights))
-        if metric in ("accuracy", *BY_CLASS):
+        if is_share := metric in ("accuracy", *BY_CLASS):
             error = float(np.hypot(error, 1 / self._witnesses(b, metric)))
         if not np.isfinite(error):
             return None
         difference, t = b.score(metric) - a.score(metric), float(stdtrit(self._count - 1, 0.975))
-        return [difference - t * error, difference + t * error]
+        most = 1.0 if is_share else np.inf
+        return [max(-most, difference - t * error), min(most, difference + t * error)]
 
     def _witnesses(self, scorer: Scorer, metric: str) -> int:
         """The units behind a score that no resampling moves, such as a perfect one."""

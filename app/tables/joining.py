@@ -1,6 +1,6 @@
 """Several tables as one, with their rows in turn and their columns matched by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -9,7 +9,8 @@ from scipy import sparse
 
 from app.errors import InvalidInput, Notes, Notice
 from app.tables.cells import Cells, Value
-from app.tables.names import match_names, report_lookalikes, show
+from app.tables.names import counted, match_names, report_lookalikes, show
+from app.tables.notation import Notation
 from app.tables.table import Table
 
 _OR_DROP = "or leave the column out with `drop`."
@@ -20,19 +21,22 @@ def joined(tables: Mapping[str, Table]) -> Table:
     parts, notes = list(tables.values()), Notes()
     if len(parts) == 1:
         return parts[0]
-    columns: dict[str, dict[str, Cells]] = {}
-    for title, table in tables.items():
-        known = {own: name for name, own in match_names(columns, [*table.cells]).items()}
-        for own, cells in table.cells.items():
-            columns.setdefault(known.get(own, own), {})[title] = cells
-    matrix = _sparse(tables)
-    found = {name: _column(name, each, tables, notes) for name, each in columns.items()}
     recognised = parts[0].recognised.model_copy(
         update={
             "missing": tuple(dict.fromkeys(chain(*(part.recognised.missing for part in parts)))),
             "usual_missing": all(part.recognised.usual_missing for part in parts),
         }
     )
+    columns: dict[str, dict[str, Cells]] = {}
+    for title, table in tables.items():
+        known = {own: name for name, own in match_names(columns, [*table.cells]).items()}
+        for own, cells in table.cells.items():
+            if table.recognised.missing != recognised.missing:
+                place = f"In {title}, column {show(own)}"
+                cells = _without_marks(cells, recognised.notation, place, notes)
+            columns.setdefault(known.get(own, own), {})[title] = cells
+    matrix = _sparse(tables)
+    found = {name: _column(name, each, tables, notes) for name, each in columns.items()}
     warnings = [
         Notice(code=notice.code, detail=f"In {title}: {notice.detail}")
         for title, table in tables.items()
@@ -58,6 +62,37 @@ def stacked(parts: Sequence[Cells]) -> Cells:
     return Cells(first.type, numbers, codes, levels, whole, order, first.problem)
 
 
+def _without_marks(cells: Cells, notation: Notation, place: str, notes: Notes) -> Cells:
+    """A model has one set of marks for gaps, so those of any of its datasets hold for all."""
+    if cells.type == "vector":
+        return cells
+    if cells.type == "number":
+        marked = np.isin(cells.as_numbers(), notation.numeric_marks)
+    else:
+        codes, levels = cells.coded()
+        marked = np.array([*(str(each) in notation.missing for each in levels), False])[codes]
+    if not marked.any():
+        return cells
+    count = counted(int(marked.sum()), "value")
+    notes.add("missing-marks", f"{place}: {count} read as missing, by another dataset's `missing`.")
+    return replace(
+        cells,
+        numbers=None if cells.numbers is None else np.where(marked, np.nan, cells.numbers),
+        codes=None if cells.codes is None else np.where(marked, -1, cells.codes),
+    ).take(np.arange(len(cells)))
+
+
+def _typed_alike(parts: list[Cells], tables: Iterable[Table]) -> list[Cells]:
+    """A file of text can only spell the 1 or the true that another format holds as such."""
+    typed = {str(v).lower(): v for part in parts for v in part.levels if type(v) is not str}
+    return [
+        replace(part, levels=[typed.get(str(each).lower(), each) for each in part.levels])
+        if typed and part.numbers is None and table.recognised.is_untyped
+        else part
+        for part, table in zip(parts, tables, strict=True)
+    ]
+
+
 def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], notes: Notes) -> Cells:
     filled = {title: cells for title, cells in found.items() if not cells.gaps().all()} or found
     leader = max(filled, key=lambda title: len(filled[title]))  # whose type was best guessed
@@ -76,6 +111,7 @@ def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], not
         elif cells is not None and cells.problem:
             problems.append(f"In {title}: {cells.problem}")
         parts.append(_gaps(like, table.n_rows) if cells is None else cells)
+    parts = _typed_alike(parts, tables.values())
     whole = replace(stacked(parts), type=like.type, problem=problems[0] if problems else None)
     if whole.type == "category" and len(whole.levels) > len(like.levels):
         report_lookalikes(name, whole.levels, notes)

@@ -23,8 +23,10 @@ def position_of(name: str) -> int | None:
 
 
 def fold(text: str) -> str:
-    """What remains of a name or a category when letter case and spacing are ignored."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """What remains of a name or a category when letter case and spacing are ignored, and the
+    apostrophe that keeps a formula inert in a CSV file."""
+    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return folded[1:] if folded[:2] in ("'=", "'+", "'-", "'@") else folded
 
 
 def kept_names(keep: Sequence[str], names: Iterable[str]) -> list[str]:

@@ -16,7 +16,7 @@ from app.tables.names import listing, show
 
 DecimalMark: TypeAlias = Literal[".", ","]
 
-LEADING_ZERO = r"^0[0-9]+$"
+CODE = r"^(?:0[0-9]+|\+[0-9]{8,15})$"  # such as a postal code or a telephone number
 
 _MARKS = frozenset(
     ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "?", "null", "NULL", "Null", "\\N"]

@@ -123,5 +123,10 @@ class Recognised(BaseModel):
     date_order: DateOrder | None = None
 
     @property
+    def is_untyped(self) -> bool:
+        """Where a format has no types of its own, a string may be a number."""
+        return self.format in ("csv", "xlsx", "libsvm", "arff")
+
+    @property
     def notation(self) -> Notation:
         return Notation(self.missing, self.usual_missing, self.decimal, self.date_order)

@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 
 from app.errors import InvalidInput
 from app.tables.cells import EXACT_INTEGERS, Cells, Floats, Value
@@ -63,7 +62,7 @@ def as_vectors(name: str, raw: Raw) -> Cells:
         return raw
     values = raw.values() if isinstance(raw, Cells) else raw
     values = [as_list(value) for value in values]
-    length = next((len(value) for value in values if type(value) is list), 1) or 1
+    length = next((len(value) for value in values if type(value) is list and value), 1)
     vectors, wrong = stack_vectors(values, length)
     for row in wrong[:1]:
         raise InvalidInput(
@@ -73,9 +72,10 @@ def as_vectors(name: str, raw: Raw) -> Cells:
 
 
 def as_list(value: Any) -> Any:
-    """A file of text can only hold a vector as a string, such as "[0.1, 0.9]"."""
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(value) if isinstance(value, str) and value.startswith("[") else value
+    """A file of text can only hold a vector as a string, such as "[0.1, 0.9]" or "[0.1 0.9]"."""
+    if isinstance(value, str) and value[:1] + value[-1:] == "[]":
+        with suppress(ValueError):
+            return [float(each) for each in value[1:-1].split("," if "," in value else None)]
     return value
 
 

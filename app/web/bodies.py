@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from starlette.datastructures import UploadFile
@@ -63,6 +63,18 @@ def _document(body: bytes, limits: Limits) -> Any:
 def router(prefix: str, tag: str) -> APIRouter:
     responses = problems(401, 403, 413, 422, 503)
     return APIRouter(prefix=prefix, tags=[tag], route_class=_Route, responses=responses)
+
+
+def _refuse_clean_up_options(request: Request) -> None:
+    for name in request.query_params.keys() & {"dry_run", "keep", "aliased"}:
+        raise InvalidInput(
+            "invalid-request",
+            f"`{name}` is only for DELETE /v1/models/{{name}}/versions. Nothing was deleted.",
+        )
+
+
+# For a route that would delete for real, where its caller may have meant a dry run.
+AT_ONCE = [Depends(_refuse_clean_up_options)]
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ class Assignment:
         with self.database.connect() as connection:
             return Origin(
                 job=self.order.job_id,
-                request=self.order.asked,
+                request={k: v for k, v in self.order.asked.items() if k != "warm_start"},
+                warm_start=self.order.plan.warm_start,
                 release=_RELEASE,
                 datasets=[datasets.record(connection, each) for each in self._dataset_ids],
                 holdout=datasets.record(connection, holdout) if isinstance(holdout, str) else None,

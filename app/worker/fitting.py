@@ -38,8 +38,8 @@ _WARNINGS = {
     ),
     "time_limit": (
         "time-limit",
-        "The time ran out, and this is the best model so far. Raise `time_limit`, and name this "
-        "model in `warm_start` to go on from it.",
+        "The time ran out, and this is the best model so far. Raise `time_limit`. Unless it has "
+        "cells, name this model in `warm_start` to go on from it.",
     ),
     "stalled": (
         "stalled",
@@ -73,7 +73,7 @@ def fit(job: Assignment) -> Fitted:
     result, threshold = trained.fit, None
     outcomes = [
         (certificate := Certificate.model_validate(result.certificate)).status,
-        *sorted(result.calibrations),
+        *sorted(result.calibrations - ({"flat"} if certificate.status == "time_limit" else set())),
     ]
     warnings += notices([_WARNINGS[each] for each in outcomes if each in _WARNINGS])
     if rule and request.threshold:

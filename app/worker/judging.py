@@ -142,9 +142,10 @@ def never_predicted(job: Assignment, trained: Trained, held_out: set[int]) -> li
         done, upto = upto, 8 * upto
     classes = sorted(held_out.union(missing.tolist()))
     cure = "`threshold`" if model.classes == 2 else "more rows of them"
+    first = "`search`" if job.params.class_weight else '`"class_weight": "balanced"`'
     detail = (
         f"The model predicts {listing([labels[k] for k in classes], most=10)} for none of "
         f"{'their training' if set(missing) >= held_out else 'the held-out'} rows. Try "
-        f'`"class_weight": "balanced"` or {cure}, and the metric balanced_accuracy.'
+        f"{first} or {cure}, and the metric balanced_accuracy."
     )
     return [Notice(code="never-predicted", detail=detail)] if classes else []

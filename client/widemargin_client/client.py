@@ -1,5 +1,6 @@
 """The way in: datasets, training, and what concerns more than one version."""
 
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -74,6 +75,8 @@ class Client:
             def store(part: Data) -> Dataset:
                 if isinstance(part, Dataset):
                     return part
+                if isinstance(part, str) and re.fullmatch("ds_[0-9a-f]+", part):
+                    return self.dataset(part)
                 dataset = datasets.upload(self._connection, part, {}, labels)
                 if_refused.callback(datasets.discard, dataset)
                 notices.extend(dataset.info["warnings"])

@@ -83,20 +83,22 @@ class Model:
     def explain(self, rows: Rows) -> Explanation:
         """How far each column moves each row's score."""
         frame, replies = self._send("explain", rows, {"by": "columns"}, _EXPLAINED_AT_ONCE)
-        items = [item for reply in replies for item in reply["items"]]
-        shares = [{each["column"]: each["value"] for each in item["columns"]} for item in items]
-        names = dict.fromkeys([*(self.info["columns"] or ()), *(n for row in shares for n in row)])
+        found = [item for reply in replies for item in reply["items"]]
+        items = _in_place(found, [item["row"] for item in found])
+        shares = [item and {e["column"]: e["value"] for e in item["columns"]} for item in items]
+        named = (name for row in shares for name in row or ())
+        names = dict.fromkeys([*(self.info["columns"] or ()), *named])
         values = {
             frame.labels.get(name, name): frame.series(
-                name, [row.get(name, 0.0) for row in shares], FLOAT
+                name, [None if row is None else row.get(name, 0.0) for row in shares], FLOAT
             )
             for name in names
         }
         base, score, positive = (
-            frame.series(key, [item[key] for item in items], dtype)
+            frame.series(key, [item and item[key] for item in items], dtype)
             for key, dtype in (("base", FLOAT), ("score", FLOAT), ("positive", self._dtype))
         )
-        return Explanation(frame.table(values), base, score, positive, items)
+        return Explanation(frame.table(values), base, score, positive, found)
 
     def importance(self) -> dict[str, float]:
         """Each column's overall effect on the score, the largest first."""

@@ -34,9 +34,10 @@ def _send(
     try:
         reply = connection.send("POST", path, safe=True, params=params, content=body)
     except Problem as problem:
-        if problem.status != 413 or not (half := len(piece) // 2):
+        is_too_much = problem.status == 413 or problem.body.get("type") == "/problems/too-much-work"
+        if not (is_too_much and (half := len(piece) // 2)):
             raise Problem(_renumbered(problem.body, start)) from None
-        # This service, or a proxy before it, has a lower limit than the usual one.
+        # This service, or a proxy before it, has a lower limit than usual, or the model is large.
         first = _send(connection, path, params, piece[:half], start)
         return first + _send(connection, path, params, piece[half:], start + half)
     for key in reply.keys() & {"warnings", "errors", "items"}:

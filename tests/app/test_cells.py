@@ -169,6 +169,11 @@ def test_cells_are_refused_where_they_make_no_sense(local, params, words):
     assert words in problem(local.post("/v1/jobs", json=job), 422)
 
 
+def test_cells_are_refused_where_their_pairs_of_classes_would_swamp_the_rows(local):
+    job = {"dataset": inline(X[:2000], np.arange(2000) % 500), "params": {"cells": 100}}
+    assert "2,495,000 boundaries" in problem(local.post("/v1/jobs", json=job), 422)
+
+
 def test_a_job_that_will_take_minutes_is_told_of_cells_and_its_limit_holds(local):
     rows, height = waves(0, 500_000)
     noise = np.random.default_rng(1).normal(size=len(height))

@@ -188,6 +188,9 @@ def test_a_file_is_read_by_the_service_and_its_empty_row_keeps_its_place(client,
     model = client.train(path, target="kind")
     assert model.predict(str(path)) == ["u", "u", None, "v", "v"]
     assert model.evaluate(path)["accuracy"] == 1
+    assert model.explain(path).score == pytest.approx(model.scores(path))
+    other = client.upload([{"a": 0, "b": 1, "kind": "u"}, {"a": 5, "b": 2, "kind": "v"}])
+    assert client.train(path, target="kind", validation={"holdout": other.id}).info["validation"]
 
 
 def test_a_frame_past_the_limit_on_a_body_is_answered_whole(client):

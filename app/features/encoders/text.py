@@ -103,6 +103,8 @@ class Text(Encoder):
         values, codes = distinct(raw)
         wrong = [at for at, value in enumerate(values) if scalar_fault(value)]
         intake.refuse(self.name, values, codes, wrong, lambda _: "")
+        marks = intake.notation.marks  # an upload has made gaps of them, and a request has not
+        values = [None if type(value) is str and value in marks else value for value in values]
         texts = _normal(values if codes is None else [*values, None])
         words = self.words.weigh(lambda numbering: _word_counts(texts, numbering))
         runs = self.characters.weigh(lambda numbering: _run_counts(texts, numbering))

@@ -55,15 +55,20 @@ def _is_readable(kind: Any) -> bool:
     return not (kind.is_nested() or kind in (pl.Binary, pl.Object))
 
 
+def is_whole(kind: Any) -> bool:
+    """Databases export their ids as decimals with no places."""
+    return bool(kind.is_integer() or (kind == pl.Decimal and kind.scale == 0))
+
+
 def _simplified(column: pl.Series) -> pl.Series:
-    """As integers, float64, booleans, strings or lists of float64."""
+    """As whole numbers, float64, booleans, strings or lists of float64."""
     kind = column.dtype
     if isinstance(kind, pl.Extension):
         column = column.ext.storage()
         if kind.ext_name() == "pandas.period":
             column = _period_starts(column, json.loads(kind.ext_metadata() or "")["freq"])
         return _simplified(column)
-    if kind.is_integer() or kind == pl.Boolean:
+    if is_whole(kind) or kind == pl.Boolean:
         return column
     if kind.is_numeric() or kind == pl.Null:
         return column.cast(pl.Float64)

@@ -11,7 +11,7 @@ from app.admission import while_wanted
 from app.errors import Notes
 from app.tables.cells import EXACT_INTEGERS, Cells, Floats, plain_numbers
 from app.tables.names import listing, show
-from app.tables.notation import LEADING_ZERO, Notation, to_number
+from app.tables.notation import CODE, Notation, to_number
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 20_000
@@ -134,7 +134,7 @@ class ColumnReader:
             for k, mark in seen.filter(pl.col("mark") != "").unique().iter_rows():
                 marks.setdefault(live[k], set()).add(mark)
         whole = np.flatnonzero(values == np.floor(values))
-        odd[whole] |= texts.gather(whole).str.strip_chars().str.contains(LEADING_ZERO).to_numpy()
+        odd[whole] |= texts.gather(whole).str.strip_chars().str.contains(CODE).to_numpy()
         values, failed = values.reshape(len(live), -1), odd.reshape(len(live), -1).any(axis=1)
         numbers[np.array(live)[~failed], self.n_rows : self.n_rows + block.height] = values[~failed]
         for j in np.array(live)[(values > np.floor(values)).any(axis=1)].tolist():

@@ -7,6 +7,7 @@ import polars as pl
 
 from app.errors import InvalidInput
 from app.tables.cells import EXACT_INTEGERS, Cells
+from app.tables.formats.decoder import is_whole
 from app.tables.formats.grid import coded
 from app.tables.formats.isolation import decode
 from app.tables.formats.source import Source
@@ -41,10 +42,12 @@ def _raw(column: pl.Series) -> Raw:
     if column.dtype == pl.String:
         return coded(column)
     if column.dtype.is_numeric():
-        numbers, whole = column.cast(pl.Float64).to_numpy(), column.dtype.is_integer()
+        numbers, whole = column.cast(pl.Float64).to_numpy(), is_whole(column.dtype)
         if not (whole and (np.abs(numbers) >= EXACT_INTEGERS).any()):
             marks = ("NaN",) * (not whole and bool(column.is_nan().any()))
             return Cells("number", numbers, whole=whole, marks=marks)
+        if column.dtype == pl.Decimal:
+            return coded(column.cast(pl.String))
     elif column.dtype == pl.List and len(lengths := column.list.len().drop_nulls().unique()) == 1:
         vectors = column.cast(pl.Array(pl.Float64, lengths[0])).to_numpy()
         if (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -23,13 +24,14 @@ from app.tables.cells import (
 from app.tables.dates import from_serial, has_short_year, is_date, order_shown, to_days
 from app.tables.guessing.remarks import subtotals
 from app.tables.names import LABELS, counted, fold, listing, report_lookalikes, show
-from app.tables.notation import LEADING_ZERO, is_number
+from app.tables.notation import CODE, is_number
 from app.tables.options import ReadOptions
 from app.tables.table import Frame, Raw, Table
 from app.tables.values import as_cells, as_vectors, refuse_infinity, refuse_mixed_labels
 
 _FEW_CATEGORIES = 20
 _SAMPLE = 200
+_LIST = re.compile(r"\[\s*[-+.0-9e]+[,\s]+[-+.0-9]")
 _LONG_DIGITS = re.compile(r"-?[0-9]{16,}")
 
 
@@ -64,8 +66,7 @@ class _Guesser:
     def __init__(self, frame: Frame, options: ReadOptions) -> None:
         self.notes, self.marks_seen = Notes(), dict[str, set[str]]()
         self._notation, self._options = frame.recognised.notation, options
-        # Where a format has no types of its own, a string may be a number.
-        self._untyped = frame.recognised.format in ("csv", "xlsx", "libsvm", "arff")
+        self._untyped = frame.recognised.is_untyped
 
     def column(self, name: str, raw: Raw, declared: ColumnType | None) -> Cells:
         cells = as_vectors(name, raw) if declared == "vector" else as_cells(name, raw)
@@ -99,6 +100,9 @@ class _Guesser:
         if kind == "number" and numbers is not None:
             self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
             return self._number_cells(name, codes, levels, numbers)
+        if kind == "text" and not declared and self._untyped and _LIST.match(str(levels[0])):
+            with suppress(InvalidInput):
+                return as_vectors(name, Cells("text", codes=codes, levels=levels))
         if kind == "category":
             report_lookalikes(name, levels, self.notes)
         return Cells(kind or "text", codes=codes, levels=levels)
@@ -130,9 +134,11 @@ class _Guesser:
         texts = [str(levels[k]) for k in places]
         numbers[places] = self._notation.numbers(name, texts, notes)
         numbers[endless] = np.inf
-        # Digits that a number would not keep: leading zeros, or more than float64 holds.
+        # What a number would not keep: leading zeros, a telephone number's plus, or more digits
+        # than float64 holds.
+        has_signs = bool((numbers < 0).any())
         lossy = (
-            re.match(LEADING_ZERO, text)
+            (re.match(CODE, text) and not (has_signs and text[0] == "+"))
             or (_LONG_DIGITS.fullmatch(text) and abs(float(text)) >= EXACT_INTEGERS)
             for text in texts
         )
@@ -161,7 +167,7 @@ class _Guesser:
             self.notes.add(
                 "digits-as-text",
                 f"Column {show(name)} was read as {kind}, since its digits are quoted, start with "
-                f"0 or are too many for a number. For numbers, set `types={name}:number`.",
+                f"0 or +, or are too many for a number. For numbers, set `types={name}:number`.",
             )
         return kind
 

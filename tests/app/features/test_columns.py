@@ -113,6 +113,23 @@ def test_text_beside_other_columns_travels_natively_and_no_other_way(local, para
     assert local.get(f"{model}/plot.svg?x=level&y=shop").status_code == 200
 
 
+def test_a_text_that_is_a_mark_for_a_gap_is_one_on_every_route(local):
+    rows = [(f"good x{k}", "p") for k in range(30)] + [(f"N/A {k}", "p") for k in range(10)]
+    rows += [(f"bad y{k}", "n") for k in range(30)] + [("N/A", "none")] * 15
+    file = "".join(f"{text},{label}\n" for text, label in [("comment", "y"), *rows]).encode()
+    model = local.train(local.upload(file, header=True)["id"], target="y")
+    answers = local.ok("POST", f"{model}/predict", content=file)["predictions"]
+    assert answers == [label for _, label in rows]
+
+
+@pytest.mark.parametrize("spelled", [str, lambda row: str(np.array(row))])
+def test_embeddings_in_a_csv_file_are_vectors(local, spelled):
+    vectors = np.random.default_rng(0).normal(size=(30, 12)).round(3).tolist()
+    frame = pl.DataFrame({"e": [*map(spelled, vectors)], "y": [0, 1] * 15})
+    dataset = local.upload(frame.write_csv().encode())["id"]
+    assert [row["e"] for row in local.read(f"/v1/datasets/{dataset}/rows")["items"]] == vectors
+
+
 def test_banking77_from_its_raw_file(local):
     model = local.train(local.upload("text/banking77.train.csv.gz")["id"], target="category")
     assert (

@@ -129,6 +129,27 @@ def test_a_waiting_batch_holds_its_model_and_dataset_and_can_be_cancelled(deploy
     api.ok("DELETE", model)
 
 
+def test_telephone_numbers_and_long_decimal_ids_are_kept_as_they_were(local):
+    model, ids = local.train(), ["12345678901234567891", "12345678901234567892"]
+    frame = pl.DataFrame({"x1": [4, 0], "x2": [4, 1], "id": ids})
+    phones, file = ["+441234567", "+33123456"], io.BytesIO()
+    frame.cast({"id": pl.Decimal(38, 0)}).write_parquet(file)
+    text = frame.with_columns(id=pl.Series(phones)).write_csv().encode()
+    for content, kept in ((file.getvalue(), ids), (text, phones)):
+        job = score(local, model, local.upload(content)["id"], keep=["id"])
+        assert download(local, job["output"])["id"].to_list() == kept
+
+
+def test_a_model_reads_a_download_and_says_where_an_upload_lost_a_category(local):
+    file = b"k,y\n" + b"NA,+ve\n-x,-ve\n@h,-ve\n" * 3
+    dataset = local.upload(file, usual_missing=False)["id"]
+    model = local.train(dataset, target="y", params={"C": 10})
+    again = local.upload(download(local, dataset, "csv").encode(), usual_missing=False)["id"]
+    assert local.evaluate(model, again)["metrics"]["accuracy"] == 1
+    assert "category-as-gap" not in codes(score(local, model, again))
+    assert "category-as-gap" in codes(score(local, model, local.upload(file)["id"]))
+
+
 def test_a_download_holds_what_was_uploaded_and_no_formula(local):
     rows = [
         {"=name": "=1+1", "n": 1, "x": 0.1, "on": True, "day": "2024-01-31", "v": [1, 2.5]},

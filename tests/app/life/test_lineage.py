@@ -63,6 +63,32 @@ def test_joining_warns_of_another_spelling_and_refuses_a_repeat_or_a_mix(local):
     assert local.read(local.train([narrow, wide]))["n_features"] == 3
 
 
+def test_one_datasets_marks_hold_for_all_and_a_category_is_one_in_any_format(local):
+    rows = [{"size": size, "k": k, "kind": "ash"} for size, k in ((5, 1), (-999, 2))]
+    typed = local.ok("POST", "/v1/datasets?types=k:category", json={"X": rows})["id"]
+    file = b"size,k,kind\n1,1,oak\n-999,2,oak\n3,1,ash\n"
+    text = local.upload(file, missing="-999", types="k:category")["id"]
+    size, k = local.read(f"{local.train([text, typed], target='kind')}/inputs")["items"]
+    assert (size["fill"], k["categories"]) == (pytest.approx(3), [1, 2])
+
+
+def test_a_warm_started_version_is_made_again_without_its_start(local):
+    start = local.train()
+    origin = local.read(local.train(warm_start=start.split("/")[-1].removesuffix("@1")))["origin"]
+    local.ok("DELETE", start)
+    assert start.endswith(origin["warm_start"])
+    assert local.run(**origin["request"])["status"] == "succeeded"
+
+
+def test_a_dry_run_deletes_nothing_on_any_route(local):
+    model, dataset = local.train(), f"/v1/datasets/{local.upload(WEEK_1)['id']}"
+    alias = f"{local.train().removesuffix('@1')}/aliases/champion"
+    local.ok("PUT", alias, json={"version": 1})
+    for path in (model, dataset, alias):
+        assert "/versions" in problem(local.delete(f"{path}?dry_run=true"), 422)
+        local.ok("DELETE", path)
+
+
 def test_lists_filter_by_tags(api):
     name = uuid.uuid4().hex
     tags = [{name: "a:b", "week": 1}, {name: "a:b", "week": 2, "höhe": True}, {"week": 2}]

@@ -122,6 +122,39 @@ def test_a_holdout_in_time_takes_the_latest_whole_groups(local):
     )
 
 
+@pytest.mark.parametrize("is_panel", [False, True])
+def test_groups_that_last_are_scored_by_earlier_rows_of_other_groups(local, is_panel):
+    random, day = np.random.default_rng(0), np.arange(1200) // (50 if is_panel else 1)
+    shop = np.arange(1200) % 50 if is_panel else random.integers(0, 100, 1200)
+    x = random.normal(size=1200)
+    rows = columns((x > 0) ^ (np.arange(1200) >= 1000), x=x, shop=shop, day=day)
+    asked = {"time": "day", "group": "shop"}
+
+    model = local.train(rows, validation=asked)
+    scored, scores = held_out(local, model), local.read(model)["validation"]["scores"]
+    assert (scored["fold"] == scored["row"] // 200 - 1).all()
+    assert len({*zip(shop[scored["row"]], scored["fold"], strict=True)}) == len({*shop})
+    assert min(scores[:4]) > 0.85 > 0.15 > scores[4]
+
+    model = local.train(rows, validation=asked | {"holdout": 1 / 6})
+    held, described = held_out(local, model)["row"], local.read(model)
+    learned = [each["row"] for each in local.read(f"{model}/support-vectors", limit=1000)["items"]]
+    assert day[learned].max() < day[held].min()
+    assert not {*shop[learned]} & {*shop[held]}
+    assert described["validation"]["mean"] < 0.15
+    assert "rows-set-aside" in codes(described)
+
+
+def test_rows_of_gaps_are_not_taken_for_training_rows(local):
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=400), random.integers(0, 2, 400)
+    X = [[None if at % 4 == 0 else a, int(b)] for at, (a, b) in enumerate(zip(x, z, strict=True))]
+    y = (x > 0).tolist()
+    model = local.train({"X": X[:300], "y": y[:300]})
+    assert "training-rows" not in codes(local.evaluate(model, {"X": X[300:], "y": y[300:]}))
+    assert "training-rows" in codes(local.evaluate(model, {"X": X[200:], "y": y[200:]}))
+
+
 def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing(api):
     X, y = rare(2, 500, share=0.3)
     job = {"search": {"C": [0.1, 10]}, "threshold": {"best": "f1"}, "validation": {"holdout": 0.2}}

@@ -42,6 +42,10 @@ def test_prices_as_classes_are_pointed_out_at_submission(local):
         ("date_of_birth", DAYS.astype(str), None),
         ("built", (DAYS - RANDOM.integers(0, 30_000, 200)).astype(str), None),
         ("lap_time", RANDOM.integers(60, 90, 200), None),
+        ("order_number", RANDOM.choice(10**5, 200, replace=False), "identifier-column"),
+        ("customerid", RANDOM.choice(10**5, 200, replace=False), "identifier-column"),
+        ("id_verified", RANDOM.integers(0, 2, 200), None),
+        ("date", 20240100 + RANDOM.integers(1, 32, 200), "date-column"),
     ],
 )
 def test_ids_and_timestamps_are_told_from_measurements(local, name, values, code):
