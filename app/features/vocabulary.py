@@ -8,6 +8,7 @@ from functools import cached_property
 from app.errors import InvalidInput, Notes
 from app.tables import Value
 from app.tables.names import fold, listing, show
+from app.tables.notation import decimal_shown, to_number
 
 # No leading zeros: 007 is a name, and not the number 7.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -62,6 +63,13 @@ class Vocabulary:
             fold(value) if isinstance(value, str) else value for value in self._values
         )
 
+    @cached_property
+    def _amounts(self) -> dict[Value, int]:
+        """An upload stores 10% as 0.1, also where it is a category to the model."""
+        return _places_of(
+            to_number(text, decimal_shown([text]) or ".") for text in map(str, self._values)
+        )
+
     def find(self, value: Value) -> int:
         """The value's place. 1, 1.0 and "1" find each other where only one of them is known.
 
@@ -76,6 +84,9 @@ class Vocabulary:
         for k, value in enumerate(values):
             if places[k] == UNSEEN and isinstance(value, str):
                 places[k] = max(UNSEEN, self._folded.get(fold(value), UNSEEN))
+                respelled += [k] * (places[k] >= 0)
+            elif places[k] == UNSEEN and not isinstance(value, bool):
+                places[k] = max(UNSEEN, self._amounts.get(value, UNSEEN))
                 respelled += [k] * (places[k] >= 0)
         if not respelled:
             return places

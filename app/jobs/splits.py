@@ -12,7 +12,7 @@ from app.features import Selection
 from app.jobs.schemas import JobRequest, Scoring
 from app.quality.outcomes import NO_FOLD
 from app.quality.uncertainty import FEWEST_BLOCKS
-from app.tables import Table
+from app.tables import Table, Value
 from app.tables.names import counted, show
 from solver.arrays import Flags, Floats, Ints
 from solver.folds import assign_folds, assign_groups, group_strata
@@ -152,7 +152,17 @@ def _groups(table: Table, name: str) -> Ints:
         raise refusal(f"validation.group: column {show(name)} holds lists. Name one of ids.")
     if cells.type == "date":  # one moment may have several spellings
         return np.unique(cells.as_numbers(), return_inverse=True)[1]
-    return cells.coded()[0].astype(np.int64) + 1
+    codes, levels = cells.coded()
+    if cells.codes is None:
+        return codes.astype(np.int64) + 1
+    places: dict[str, int] = {}
+    own = [places.setdefault(group_key(level), len(places) + 1) for level in levels]
+    return np.array([*own, 0], np.int64)[codes]
+
+
+def group_key(value: Value) -> str:
+    """Taking two groups for one does no harm, and taking one for two flatters the model."""
+    return str(value).strip().casefold().removesuffix(".0")
 
 
 def _times(table: Table, name: str, rows: Ints) -> Floats:
@@ -174,10 +184,11 @@ def _times(table: Table, name: str, rows: Ints) -> Floats:
 
 def _refuse_too_few(count: int, unit: str, needed: int, asked: Scoring) -> None:
     if count < needed:
-        raise refusal(
-            f"validation.folds: {counted(count, unit)} cannot make {asked.folds} folds. "
-            'Add rows, or ask for fewer folds, as in `"validation": {"folds": 2}`.'
-        )
+        most = count - (needed - asked.folds)
+        fewer = f'ask for fewer, as in `"validation": {{"folds": {most}}}`'
+        cure = fewer if most > 1 else "ask for a `holdout` alone, with no search or threshold"
+        detail = f"{counted(count, unit)} cannot make {asked.folds} folds. Add rows, or {cure}."
+        raise refusal(f"validation.folds: {detail}")
 
 
 def _drawn(units: Ints, strata: NDArray[Any] | None, asked: Scoring) -> Flags:

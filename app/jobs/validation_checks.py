@@ -7,10 +7,9 @@ import numpy as np
 from app.errors import InvalidInput, Notice
 from app.features import Selection
 from app.features.targets import NORMAL
-from app.features.vocabulary import Vocabulary
 from app.jobs.inputs import Inputs, holdout_of
 from app.jobs.schemas import JobRequest, Scoring
-from app.jobs.splits import Splits, refusal
+from app.jobs.splits import Splits, group_key, refusal
 from app.quality.metrics import BY_CLASS, FOR_REGRESSION, OF_PROBABILITIES
 from app.quality.outcomes import NO_FOLD
 from app.quality.seen import seen_share
@@ -128,8 +127,8 @@ def _overlaps(asked: Scoring, table: Table, holdout: Table, seen: float) -> Iter
     if seen > 0.02:
         yield f"has training rows, about {min(seen, 1):.0%} of it"
     if asked.group and asked.group in holdout:
-        groups = Vocabulary(table.column(asked.group).coded()[1])
-        if count := sum(groups.find(each) >= 0 for each in holdout.column(asked.group).coded()[1]):
+        known, held = (each.column(asked.group).coded()[1] for each in (table, holdout))
+        if count := len({*map(group_key, known)} & {*map(group_key, held)}):
             yield f"shares {counted(count, 'group')} with the training rows"
     if (
         asked.time

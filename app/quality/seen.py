@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import sparse
 
-from solver.arrays import Floats, Ints, Rows
+from solver.arrays import Flags, Floats, Ints, Rows
 
 _FEWEST = 3  # rows in common that mean anything
 
 
 def seen_share(X: Rows, rows: Ints, known: Rows, known_rows: Ints) -> float:
-    """The share of the `known` rows that are in `X`, beyond what its own repeats make likely.
+    """The share of the `known` rows that are in `X`, beyond what chance would give.
 
     It is 1 if the two agree wherever they have the same row of their datasets, repeats or not.
     """
@@ -17,14 +17,19 @@ def seen_share(X: Rows, rows: Ints, known: Rows, known_rows: Ints) -> float:
     _, here, there = np.intersect1d(rows, known_rows, return_indices=True)
     if len(here) >= min(len(rows), len(known_rows), 10) and (own[here] == theirs[there]).all():
         return 1.0
-    # A row that repeats, such as one of gaps, is no evidence. The pairs among the rest show how
-    # often a row comes again by chance (Good, Turing).
-    distinct, counts = np.unique(own, return_counts=True)
-    found = np.isin(np.setdiff1d(theirs, distinct[counts > 1]), distinct)
-    if found.sum() < _FEWEST:
-        return 0.0
-    in_pairs = counts[counts == 2].sum() / counts[counts <= 2].sum()
-    return max(0.0, float(found.mean() - 1.5 * in_pairs))
+    (distinct, counts), kinds = np.unique(own, return_counts=True), np.unique(theirs)
+    # The known rows' repeats show how often a row comes again by chance. So do the pairs among the
+    # other rows (Good, Turing), once those that abound are left out, such as rows of gaps.
+    by_repeats = (1 + len(theirs) - len(kinds)) * len(own) / len(theirs) ** 2
+    by_pairs = counts[counts == 2].sum() / max(1, counts[counts <= 2].sum())
+    return max(
+        _beyond_chance(np.isin(kinds, distinct), 2 * by_repeats),
+        _beyond_chance(np.isin(np.setdiff1d(kinds, distinct[counts > 1]), distinct), by_pairs),
+    )
+
+
+def _beyond_chance(found: Flags, chance: float) -> float:
+    return max(0.0, float(found.mean() - 1.5 * chance)) if found.sum() >= _FEWEST else 0.0
 
 
 def _fingerprints(X: Rows, width: int) -> Floats:

@@ -26,9 +26,14 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)", re.ASCII)
 _SPELLED = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
     r"(?:\2|,) ?(\d{1,4})(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:([-+]\d\d):?([0-5]\d)?)?)?",
+    r" ?(?:z|utc|gmt)?(?:((?<=gmt|utc)[-+]\d(?!\d)|[-+]\d\d):?([0-5]\d)?)?)?",
     re.ASCII,
 )
+_RUN_TOGETHER = re.compile(r"^(\d\d)([a-z]{3})(\d{4}|\d\d)(?::|$)", re.ASCII)  # as SAS writes them
+
+
+def _spelled(text: str) -> re.Match[str] | None:
+    return _SPELLED.fullmatch(_RUN_TOGETHER.sub(r"\1 \2 \3 ", text.strip().lower()).rstrip())
 
 
 def to_days(text: object, order: DateOrder | None) -> float | None:
@@ -41,7 +46,7 @@ def to_days(text: object, order: DateOrder | None) -> float | None:
             return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / _DAY
         except ValueError:
             pass  # such as a time with PM
-    match = _SPELLED.fullmatch(text.strip().lower())
+    match = _spelled(text)
     if match is None:
         return None
     orders: tuple[DateOrder, ...] = (order,) if order else ("dmy", "mdy")
@@ -54,7 +59,7 @@ def is_date(text: object) -> bool:
 
 
 def has_short_year(text: object) -> bool:
-    match = _SPELLED.fullmatch(str(text).strip().lower())
+    match = _spelled(str(text))
     return match is not None and len(match[4]) == 2 and not re.fullmatch("[0-9]{4}", match[1])
 
 

@@ -96,8 +96,8 @@ def _typed_alike(parts: list[Cells], tables: Iterable[Table]) -> list[Cells]:
 def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], notes: Notes) -> Cells:
     filled = {title: cells for title, cells in found.items() if not cells.gaps().all()} or found
     leader = max(filled, key=lambda title: len(filled[title]))  # whose type was best guessed
-    like, parts, problems = filled[leader], [], []
-    for title, table in tables.items():
+    like, problems = filled[leader], []
+    for title in tables:
         cells = filled.get(title)
         if title not in found:
             problems.append(f"Column {show(name)} is not in {title}. Add it there, {_OR_DROP}")
@@ -107,12 +107,14 @@ def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], not
                 f"Column {show(name)} holds {_kind(like)} in {leader}, but {_kind(cells)} in "
                 f"{title}. Upload them with the same `types`, {_OR_DROP}"
             )
-            cells = _as_text(cells) if like.numbers is None else None
         elif cells is not None and cells.problem:
             problems.append(f"In {title}: {cells.problem}")
-        parts.append(_gaps(like, table.n_rows) if cells is None else cells)
-    parts = _typed_alike(parts, tables.values())
-    whole = replace(stacked(parts), type=like.type, problem=problems[0] if problems else None)
+    if len({*map(_kind, filled.values())}) > 1:  # as text, they can still tell groups apart
+        filled = {title: _as_text(cells) for title, cells in filled.items()}
+        like = filled[leader]
+    parts = [filled[t] if t in filled else _gaps(like, table.n_rows) for t, table in tables.items()]
+    whole = stacked(_typed_alike(parts, tables.values()))
+    whole = replace(whole, type=like.type, problem=problems[0] if problems else None)
     if whole.type == "category" and len(whole.levels) > len(like.levels):
         report_lookalikes(name, whole.levels, notes)
     return whole
@@ -124,8 +126,10 @@ def _kind(cells: Cells) -> str:
     return "words" if cells.numbers is None else f"{cells.type}s"
 
 
-def _as_text(cells: Cells) -> Cells | None:
-    return None if cells.type == "vector" else Cells("text", None, *cells.coded())
+def _as_text(cells: Cells) -> Cells:
+    if cells.type == "vector":
+        return Cells("text", codes=np.full(len(cells), -1, np.int32))
+    return Cells("text", None, *cells.coded())
 
 
 def _gaps(like: Cells, count: int) -> Cells:

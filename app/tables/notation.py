@@ -16,7 +16,7 @@ from app.tables.names import listing, show
 
 DecimalMark: TypeAlias = Literal[".", ","]
 
-CODE = r"^(?:0[0-9]+|\+[0-9]{8,15})$"  # such as a postal code or a telephone number
+CODE = r"^(?:0[0-9]+|\+[0-9][0-9 ]{6,19})$"  # such as a postal code or a telephone number
 
 _MARKS = frozenset(
     ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "?", "null", "NULL", "Null", "\\N"]
@@ -31,6 +31,7 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans
     "\u2212\u3000\u00a0\u202f\u2009\u2019\uffe5", "-    '\u00a5"
 )
 _CURRENCY = r"[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_CURRENCY += r"|SEK|NOK|DKK|PLN|CZK|kr\.?|z\u0142|K\u010d"
 _UNIT = re.compile(rf"^([-+(]?) *({_CURRENCY}) *|(?<! ) *+({_CURRENCY}|%) *+(?=[-)]?$)")
 
 

@@ -73,7 +73,7 @@ def as_vectors(name: str, raw: Raw) -> Cells:
 
 def as_list(value: Any) -> Any:
     """A file of text can only hold a vector as a string, such as "[0.1, 0.9]" or "[0.1 0.9]"."""
-    if isinstance(value, str) and value[:1] + value[-1:] == "[]":
+    if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
         with suppress(ValueError):
             return [float(each) for each in value[1:-1].split("," if "," in value else None)]
     return value
@@ -94,6 +94,8 @@ def stack_vectors(values: list[Any], length: int) -> tuple[Floats, list[int]]:
 
 
 def vector_fault(value: object, length: int) -> str:
+    if isinstance(value, str) and "..." in value:
+        return f"{show(value)} was cut short when it was written. Save it with `tolist()`"
     found = (
         f"it has {counted(len(value), 'value')}, and"
         if isinstance(value, list) and len(value) != length

@@ -161,3 +161,15 @@ def test_novelty_is_evaluated_with_or_without_labels(api):
     }
     labelled = {"X": [np.mean(X, axis=0).tolist(), [50, 50, 50]], "y": [1, -1]}
     assert api.evaluate(model, labelled)["metrics"]["accuracy"] == 1
+
+
+def test_a_list_in_another_column_does_not_make_thousands_into_decimals(local):
+    rows = [{"amount": 1000 * k, "picked": ["1,2", "3"][k % 2], "y": k} for k in range(10)]
+    model = local.train({"X": rows}, target="y", task="regression", params={"kernel": "linear"})
+    file = b'amount,picked\n"2,000","1,2"\n"7,000",3\n'
+    same = local.predict(model, [rows[2] | {"picked": "1,2"}, rows[7] | {"picked": "3"}])
+    reply = local.ok("POST", f"{model}/predict", content=file)
+    assert reply["predictions"] == pytest.approx(same["predictions"])
+    assert "decimal-guessed" in codes(local.upload(file))
+    told = local.upload(file, types="picked:category")["id"]
+    assert local.read(f"/v1/datasets/{told}/rows")["items"][1]["amount"] == 7000

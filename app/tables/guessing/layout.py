@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, compress, pairwise, zip_longest
 
 import numpy as np
 import polars as pl
@@ -36,9 +36,13 @@ class _Layout:
 def frame_in(grid: Grid, source: Source) -> Frame:
     layout = _find_layout(grid, source)
     names, width = layout.names, len(layout.names)
-    _choose_decimal(grid, layout, source)
     types = _model_types(names, layout.header is not None, source)
     declared = {name for name, kind in source.options.declared_types.items() if kind != "number"}
+    numeric = [
+        kind == "number" if source.expected else name not in declared
+        for name, kind in zip(names, types, strict=True)
+    ]
+    _choose_decimal(grid, layout, numeric, source)
     known = source.expected.known_as(names, layout.header is not None) if source.expected else names
     keep = kept_names(source.keep, known)
     kept = {*match_names(keep, known).values(), *match_names(keep, names).values()}
@@ -278,31 +282,47 @@ def _distinct_names(given: list[str], source: Source) -> list[str]:
     return list(names)
 
 
-def _choose_decimal(grid: Grid, layout: _Layout, source: Source) -> None:
+def _choose_decimal(grid: Grid, layout: _Layout, numeric: list[bool], source: Source) -> None:
+    """The columns that may be `numeric` decide. Where commas also part the cells, they alone do,
+    since a "1,2" in any other is likelier a list."""
     delimiter = source.found.get("delimiter")
-    cells = [cell for row in grid.sample if row.line >= layout.first_line for cell in row.cells]
+    rows = [row.cells for row in grid.sample if row.line >= layout.first_line]
+    columns = [*compress(zip_longest(*rows, fillvalue=""), numeric)]
+    cells, numbers = [*chain(*rows)], [*chain(*columns)]
     if delimiter is None:  # a sheet's numbers reach us with a point, whatever it displays
         typed = source.options.decimal or decimal_shown(cell for cell in cells if "," in cell)
         source.found |= {"decimal": ".", "typed_commas": typed == ","}
         return
-    decimal = source.options.decimal or decimal_shown(cells)
-    if decimal is None and delimiter != ",":
+    decimal, doubtful = source.options.decimal or decimal_shown(numbers), None
+    if decimal is None and delimiter != "," and not (decimal := decimal_shown(cells)):
         cells += _cells_with_commas(grid.blocks(layout.first_line, len(layout.names)))
         decimal = decimal_shown(cells)
-    if decimal is None:
-        doubtful = next(filter(has_two_readings, cells), None)
+    if decimal == delimiter == "," and not source.options.decimal:
+        doubtful = next(filter(None, map(_unsettled, columns)), None)
+    elif decimal is None:
+        doubtful = next(filter(has_two_readings, numbers if delimiter == "," else cells), None)
         trained = source.expected.notation.decimal if source.expected and delimiter != "," else None
         european = delimiter == ";" and doubtful is not None and "," in doubtful
         decimal = trained or ("," if european else ".")
         # A point is also what a training file gets that shows no mark at all.
         amount = doubtful and "." in doubtful and not re.fullmatch(r"[-+0-9.]+|.*%", doubtful)
-        if doubtful and trained != "," and (delimiter == ";" or amount):
-            source.notes.add(
-                "decimal-guessed",
-                f"{show(doubtful)} was read with '{decimal}' as its decimal mark. "
-                "If that separates thousands, set `decimal` to the other mark.",
-            )
+        is_disputed = decimal_shown(cells) == ","
+        if trained == "," or not (delimiter == ";" or amount or is_disputed):
+            doubtful = None
+    if doubtful:
+        source.notes.add(
+            "decimal-guessed",
+            f"{show(doubtful)} was read with '{decimal}' as its decimal mark. "
+            "If that separates thousands, set `decimal` to the other mark.",
+        )
     source.found["decimal"] = decimal
+
+
+def _unsettled(column: Sequence[str]) -> str | None:
+    """A cell such as 1,200, if its column has more of those than of ones such as 1,25."""
+    doubtful = [*filter(has_two_readings, column)]
+    telling = sum(decimal_shown([cell]) == "," for cell in column)
+    return doubtful[0] if len(doubtful) > telling else None
 
 
 def _cells_with_commas(blocks: Iterator[Block]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +30,7 @@ from app.tables.values import as_cells, as_vectors, refuse_infinity, refuse_mixe
 
 _FEW_CATEGORIES = 20
 _SAMPLE = 200
-_LIST = re.compile(r"\[\s*[-+.0-9e]+[,\s]+[-+.0-9]")
+_LIST = re.compile(r"[\[{]\s*[-+.0-9eE]+[,\s]+[-+.0-9]")
 _LONG_DIGITS = re.compile(r"-?[0-9]{16,}")
 
 
@@ -100,9 +99,9 @@ class _Guesser:
         if kind == "number" and numbers is not None:
             self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
             return self._number_cells(name, codes, levels, numbers)
-        if kind == "text" and not declared and self._untyped and _LIST.match(str(levels[0])):
-            with suppress(InvalidInput):
-                return as_vectors(name, Cells("text", codes=codes, levels=levels))
+        if kind == "text" and not declared and self._untyped and _has_lists(levels):
+            detail = f"Column {show(name)} looks like vectors, but was read as text."
+            self.notes.add("vectors-as-text", f"{detail} To use them, set `types={name}:vector`.")
         if kind == "category":
             report_lookalikes(name, levels, self.notes)
         return Cells(kind or "text", codes=codes, levels=levels)
@@ -245,6 +244,10 @@ class _Guesser:
         if is_number(word) and (decimal := self._notation.decimal):
             return f" The decimal mark was taken to be '{decimal}'; `decimal` sets it."
         return " It is in quotes, which makes it text." if is_number(word) else ""
+
+
+def _has_lists(levels: list[Value]) -> bool:
+    return 2 * sum(bool(_LIST.match(str(level))) for level in levels[:9]) > len(levels[:9])
 
 
 def _likeliest(

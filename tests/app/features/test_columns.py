@@ -123,10 +123,12 @@ def test_a_text_that_is_a_mark_for_a_gap_is_one_on_every_route(local):
 
 
 @pytest.mark.parametrize("spelled", [str, lambda row: str(np.array(row))])
-def test_embeddings_in_a_csv_file_are_vectors(local, spelled):
+def test_embeddings_in_a_csv_file_are_pointed_out_and_read_when_asked(local, spelled):
     vectors = np.random.default_rng(0).normal(size=(30, 12)).round(3).tolist()
     frame = pl.DataFrame({"e": [*map(spelled, vectors)], "y": [0, 1] * 15})
-    dataset = local.upload(frame.write_csv().encode())["id"]
+    file = frame.write_csv().encode()
+    assert codes(local.upload(file)) == ["vectors-as-text"]
+    dataset = local.upload(file, types="e:vector")["id"]
     assert [row["e"] for row in local.read(f"/v1/datasets/{dataset}/rows")["items"]] == vectors
 
 
@@ -267,6 +269,13 @@ def test_two_spellings_can_be_one_label(local):
     model = local.train(rows, labels={"no.": "no", "Y": "yes"})
     assert local.read(model)["classes"] == ["no", "yes"]
     assert local.evaluate(model, rows)["metrics"]["accuracy"] == 1
+
+
+def test_amounts_that_a_model_knows_as_categories_are_found_in_an_upload_of_numbers(local):
+    file = b"rate,fee\n" + b"10%,$5\n20%,$10\n" * 5
+    dataset = local.upload(file, types=["rate:category", "fee:category"])["id"]
+    model = local.train(dataset, target="fee")
+    assert local.evaluate(model, local.upload(file)["id"])["metrics"]["accuracy"] == 1
 
 
 def test_arff_trains_and_predicts(local):

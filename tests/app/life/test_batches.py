@@ -132,7 +132,7 @@ def test_a_waiting_batch_holds_its_model_and_dataset_and_can_be_cancelled(deploy
 def test_telephone_numbers_and_long_decimal_ids_are_kept_as_they_were(local):
     model, ids = local.train(), ["12345678901234567891", "12345678901234567892"]
     frame = pl.DataFrame({"x1": [4, 0], "x2": [4, 1], "id": ids})
-    phones, file = ["+441234567", "+33123456"], io.BytesIO()
+    phones, file = ["+441234567", "+351 912 345 100"], io.BytesIO()
     frame.cast({"id": pl.Decimal(38, 0)}).write_parquet(file)
     text = frame.with_columns(id=pl.Series(phones)).write_csv().encode()
     for content, kept in ((file.getvalue(), ids), (text, phones)):

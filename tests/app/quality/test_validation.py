@@ -153,6 +153,20 @@ def test_rows_of_gaps_are_not_taken_for_training_rows(local):
     model = local.train({"X": X[:300], "y": y[:300]})
     assert "training-rows" not in codes(local.evaluate(model, {"X": X[300:], "y": y[300:]}))
     assert "training-rows" in codes(local.evaluate(model, {"X": X[200:], "y": y[200:]}))
+    whole = {"X": np.column_stack([x, z]).tolist(), "y": y}
+    twice = {name: 2 * values[::-1] for name, values in whole.items()}
+    assert "training-rows" in codes(local.evaluate(local.train(whole), twice))
+
+
+@pytest.mark.parametrize("spellings", [("{}", "{}"), ("p{}", "P{}")])
+def test_a_group_is_one_however_each_dataset_typed_it(local, spellings):
+    files = [
+        "g,x,y\n" + "".join(f"{form.format(k)},{k + shift},{k % 2}\n" for k in range(100)) + last
+        for form, shift, last in zip(spellings, (0, 0.01), ("", "007,-1,0\n"), strict=True)
+    ]
+    datasets = [local.upload(file.encode())["id"] for file in files]
+    scored = held_out(local, local.train(datasets, target="y", validation={"group": "g"}))
+    assert (scored["fold"][:100] == scored["fold"][100:200]).all()
 
 
 def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing(api):

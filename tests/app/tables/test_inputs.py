@@ -120,6 +120,7 @@ ARFF = """% a comment
             None,
         ),
         (b"450\t520\tkind\n" + b"1\t2\ta\n3\t4\tb\n" * 2, {}, {}, "header-guessed"),
+        (b"p;y\n12,50 kr;a\n1 200,00 kr;b\n", {}, {"p": [12.5, 1200]}, "amounts-read"),
         ("p,y\n€1.200,a\n€80,b\n".encode(), {}, {}, "decimal-guessed"),
         (
             b"a,on,v,y\nu,0,5,p\nv,0,6,q\nw,1,7,q\nTotal,1,4,p\nw,0,2,q\n",

@@ -39,6 +39,7 @@ function columns(subject, [dataset]) {
     : { title: "Score", value: (each) => fixed(each.score) };
   const error = { title: "Error", value: (each) => fixed(each.prediction - each.label) };
   const regression = model.task === "regression";
+  const countsVotes = model.classes?.length > 2 && !model.params.probability;
   const answers = (title, key) => ({
     title,
     numeric: regression,
@@ -49,7 +50,7 @@ function columns(subject, [dataset]) {
     id && valueColumn(id),
     answers(regression ? "Actual" : "Label", "label"),
     answers("Predicted", "prediction"),
-    { ...(regression ? error : sureness), numeric: true },
+    !countsVotes && { ...(regression ? error : sureness), numeric: true },
     dataset && explainColumn(subject),
     ...valueColumns(own.filter((each) => each !== id)),
   ];
@@ -63,7 +64,10 @@ export function mistakesCard(subject) {
   const list = pages(request, 10, async (mistakes) => {
     if (!mistakes.length) return empty("Every held-out row was predicted rightly.");
     const datasets = await (found ??= sources(model));
-    const whole = async (each) => ({ ...each, x: await valuesOf(each.row, datasets) });
+    const whole = async (each) => {
+      const { [model.target ?? "y"]: _, ...x } = (await valuesOf(each.row, datasets)) ?? {};
+      return { ...each, x };
+    };
     return [
       table(title, columns(subject, datasets), await Promise.all(mistakes.map(whole))),
       !datasets.length && note("Their dataset is not here, so their values cannot be shown."),

@@ -8,6 +8,7 @@ const GRAVE = [
   "no-better-than-baseline", "holdout-overlaps", "threshold-missed", "optimistic-score",
   "training-rows", "unseen-label", "unfamiliar-rows", "never-predicted", "looks-continuous",
   "identifier-column", "date-column", "default-nu", "weights-undone", "category-as-gap",
+  "vectors-as-text",
 ];
 // The top of the page says these.
 const UNFINISHED = ["time-limit", "stalled", "unfinished-model"];

@@ -35,8 +35,9 @@ async function atOnce({ model, address }, chosen, reading) {
   const query = { ...options(model), ...reading };
   const request = { method: "POST", path: `${address}/predict`, query, file };
   const { predictions, kept = {}, errors, warnings: notices } = await send(request);
+  const own = (name) => (name === "prediction" ? "kept_prediction" : name);
   const first = predictions.slice(0, PREVIEW.rows).map((prediction, row) => ({
-    ...Object.fromEntries(Object.entries(kept).map(([name, values]) => [name, values[row]])),
+    ...Object.fromEntries(Object.entries(kept).map(([name, values]) => [own(name), values[row]])),
     prediction,
   }));
   const named = ({ row, detail }) => (/^Row /.test(detail) ? detail : `Row ${row}: ${detail}`);

@@ -74,6 +74,7 @@ function picker(subject, points) {
     field("Recall to reach", slider),
     next,
     note("A version never changes, so this makes a new one, with a threshold for that recall."),
+    note("The curve is read with hindsight. The new version is judged afresh, and may do worse."),
   );
   return h("div", { class: "split" }, frame, side);
 }
