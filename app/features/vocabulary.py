@@ -8,7 +8,7 @@ from functools import cached_property
 from app.errors import InvalidInput, Notes
 from app.tables import Value
 from app.tables.names import fold, listing, show
-from app.tables.notation import decimal_shown, to_number
+from app.tables.notation import CODE, decimal_shown, to_number
 
 # No leading zeros: 007 is a name, and not the number 7.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -67,7 +67,8 @@ class Vocabulary:
     def _amounts(self) -> dict[Value, int]:
         """An upload stores 10% as 0.1, also where it is a category to the model."""
         return _places_of(
-            to_number(text, decimal_shown([text]) or ".") for text in map(str, self._values)
+            text if re.match(CODE, text) else to_number(text, decimal_shown([text]) or ".")
+            for text in map(str, self._values)
         )
 
     def find(self, value: Value) -> int:
