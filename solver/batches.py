@@ -42,13 +42,13 @@ class Batches:
             whole.classes, whole.settings.multiclass
         )
         self._in_pairs = whole.classes > 2 and whole.settings.multiclass == "ovo"
+        self._is_wide = whole.gram.work_per_value > _WIDE and not whole.gram.is_linear
         self._bands: list[Ints] = []
         if self._in_pairs:
             self._by_class = np.argsort(self._labels, kind="stable")
             self._sizes = np.bincount(self._labels.astype(np.int64))
             self._starts = starts_of(self._sizes)
             self._bands = _join(self._small_classes(), self._sizes)
-        self._own_values: dict[int, Floats] = {}
         self._rooms = threading.local()
 
     def plan(self) -> list[Batch]:
@@ -80,11 +80,10 @@ class Batches:
         if batch.bands is None:
             return None
         gram, (first, second) = self._whole.gram.run_by(team), batch.bands
-        within_first = across = within_second = self._within(gram, first)
+        within_first = across = within_second = self._between(gram, first, first)
         if first != second:
-            rows, columns = (self._members(self._bands[band]) for band in batch.bands)
-            across = gram.rectangle(rows, columns, self.room("tile"))
-            within_second = self._within(gram, second)
+            across = self._between(gram, first, second)
+            within_second = self._between(gram, second, second)
         runs = []
         for band, classes in zip(batch.bands, self._classes(batch).T, strict=True):
             starts = starts_of(self._sizes[self._bands[band]])
@@ -100,17 +99,23 @@ class Batches:
         whole = self._whole
         if whole.is_exact or whole.settings.solver == "qp":
             return np.arange(0)
-        is_wide = whole.gram.work_per_value > _WIDE and not whole.gram.is_linear
-        most = _SMALL_WIDE_CLASS if is_wide else _SMALL_CLASS
+        most = _SMALL_WIDE_CLASS if self._is_wide else _SMALL_CLASS
         return np.flatnonzero(self._sizes <= most)
 
-    def _within(self, gram: Gram, band: int) -> Floats:
-        values = self._own_values.get(band)
-        if values is None:
-            values = gram.square(self._members(self._bands[band]))
-            kept = sum(each.nbytes for each in list(self._own_values.values()))
-            if kept + values.nbytes <= self._whole.spare_memory // 2:
-                self._own_values[band] = values
+    def _between(self, gram: Gram, first: int, second: int) -> Floats:
+        """A band's own values serve many batches, and costly ones across bands a later fit."""
+        kept = gram.kept
+        if (values := kept.tiles.get((first, second))) is not None:
+            return values
+        rows, columns = (self._members(self._bands[band]) for band in (first, second))
+        keeps = first == second or (kept.is_lasting and self._is_wide)
+        keeps &= kept.bytes + 8 * len(rows) * len(columns) <= self._whole.spare_memory // 2
+        if first == second:
+            values = gram.square(rows)
+        else:
+            values = gram.rectangle(rows, columns, Room() if keeps else self.room("tile"))
+        if keeps:
+            kept.tiles[first, second] = values
         return values
 
     def _pairs_between(self, first: int, second: int) -> Ints:

@@ -16,6 +16,7 @@ from solver.compiled.kernel import copy_known, finish_products, gather, place_tw
 from solver.compiled.scans import Iterate, candidates
 from solver.results import Fit, Monitor, Progress, WarmStart
 from solver.settings import Data, Kernel, Resources, Settings
+from solver.shelf import Shelf
 from solver.threads import ALONE, Team
 from solver.training_set import TrainingSet, prepare
 from solver.warm_start import Guesses
@@ -32,13 +33,14 @@ def train(
     monitor: Monitor | None = None,
     start: WarmStart | None = None,
     checkpoints: Checkpoints | None = None,
+    shelf: Shelf | None = None,
 ) -> Fit:
     """Raises `InvalidProblem` or `NotSeparable`. How the solve ended is in the certificate."""
     began = time.perf_counter()
     # `smo` brings its own threads, and BLAS's would fight them for the cores.
     blas_threads = resources.threads if settings.solver == "qp" else 1
     with _libraries().limit(limits=blas_threads, user_api="blas"):
-        whole = prepare(data, settings, resources)
+        whole = prepare(data, settings, resources, shelf)
         guesses = None
         if start:
             guesses = Guesses(start, whole.data, whole.copies, whole.settings, whole.classes)

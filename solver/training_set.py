@@ -11,10 +11,11 @@ from solver.arrays import Floats, Rows, dense
 from solver.copies import Copies, first_copies
 from solver.errors import InvalidProblem, NotSeparable
 from solver.kernels.gram import KernelGram, LinearGram
-from solver.kernels.matrix import Gram, StoredGram
+from solver.kernels.matrix import Gram, Kept, StoredGram
 from solver.kernels.space import Space
 from solver.scaling import Profile, Scaler, fit_inputs, fit_target
 from solver.settings import Data, Resources, Settings
+from solver.shelf import Shelf
 
 # Up to so many rows and boundaries, the very optimum costs only milliseconds.
 _FEW_ROWS, _FEW_BOUNDARIES = 200, 15
@@ -55,11 +56,15 @@ class TrainingSet:
         return np.array(self.settings.class_weights or np.ones(self.classes), float)
 
 
-def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet:
+def prepare(
+    data: Data, settings: Settings, resources: Resources, shelf: Shelf | None
+) -> TrainingSet:
+    given = data
     X = sparse.csr_array(data.X) if sparse.issparse(data.X) else np.asarray(data.X, float)
     data = replace(data, X=X)
     profile = Profile(data)
     spare = resources.memory - checks.refuse_invalid(data, profile, settings, resources)
+    kept, spare = shelf.open(given, settings, spare) if shelf else (Kept(), spare)
     scaler, settings = fit_inputs(profile, settings)
     kernel = settings.kernel
     scheme = checks.multiclass_scheme(data, settings)
@@ -88,8 +93,8 @@ def prepare(data: Data, settings: Settings, resources: Resources) -> TrainingSet
     weights = checks.effective_weights(data, settings)
     copies = Copies(first, weights)
     gram = gram.restrict(copies.rows)
-    gram.distinct_rows = len(copies.rows)
-    # With several boundaries, half is for the bands' own values and half is shared by the threads.
+    gram.distinct_rows, gram.kept = copies.rows, kept
+    # With several boundaries, half is for the bands' tiles and half is shared by the threads.
     gram.spare_memory = spare if boundaries == 1 else spare // (2 * resources.threads)
 
     valid = mercer.is_valid(kernel, gram)

@@ -30,6 +30,7 @@ from app.worker.messages import Order, Part, Report, Scored
 from solver.arrays import Floats, Ints, Rows
 from solver.checkpoints import Checkpoints
 from solver.results import Monitor
+from solver.shelf import Shelf
 from solver.threads import Team
 from solver.train import train
 
@@ -60,7 +61,7 @@ class Assignment:
 
     def __post_init__(self) -> None:
         self._began, self.resources = time.monotonic(), resources(self.config)
-        self.deadline = self._began + self.order.seconds
+        self.deadline, self._shelf = self._began + self.order.seconds, Shelf()
 
     @property
     def seconds_taken(self) -> float:
@@ -147,9 +148,10 @@ class Assignment:
         start: solver.WarmStart | None,
         checkpoints: Checkpoints | None = None,
     ) -> Trained:
+        shelf = self._shelf if len(self.order.trials) > 1 else None
         settings = settings_for(self.order.request, params, self.selection, inputs)
         with in_users_terms(inputs.rows):
-            fit = train(inputs.data, settings, self.resources, monitor, start, checkpoints)
+            fit = train(inputs.data, settings, self.resources, monitor, start, checkpoints, shelf)
         return Trained(inputs.recipe, fit, inputs.rows[fit.rows], inputs.present, len(inputs.rows))
 
     def predict(self, trained: Trained, places: Ints) -> solver.Prediction:

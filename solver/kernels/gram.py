@@ -19,7 +19,7 @@ from solver.kernels.columns import (
     pack_for_training,
     padded,
 )
-from solver.kernels.matrix import Gram, StoredGram
+from solver.kernels.matrix import Gram, Kept, StoredGram
 from solver.kernels.rooms import BlockMemory, Room
 from solver.kernels.space import Space
 
@@ -33,7 +33,7 @@ class KernelGram(Gram):
     def __init__(self, space: Space, X: Rows) -> None:
         self.space = space
         self.points = space.embed(X)
-        self.rows = np.arange(X.shape[0])
+        self.rows, self.kept = np.arange(X.shape[0]), Kept()
         self.diagonal = space.diagonal(self.points)
         largest = float(np.abs(self.diagonal).max())
         if not largest < 1e150:
@@ -54,9 +54,7 @@ class KernelGram(Gram):
         self.allows_float32 &= bool(self.points.offsets.min() > -1e4)
         self.bounds_float32 = self.allows_float32 and space.by_distance
         self.bounds_float32 &= space.layout == "panels"  # postings are hardly quicker in float32
-        # These are shared by the restrictions, and made on first use.
-        self._single: list[Points] = []
-        self._kept: list[tuple[Ints, StoredGram, int]] = []
+        self._single: list[Points] = []  # shared by the restrictions, and made on first use
 
     def _at(self, dtype: Any) -> Points:
         if dtype != np.float32:
@@ -118,27 +116,25 @@ class KernelGram(Gram):
         return packed.matrix(self.points, self.rows[rows], self.team, out)
 
     def stored(self) -> StoredGram | None:
-        size = 8 * len(self.rows) * padded(len(self.rows), float)
+        """A fold, or another class against the rest, finds its values in the matrix of all rows."""
+        count = len(self.rows)
+        size, places = 8 * count * padded(count, float), np.arange(count)
         if not self.is_wide_and_dense or size > self.spare_memory:
             return None
-        if self._kept:
-            return self._from_kept(size)
-        matrix = aligned((len(self.rows), padded(len(self.rows), float)), float, np.empty)
-        self._fill_square(self.rows, matrix, self.report)
-        if not self.report():
-            return None
-        stored = StoredGram(matrix, np.arange(len(matrix)))
-        stored.rounding = self.rounding
-        if len(self.rows) == self.distinct_rows and (np.diff(self.rows) > 0).all():
-            self._kept[:] = [(self.rows, stored, size)]
-        return stored.run_by(self.team, self.report)
-
-    def _from_kept(self, size: int) -> StoredGram | None:
-        """A fold, or another class against the rest, finds its values in the matrix of all rows."""
-        rows, stored, kept_size = self._kept[0]
-        if len(self.rows) < len(rows) and size + kept_size > self.spare_memory:
+        if (matrix := self.kept.matrix) is None:
+            matrix = aligned((count, padded(count, float)), float, np.empty)
+            self._fill_square(self.rows, matrix, self.report)
+            if not self.report():
+                return None
+            if np.array_equal(self.rows, self.distinct_rows):
+                self.kept.matrix = matrix
+        elif count < len(matrix) and size + matrix.nbytes > self.spare_memory:
             return None  # its working set would be a copy
-        return stored.restrict(np.searchsorted(rows, self.rows)).run_by(self.team, self.report)
+        else:
+            places = np.searchsorted(self.distinct_rows, self.rows)
+        stored = StoredGram(matrix, np.arange(len(matrix))).restrict(places)
+        stored.rounding = self.rounding
+        return stored.run_by(self.team, self.report)
 
     def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
         if not self.computes_on_demand:

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,22 @@ from solver.kernels.rooms import BlockMemory, Room
 from solver.threads import ALONE, Team
 
 _PRODUCT_ROWS = 1024  # that a thread multiplies at a time
+
+
+@dataclass
+class Kept:
+    """A fit's float64 values that are computed once. `is_lasting` if a later fit will get them.
+
+    `matrix` is of all distinct rows, and each of the `tiles` is between two bands of classes.
+    """
+
+    is_lasting: bool = False
+    matrix: Floats | None = None
+    tiles: dict[tuple[int, int], Floats] = field(default_factory=dict)
+
+    @property
+    def bytes(self) -> int:
+        return sum(each.nbytes for each in [self.matrix, *self.tiles.values()] if each is not None)
 
 
 class Gram(ABC):
@@ -39,7 +56,8 @@ class Gram(ABC):
     is_wide_and_dense = False  # whether a value costs far more to compute than to fetch
     is_linear = False  # whether `times` costs the same for any number of columns
     work_per_value = 1.0  # multiply-adds
-    distinct_rows = 0  # of the whole fit
+    distinct_rows: Ints  # of the whole fit
+    kept: Kept
     spare_memory = 0  # bytes in which the matrix may be stored
     report: Callable[[], bool] = staticmethod(lambda: True)
 
@@ -60,6 +78,11 @@ class Gram(ABC):
     def float32_error(self, rows: Ints, columns: Ints, coefficients: Floats) -> Floats:
         """How far each sum of `times` in float32 can be from the true one."""
         return np.full(len(rows), np.inf)
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether `stored` has just this matrix at hand."""
+        return self.kept.matrix is not None and len(self.kept.matrix) == len(self.rows)
 
     def stored(self) -> "StoredGram | None":
         """The same matrix, computed once in float64, if that is worth its memory and fits."""
@@ -108,7 +131,7 @@ class StoredGram(Gram):
     def __init__(self, values: Floats, own_columns: Ints) -> None:
         self._values = np.require(values, float, ["C", "W"])
         self._own_columns = own_columns.astype(np.int64)
-        self.rows = np.arange(len(own_columns))
+        self.rows, self.kept = np.arange(len(own_columns)), Kept()
         self.diagonal = self._values[self.rows, own_columns]
         self.rounding = float(np.abs(self.diagonal).mean())
 

@@ -50,7 +50,9 @@ class _Decomposition:
         Looking only at the end would mean doing the slow last digits twice.
         """
         state, count = self.state, len(self.state.everything)
-        if state.at.beta.any():
+        if state.gram.is_kept:
+            state.store_kernel()
+        elif state.at.beta.any():
             self._store_if_crowded(len(state.at.scores))
         elif count < tuning.SAMPLE_GROWTH * tuning.FIRST_SAMPLE:
             state.store_kernel()
