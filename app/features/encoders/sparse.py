@@ -136,8 +136,11 @@ class SparseFeatures(BaseModel):
             )
         warn_of_unknown(extra, intake.notes)
         order = np.array(sorted(positions), dtype=np.int32)
-        packed = csr_array(read([positions[j] for j in order.tolist()]))
+        matrix = read([positions[j] for j in order.tolist()])
         shape = n_rows, int(order.max(initial=0)) + 1
+        if self.is_identity and len(order) == shape[1] == self.width:
+            return matrix
+        packed = csr_array(matrix)
         return self._chosen(
             csr_array((packed.data, order[packed.indices], packed.indptr), shape), intake.notes
         )
