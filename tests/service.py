@@ -30,12 +30,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=90, pause=0.05):
     """The first true value of `condition()`. The deadline only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
@@ -144,7 +144,7 @@ class Deployment:
             assert process.poll() is None, self.log.read_text()
             return self.live_workers() >= workers
 
-        until(ready, 180)
+        until(ready, 180, pause=0.25)  # each answer takes CPU from a worker that is starting
         return process
 
     def logged(self):
