@@ -10,7 +10,7 @@ from app.tables.formats.grid import Grid
 from app.tables.formats.source import Source
 from app.tables.formats.unpacking import unpacked
 from app.tables.guessing import dialect
-from app.tables.guessing.layout import frame_in
+from app.tables.guessing.framing import frame_in
 from app.tables.guessing.types import typed
 from app.tables.limits import Limits
 from app.tables.options import ReadOptions

@@ -1,4 +1,4 @@
-"""How a file is written: its format, encoding, delimiter, quotes and decimal mark."""
+"""How a file is written: its format, encoding, delimiter and quotes."""
 
 import re
 from collections import Counter

@@ -2,22 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, pairwise, zip_longest
+from itertools import pairwise
 
-import numpy as np
-import polars as pl
-
-from app.tables.cells import Cells, ColumnType
+from app.tables.cells import ColumnType
 from app.tables.expected import Expected
-from app.tables.formats.grid import SAMPLE_CELLS, Block, ColumnReader, Grid, Record
+from app.tables.formats.grid import Grid, Record
 from app.tables.formats.source import Source, no_rows
 from app.tables.guessing.dialect import usual_width, warn_of_titles
-from app.tables.guessing.remarks import DataRows, is_answerable, is_quantity, ragged
-from app.tables.names import kept_names, listing, match_names, position_of, show, unnamed
-from app.tables.notation import decimal_shown, has_two_readings, is_number, to_number
-from app.tables.table import Frame
+from app.tables.guessing.remarks import is_answerable, is_quantity, ragged
+from app.tables.names import listing, match_names, position_of, show, unnamed
+from app.tables.notation import is_number
 
 _MOST_DESCRIPTIONS = 3  # rows between the header and the data
 # What Orange writes under the header: each column's type, and then its role.
@@ -25,7 +20,7 @@ _DESCRIPTIONS = re.compile(r"[cdstmiw]?|continuous|discrete|string|time|class|me
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     names: list[str]
     header: list[str] | None  # as written
     first_line: int  # of the data, or of empty rows before it
@@ -33,36 +28,7 @@ class _Layout:
     row_names: bool = False
 
 
-def frame_in(grid: Grid, source: Source) -> Frame:
-    layout = _find_layout(grid, source)
-    names, width = layout.names, len(layout.names)
-    types = _model_types(names, layout.header is not None, source)
-    declared = {name for name, kind in source.options.declared_types.items() if kind != "number"}
-    numeric = [
-        kind == "number" if source.expected else name not in declared
-        for name, kind in zip(names, types, strict=True)
-    ]
-    _choose_decimal(grid, layout, numeric, source)
-    known = source.expected.known_as(names, layout.header is not None) if source.expected else names
-    keep = kept_names(source.keep, known)
-    kept = {*match_names(keep, known).values(), *match_names(keep, names).values()}
-    verbatim = [
-        j
-        for j in range(width)
-        if types[j] not in (None, "number") or {names[j], known[j]} & (declared | kept)
-    ]
-    rows = DataRows(layout.header, types, layout.first_place, source)
-    reader = ColumnReader(names, verbatim, source.notation, source.notes)
-    most = min(grid.most_rows(width), source.limits.rows)
-    cells = reader.read(
-        lambda: rows.of(_pointed(grid.blocks(layout.first_line, width), source)), most
-    )
-    cells = _without_margins(cells, layout, source)
-    places = np.concatenate([np.arange(0), *rows.places]) if rows.end > reader.n_rows else None
-    return source.frame(reader.n_rows, cells, places, n_sent=rows.end)
-
-
-def _model_types(names: list[str], named: bool, source: Source) -> list[ColumnType | None]:
+def model_types(names: list[str], named: bool, source: Source) -> list[ColumnType | None]:
     """What the model reads in each column."""
     if (expected := source.expected) is None:
         return [None] * len(names)
@@ -71,7 +37,7 @@ def _model_types(names: list[str], named: bool, source: Source) -> list[ColumnTy
     return [None if name == expected.target else expected.types.get(name, usual) for name in known]
 
 
-def _find_layout(grid: Grid, source: Source) -> _Layout:
+def find_layout(grid: Grid, source: Source) -> Layout:
     records, options = grid.sample, source.options
     if not records:
         raise no_rows()
@@ -94,8 +60,8 @@ def _find_layout(grid: Grid, source: Source) -> _Layout:
     source.found |= {"header": header, "skip_rows": skipped}
     if not header:
         start = first.line if titles else (options.skip_rows or 0) + 1
-        return _Layout([unnamed(j) for j in range(width)], None, start)
-    start, types = first.end, _model_types(first.cells, True, source)
+        return Layout([unnamed(j) for j in range(width)], None, start)
+    start, types = first.end, model_types(first.cells, True, source)
     for _ in range(0 if options.keep_rows else _MOST_DESCRIPTIONS):
         if not body or not _describes(body[0], body[1:], start > first.end, source):
             break
@@ -112,7 +78,7 @@ def _find_layout(grid: Grid, source: Source) -> _Layout:
         raise no_rows()
     row_names = _has_row_names(first, body, source)
     given = ["", *first.cells] if row_names else _header_cells(first, body, width)
-    return _Layout(_distinct_names(given, source), given, start, start - first.end, row_names)
+    return Layout(_distinct_names(given, source), given, start, start - first.end, row_names)
 
 
 def _count_titles(records: list[Record], width: int, source: Source) -> int:
@@ -280,109 +246,3 @@ def _distinct_names(given: list[str], source: Source) -> list[str]:
             )
         names[name] = None
     return list(names)
-
-
-def _choose_decimal(grid: Grid, layout: _Layout, numeric: list[bool], source: Source) -> None:
-    """The columns that may be `numeric` decide. Where commas also part the cells, they alone do,
-    since a "1,2" in any other is likelier a list."""
-    delimiter = source.found.get("delimiter")
-    rows = [row.cells for row in grid.sample if row.line >= layout.first_line]
-    columns = [*compress(zip_longest(*rows, fillvalue=""), numeric)]
-    cells, numbers = [*chain(*rows)], [*chain(*columns)]
-    if delimiter is None:  # a sheet's numbers reach us with a point, whatever it displays
-        typed = source.options.decimal or decimal_shown(cell for cell in cells if "," in cell)
-        source.found |= {"decimal": ".", "typed_commas": typed == ","}
-        return
-    decimal, doubtful = source.options.decimal or decimal_shown(numbers), None
-    if decimal is None and delimiter != "," and not (decimal := decimal_shown(cells)):
-        cells += _cells_with_commas(grid.blocks(layout.first_line, len(layout.names)))
-        decimal = decimal_shown(cells)
-    if decimal == delimiter == "," and not source.options.decimal:
-        doubtful = next(filter(None, map(_unsettled, columns)), None)
-    elif decimal is None:
-        doubtful = next(filter(has_two_readings, numbers if delimiter == "," else cells), None)
-        trained = source.expected.notation.decimal if source.expected and delimiter != "," else None
-        european = delimiter == ";" and doubtful is not None and "," in doubtful
-        decimal = trained or ("," if european else ".")
-        # A point is also what a training file gets that shows no mark at all.
-        amount = doubtful and "." in doubtful and not re.fullmatch(r"[-+0-9.]+|.*%", doubtful)
-        is_disputed = decimal_shown(cells) == ","
-        if trained == "," or not (delimiter == ";" or amount or is_disputed):
-            doubtful = None
-    if doubtful:
-        source.notes.add(
-            "decimal-guessed",
-            f"{show(doubtful)} was read with '{decimal}' as its decimal mark. "
-            "If that separates thousands, set `decimal` to the other mark.",
-        )
-    source.found["decimal"] = decimal
-
-
-def _unsettled(column: Sequence[str]) -> str | None:
-    """A cell such as 1,200, if its column has more of those than of ones such as 1,25."""
-    doubtful = [*filter(has_two_readings, column)]
-    telling = sum(decimal_shown([cell]) == "," for cell in column)
-    return doubtful[0] if len(doubtful) > telling else None
-
-
-def _cells_with_commas(blocks: Iterator[Block]) -> list[str]:
-    """The first that may have a decimal comma."""
-    for block in blocks:
-        cells = pl.concat(block.rows.get_columns())
-        if found := cells.filter(cells.str.contains(",[0-9]")).head(SAMPLE_CELLS).to_list():
-            return found
-    return []
-
-
-def _pointed(blocks: Iterator[Block], source: Source) -> Iterator[Block]:
-    """Respell a sheet's numbers that were typed as text with a decimal comma, like its real
-    ones."""
-
-    def respelled(text: str) -> str:
-        number = to_number(text, ",") if "," in text else np.nan
-        return text if np.isnan(number) else repr(number)
-
-    for block in blocks:
-        columns = []
-        for text in block.rows if source.found.get("typed_commas") else ():
-            if len(doubtful := text.filter(text.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"))):
-                source.notes.add(
-                    "decimal-guessed",
-                    f"The sheet has decimal commas, yet {show(doubtful[0])} was read with a "
-                    "decimal point. If that separates thousands, store the cells as numbers "
-                    "instead of text.",
-                )
-            else:
-                columns.append(pl.Series(text.name, map(respelled, text), pl.String))
-        yield block._replace(rows=block.rows.with_columns(columns)) if columns else block
-
-
-def _without_margins(cells: dict[str, Cells], layout: _Layout, source: Source) -> dict[str, Cells]:
-    """Leave out columns with no name and no value, such as a delimiter at each line's end makes."""
-    names, first = layout.names, layout.names[0]
-    if layout.header is None:
-        # Here a column is known by its place, and rows to predict may all lack a value.
-        fits = source.expected is not None and source.expected.layouts(len(names))
-        blank = [] if fits else names[-1:]
-    else:
-        blank = [name for name, given in zip(names, layout.header, strict=True) if not given]
-    empty = [name for name in blank if not cells[name].marks and cells[name].gaps().all()]
-    if empty:
-        source.notes.add("empty-column", f"Left out, with no name and no values: {listing(empty)}.")
-    if layout.row_names:
-        source.notes.add(
-            "index-skipped", "The rows' names, which the header has no cell for, were left out."
-        )
-        empty.append(first)
-    elif (
-        layout.header
-        and layout.header[0] in ("", "Unnamed: 0")
-        and first not in empty
-        and not source.expected
-    ):
-        source.notes.add(
-            "index-column",
-            f"The first column, {show(first)}, had no name, like the index that pandas and R save. "
-            "If it is that, leave it out of training with `drop`.",
-        )
-    return {name: column for name, column in cells.items() if name not in empty}
