@@ -1,4 +1,4 @@
-"""What the service tells a user: refusals and warnings. Neither knows about HTTP."""
+"""What the service tells a user: refusals, warnings and choices. None knows about HTTP."""
 
 from typing import Any
 
@@ -12,6 +12,17 @@ class Notice(BaseModel):
 
     code: str = Field(description="A stable slug for programs.")
     detail: str = Field(description="What happened, where, and what to do about it.")
+
+
+class Choice(BaseModel):
+    """Something that the request left open, and how it was settled."""
+
+    model_config = ConfigDict(frozen=True)
+
+    subject: str = Field(description="A column's name, or a field of the job such as `task`.")
+    choice: str
+    reason: str
+    override: str = Field(description="What to send to have it otherwise.")
 
 
 class Refusal(Exception):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 import solver
 from app.config import Config
-from app.errors import InvalidInput, Notice, notices
+from app.errors import Choice, InvalidInput, Notice, notices
 from app.features import Selection
 from app.features.suspects import looks_continuous, suspect_columns
 from app.jobs import racing, search
@@ -39,6 +39,7 @@ class Plan(BaseModel):
 
     axes: list[search.Axis] = []
     defaults: dict[str, Any] = {}  # of `params`, where the data calls for others than the usual
+    choices: list[Choice] = []
     rows: int = 0  # that the served model learns from
     race_rows: int | None = None  # the first sample of a search that races
     cells: bool = False

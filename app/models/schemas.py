@@ -4,7 +4,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.datasets.schemas import DatasetRecord
-from app.errors import Notice
+from app.errors import Choice, Notice
 from app.features.encoders.base import Transform
 from app.models.params import Params
 from app.quality.schemas import Threshold, Validation
@@ -103,6 +103,7 @@ class ModelFacts(BaseModel):
     libsvm: LibsvmOrigin | None = None
     origin: Origin | None = Field(default=None, description="Null if from LIBSVM or release 0.1.")
     tags: Tags = {}
+    choices: list[Choice] = Field(default=[], description="What the request left open.")
     warnings: list[Notice] = []
 
 

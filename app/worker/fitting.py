@@ -131,6 +131,7 @@ def fit(job: Assignment) -> Fitted:
         validation=judge.validation() if judge else None,
         origin=job.origin,
         tags=request.tags,
+        choices=order.plan.choices,
         warnings=warnings,
     )
     evidence = Evidence(rows, result.boundaries, result.support)
