@@ -26,6 +26,7 @@ from app.features.targets import ANOMALOUS
 from app.models.schemas import ModelFacts
 from app.quality.metrics import Focus
 from app.quality.outcomes import Outcomes
+from app.quality.seen import Seen
 from app.schemas import Label
 from app.tables import Table, load_table, write_table
 from solver import Model
@@ -71,6 +72,7 @@ class Artifact:
     evidence: Evidence | None
     held_out: HeldOut | None = None
     profile: Profile | None = None
+    seen: Seen | None = None
 
     @property
     def focus(self) -> Focus:
@@ -123,6 +125,8 @@ def to_bytes(artifact: Artifact) -> bytes:
         tensors |= {f"held_out.{name}": array for name, array in held_out.outcomes.arrays().items()}
     if profile := artifact.profile:
         tensors |= {f"profile.{name}": array for name, array in profile.arrays().items()}
+    if artifact.seen:
+        tensors |= {f"seen.{name}": array for name, array in artifact.seen.arrays().items()}
     body = save(tensors)
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
 
@@ -213,7 +217,8 @@ def _assemble(tensors: Arrays) -> Artifact:
         most = max(held_out.outcomes.truth.max() + 1, classes) if classes else 0
         require(most <= len(labels), "the held-out labels")
     profile = Profile.from_arrays(manifest.recipe, stored) if stored else None
-    return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out, profile)
+    seen = Seen.from_arrays(stored) if (stored := _under("seen.", tensors)) else None
+    return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out, profile, seen)
 
 
 @np.errstate(all="ignore")

@@ -1,11 +1,35 @@
 """Whether rows that are to be scored are ones that a model was trained on."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy import sparse
 
+from app.features import Recipe
+from app.tables import Table
 from solver.arrays import Flags, Floats, Ints, Rows
+from solver.storage import Arrays
 
 _FEWEST = 3  # rows in common that mean anything
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A fingerprint of each row that a model learned from."""
+
+    fingerprints: Floats
+
+    @classmethod
+    def of(cls, recipe: Recipe, table: Table, rows: Ints) -> Self:
+        return cls(_fingerprints(recipe.apply(table, rows)[0], recipe.width))
+
+    def arrays(self) -> Arrays:
+        return vars(self)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(**arrays)
 
 
 def seen_share(X: Rows, rows: Ints, known: Rows, known_rows: Ints) -> float:

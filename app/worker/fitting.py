@@ -23,6 +23,7 @@ from app.models.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
 from app.quality import thresholds
 from app.quality.outcomes import NO_FOLD
 from app.quality.schemas import Threshold
+from app.quality.seen import Seen
 from app.worker import cells, scoring
 from app.worker.assignment import Assignment, Trained
 from app.worker.judging import Judge, never_predicted
@@ -138,7 +139,8 @@ def fit(job: Assignment) -> Fitted:
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
     learned = selection.rows[learned_from(selection, job.splits.trained(NO_FOLD))]
     profile = Profile.of(Sample.of(recipe, job.table, learned), model)
-    artifact = Artifact(facts, recipe, model, vectors, evidence, held_out, profile)
+    seen = Seen.of(recipe, job.table, learned)
+    artifact = Artifact(facts, recipe, model, vectors, evidence, held_out, profile, seen)
     content = to_bytes(artifact)
     if facts.cells and (size := len(content) + model.pack()) > job.config.model_cache_bytes:
         detail = (
