@@ -1,0 +1,209 @@
+"""A 64-bit hash of each row's values, and whether another row could have them by chance.
+
+Only the columns that a model uses count, as read and before any transform. Numbers are rounded to
+float32 and dates to seconds, so the file's format does not matter. The rest is integer arithmetic.
+Models store these hashes, so they must never change.
+"""
+
+import hashlib
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from app.admission import stop_if_gone
+from app.errors import InvalidInput, Notes
+from app.features import Recipe
+from app.features.encoders import Encoder
+from app.features.encoders.base import Intake
+from app.features.encoders.date import Date
+from app.features.encoders.number import Number
+from app.features.locating import locate, locate_target
+from app.features.targets import labels_of
+from app.tables import Cells, Table, Value
+from solver.arrays import Flags, Floats, Ints
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_BAND = 1 << 20  # values hashed at once
+_BUCKET_BITS = 22  # values are counted by the top bits of their hashes
+_RARE = 0.01  # a row is rare if chance would give its table fewer others like it than this
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprints:
+    """`common` marks the rows that chance could repeat. Equal rows that are rare are copies."""
+
+    hashes: Hashes
+    common: Flags
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        table: Table,
+        rows: Ints,
+        target: str | None = None,
+        labels: Mapping[str, Value] | None = None,
+    ) -> tuple[Self, Self]:
+        """Of the rows' inputs, and of their inputs and target together."""
+        hashes = np.concatenate([band.hashes() for band in _bands(recipe, table, rows)])
+        targets = _targets(recipe, table, rows, target, labels or {})
+        ordered, expected = np.sort(hashes), np.zeros(len(rows))
+        if (ordered[1:] == ordered[:-1]).any():
+            expected = _expected(lambda: _bands(recipe, table, rows), _counts(hashes))
+        with_target = expected * (_counts(targets) - 1) / len(rows) if expected.any() else expected
+        wholes = _mixed(hashes + _mixed(targets))
+        return cls(hashes, expected >= _RARE), cls(wholes, with_target >= _RARE)
+
+    def copies(self) -> Flags:
+        """The rows that repeat an earlier one, and not by chance."""
+        _, kinds, counts = np.unique(self.hashes, return_inverse=True, return_counts=True)
+        # Chance does not make every count a multiple of one number. Stacking a table does.
+        times = int(np.gcd.reduce(counts))
+        times = times if len(counts) * np.log10(times) >= 3 else 1
+        return np.asarray(occurrence(kinds) >= np.where(self.common, counts[kinds] // times, 1))
+
+
+def occurrence(kinds: Ints) -> Ints:
+    """How many earlier rows are of each row's kind."""
+    order, found = np.argsort(kinds, kind="stable"), np.empty(len(kinds), np.int64)
+    found[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Band:
+    """Row i has the `values` from `starts[i]` to `starts[i + 1]`, in the columns `places`.
+
+    `recurs` marks values that are expected to come again, as categories are.
+    """
+
+    values: Hashes
+    places: Ints
+    starts: Ints
+    recurs: Flags
+
+    def cells(self) -> Hashes:
+        return _mixed(self.values ^ (self.places.astype(np.uint64) + np.uint64(1)) << np.uint64(32))
+
+    def buckets(self) -> Ints:
+        return (self.cells() >> np.uint64(64 - _BUCKET_BITS)).astype(np.int64)
+
+    def sums(self, terms: NDArray[Any]) -> NDArray[Any]:
+        return np.diff(np.append(np.zeros(1, terms.dtype), terms.cumsum())[self.starts])
+
+    def hashes(self) -> Hashes:
+        """A zero adds nothing, so a sparse row has the hash of its dense form."""
+        return _mixed(self.sums(self.cells() * (self.values != 0)))
+
+
+def _expected(bands: Callable[[], Iterator[_Band]], equals: Ints) -> Floats:
+    """How many others like each row the table would have, were its columns independent.
+
+    A row's `equals` are no evidence that its numbers or texts are frequent: they may be copies.
+    """
+    counts, found, top = np.zeros(1 << _BUCKET_BITS, np.int64), [], 0
+    for band in bands():
+        np.add.at(counts, band.buckets(), 1)
+    for band in bands():
+        sizes = np.diff(band.starts)
+        own = np.where(band.recurs, 1, np.repeat(equals[top : top + len(sizes)], sizes))
+        shares = np.maximum(counts[band.buckets()] - own, 1e-9) / len(equals)
+        found.append(len(equals) * np.exp(band.sums(np.log(shares))))
+        top += len(sizes)
+    return np.concatenate(found)
+
+
+def _bands(recipe: Recipe, table: Table, rows: Ints) -> Iterator[_Band]:
+    is_matrix = recipe.sparse is not None or table.sparse is not None
+    widths = [column.width if column.type == "vector" else 1 for column in recipe.inputs]
+    width = sum(widths) or recipe.width
+    if table.sparse is not None:
+        width = table.sparse.nnz // table.n_rows
+    height = max(256, _BAND // max(1, width))
+    names = {} if is_matrix else locate(table, recipe.expected, (), Notes())
+    for top in range(0, len(rows), height):
+        stop_if_gone()
+        part = rows[top : top + height]
+        if is_matrix:
+            X = sparse.csr_array(recipe.apply(table, part)[0][:, : recipe.width])
+            yield _Band(_bits(X.data), X.indices, X.indptr, np.full(X.nnz, recipe.width == 1))
+            continue
+        intake = recipe.read(table, part[:1])[1]  # for the notation that it settles on
+        intake.rows = part
+        values = np.column_stack(
+            [_values(c, table.cells[names[c.name]].take(part), intake) for c in recipe.inputs]
+        )
+        recurs = [c.type == "category" or (width == 1 and c.type != "text") for c in recipe.inputs]
+        yield _Band(
+            values.ravel(),
+            np.tile(np.arange(width), len(part)),
+            np.arange(len(part) + 1) * width,
+            np.tile(np.repeat(recurs, widths), len(part)),
+        )
+
+
+def _values(column: Encoder, cells: Cells, intake: Intake) -> Hashes:
+    if isinstance(column, Number):
+        plain = Number(name=column.name, fill=column.fill, binary=column.binary)
+        return _bits(plain.encode(cells, intake))
+    if isinstance(column, Date):
+        dated = Date(name=column.name, fill=column.fill, date_order=column.date_order)
+        seconds = np.rint(dated.encode(cells, intake).ravel() * 86_400)
+        return _mixed(seconds.astype(np.int64).view(np.uint64))
+    if column.type == "text":
+        return _spelled(cells)
+    block = column.encode(cells, intake)  # a vector's numbers, or a category's place
+    return _bits(block) if column.type == "vector" else block.astype(np.int64).view(np.uint64)
+
+
+def _targets(
+    recipe: Recipe, table: Table, rows: Ints, name: str | None, labels: Mapping[str, Value]
+) -> Hashes:
+    """All 0 for a model, or a table, that has none."""
+    try:
+        name = recipe.target and locate_target(table, recipe.expected, name)
+        cells = labels_of(table, name, {**recipe.labels, **labels}) if name else None
+    except InvalidInput:
+        cells = None
+    if cells is None:
+        return np.zeros(len(rows), np.uint64)
+    return _bits(cells.as_numbers()[rows]) if cells.codes is None else _spelled(cells.take(rows))
+
+
+def _spelled(cells: Cells) -> Hashes:
+    codes, levels = cells.coded()
+    return np.array([*map(_word, levels), 0], np.uint64)[codes]
+
+
+def _word(value: Value) -> int:
+    """1, "1.0" and true are one value. Case and spacing do not count."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    try:
+        return int(_bits(np.array([float({"true": "1", "false": "0"}.get(text, text))]))[0])
+    except ValueError:
+        digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+        return int.from_bytes(digest, "little")
+
+
+@np.errstate(over="ignore")
+def _bits(numbers: Floats) -> Hashes:
+    rounded = numbers.astype(np.float32) + np.float32(0)  # -0 becomes 0
+    return rounded.view(np.uint32).astype(np.uint64)
+
+
+def _mixed(x: Hashes) -> Hashes:
+    """SplitMix64's finaliser: one to one, and each bit sways all the others."""
+    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return x ^ x >> np.uint64(31)
+
+
+def _counts(hashes: Hashes) -> Ints:
+    _, kinds, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    return counts[kinds]
