@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from app.errors import InvalidInput
 from app.features import Selection
 from app.jobs.schemas import JobRequest, Scoring
+from app.quality.copies import originals
 from app.quality.outcomes import NO_FOLD
 from app.quality.uncertainty import FEWEST_BLOCKS
 from app.tables import Table, Value
@@ -30,13 +33,25 @@ class Splits:
     """Every array, and every place that is returned, is aligned to the selection's rows.
 
     `folds` holds each row's fold. The holdout counts as the fold `NO_FOLD`.
-    `learned` are the rows of the served model.
+    `learned` are the rows of the served model. `copies` holds the place of each row's original.
+    Groups that share a copy are one, and copies have one time. With no time, a row has -inf.
     """
 
     folds: Ints
     learned: Flags
     groups: Ints | None = None
     times: Floats | None = None
+    copies: Ints | None = None
+
+    @property
+    def n_copies(self) -> int:
+        """The rows that are held together with an earlier copy."""
+        return 0 if self.copies is None else int((self.copies != np.arange(len(self.copies))).sum())
+
+    @property
+    def together(self) -> Ints | None:
+        """Numbers that are equal for rows that no split may part."""
+        return self.copies if self.groups is None else self.groups
 
     def scored(self, fold: int) -> Ints:
         return np.flatnonzero(self.folds == fold)
@@ -53,26 +68,29 @@ class Splits:
         if self.groups is not None:
             return self.groups[places]
         if self.times is None:
-            return places
+            return places if self.copies is None else self.copies[places]
         order = np.searchsorted(np.sort(self.times[places]), self.times[places])
-        return order * FEWEST_BLOCKS // len(places) if order.any() else places
+        if order.any():
+            return order * FEWEST_BLOCKS // len(places)
+        return places if self.copies is None else self.copies[places]
 
 
 def split(table: Table, selection: Selection, request: JobRequest) -> Splits:
     rows, asked = selection.rows, request.scoring
-    folds = np.zeros(len(rows), np.int64)
+    copies = originals(table, selection) if asked or request.params.probability else None
+    folds, learned = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
     if asked is None:
-        return Splits(folds, np.ones(len(rows), bool))
-    groups = None if asked.group is None else _groups(table, asked.group)[rows]
-    times = None if asked.time is None else _times(table, asked.time, rows)
+        return Splits(folds, learned, copies=copies)
+    groups = None if asked.group is None else _joined(_groups(table, asked.group)[rows], copies)
+    times = None if asked.time is None else _earliest(_times(table, asked.time, rows), copies)
     strata = selection.y if selection.n_classes else None
     starts, lasting = times, np.zeros(len(rows), bool)
     if times is not None and groups is not None:
         starts, lasting = _group_starts(times, groups)
-    random, learned = np.random.default_rng([asked.seed, 2]), np.ones(len(rows), bool)
+    random = np.random.default_rng([asked.seed, 2])
 
     if isinstance(asked.holdout, float):
-        units = np.arange(len(rows)) if groups is None else groups
+        units = next(each for each in (groups, copies, np.arange(len(rows))) if each is not None)
         held = (
             _latest(starts, asked.holdout) if starts is not None else _drawn(units, strata, asked)
         )
@@ -91,17 +109,44 @@ def split(table: Table, selection: Selection, request: JobRequest) -> Splits:
         rest = np.flatnonzero(learned)
         strata = None if strata is None else strata[rest]
         if starts is not None:
-            folds[rest] = _periods(starts[rest], asked)
+            folds[rest], dated = _UNSCORED, rest[np.isfinite(starts[rest])]
+            folds[dated] = _periods(starts[dated], asked)
             if groups is not None:
                 _keep_one_fold_each(folds, groups, lasting, random)
                 _refuse_empty(folds, asked)
         elif groups is not None:
             _refuse_too_few(np.unique(groups[rest]).size, "group", asked.folds, asked)
             folds[rest] = assign_groups(groups[rest], strata, asked.folds, asked.seed)
+        elif copies is not None:
+            _refuse_too_few(np.unique(copies[rest]).size, "distinct row", asked.folds, asked)
+            folds[rest] = dealt(copies[rest], strata, asked.folds, asked.seed)
         else:
             _refuse_too_few(len(rest), "row", asked.folds, asked)
             folds[rest] = assign_folds(len(rest), strata, asked.folds, asked.seed)
-    return Splits(folds, learned, groups, times)
+    return Splits(folds, learned, groups, times, copies)
+
+
+def dealt(units: Ints, strata: NDArray[Any] | None, folds: int, seed: int) -> Ints:
+    """Each row's fold, where the units of each stratum are dealt out whole, whatever their size."""
+    distinct, unit = np.unique(units, return_inverse=True)
+    return assign_folds(len(distinct), group_strata(unit, strata), folds, seed)[unit]
+
+
+def _joined(groups: Ints, copies: Ints | None) -> Ints:
+    if copies is None:
+        return groups
+    links = sparse.coo_array(
+        (np.ones(len(groups), bool), (groups, groups[copies])), (groups.max() + 1,) * 2
+    )
+    return np.asarray(connected_components(links, directed=False)[1][groups], np.int64)
+
+
+def _earliest(times: Floats, copies: Ints | None) -> Floats:
+    """A row with no time comes before all others, so it is learned from and never scored."""
+    if copies is not None:
+        np.fmin.at(times, copies, times.copy())
+        times = times[copies]
+    return np.where(np.isnan(times), -np.inf, times)
 
 
 def _apart_from(scored: Flags, groups: Ints | None, times: Floats | None) -> Flags:
@@ -117,12 +162,13 @@ def _group_starts(times: Floats, groups: Ints) -> tuple[Floats, Flags]:
     comes back, would take rows of every period there, so each of its rows keeps its own time.
     """
     firsts, lasts = np.full(groups.max() + 1, np.inf), np.full(groups.max() + 1, -np.inf)
-    np.minimum.at(firsts, groups, times)
+    dated = np.isfinite(times)
+    np.minimum.at(firsts, groups[dated], times[dated])
     np.maximum.at(lasts, groups, times)
     ordered = np.sort(times)
     within = ordered.searchsorted(lasts, "right") - ordered.searchsorted(firsts, "right")
-    lasting = (within - np.bincount(groups) > _LASTING * len(times))[groups]
-    return np.where(lasting, times, firsts[groups]), lasting
+    lasting = (within - np.bincount(groups, dated) > _LASTING * len(times))[groups]
+    return np.where(lasting | ~dated, times, firsts[groups]), lasting
 
 
 def _keep_one_fold_each(
@@ -175,10 +221,8 @@ def _times(table: Table, name: str, rows: Ints) -> Floats:
             "not known. Write dates like 2024-01-31, or number the periods."
         )
     times = cells.as_numbers()[rows]
-    for row in rows[np.isnan(times)][:1]:
-        raise refusal(
-            f"validation.time: row {row} has no {show(name)}. Fill it, or remove the row."
-        )
+    if np.isnan(times).all():
+        raise refusal(f"validation.time: no row has a {show(name)}. Name another column.")
     return times
 
 
@@ -205,9 +249,9 @@ def _drawn(units: Ints, strata: NDArray[Any] | None, asked: Scoring) -> Flags:
 
 def _latest(times: Floats, share: float) -> Flags:
     """The last moments whose rows come nearest to the share."""
-    moments, sizes = np.unique(times, return_counts=True)
-    later = len(times) - sizes.cumsum()[:-1]
-    last = np.abs(later - share * len(times)).argmin() if len(later) else 0
+    moments, sizes = np.unique(times[np.isfinite(times)], return_counts=True)
+    later = sizes.sum() - sizes.cumsum()[:-1]
+    last = np.abs(later - share * sizes.sum()).argmin() if len(later) else 0
     return np.asarray(times > moments[last])
 
 

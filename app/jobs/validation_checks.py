@@ -184,7 +184,7 @@ def _check_trained(y: Ints, fold: int, selection: Selection, asked: Scoring) -> 
     elif asked.time:
         fault = f"no row before fold {fold} has class {absent}. Ask for fewer folds, or add rows."
     else:
-        unit = "groups" if asked.group else "rows"
+        unit = "groups" if asked.group else "distinct rows"
         fault = (
             f"two classes must each have at least 2 {unit}, and {absent} has not. Add {unit}, or "
             "train without `validation` and `search`."

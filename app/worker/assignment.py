@@ -114,7 +114,7 @@ class Assignment:
 
     def inputs(self, places: Ints) -> Inputs:
         return prepare(
-            self.table, self.selection, self.order.request.params, places, self.splits.groups
+            self.table, self.selection, self.order.request.params, places, self.splits.together
         )
 
     def learned(self, fold: int) -> tuple[NDArray[Any], Floats]:

@@ -87,7 +87,7 @@ def _cell(job: Assignment, cut: _Cut, places: Ints, own: np.ndarray) -> Cell:
         cut.recipe.apply(job.table, rows)[0],
         y if y is None or cut.present is None else np.searchsorted(cut.present, y),
         None if selection.weights is None else selection.weights[places],
-        groups=None if job.splits.groups is None else job.splits.groups[places],
+        groups=None if job.splits.together is None else job.splits.together[places],
     )
     return Cell(data, rows, own)
 
