@@ -78,6 +78,7 @@ def create_app(config: Config, database: sa.Engine, loops: Loops | None = None) 
         operations.routes,
         models.removals,
         datasets.removals,
+        jobs.removals,
     ):
         api.include_router(routes)
     add_console(api)

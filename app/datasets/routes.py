@@ -110,7 +110,7 @@ def delete_dataset(reference: DatasetId, database: Database) -> None:
     """Delete a dataset
 
     A name means the newest of that name, and no other. Its models keep working, and jobs that are
-    already queued still run.
+    already queued still run. The messages of its jobs, which may quote it, are cleared.
     """
     with database.begin() as connection:
         service.delete(connection, reference)

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from app.datasets.redaction import redact
 from app.db import blobs
 from app.db.tables import dataset_uses as uses
 from app.db.tables import datasets, jobs
@@ -29,10 +30,23 @@ def trained_on(connection: sa.Connection, model_id: str) -> list[str]:
 
 
 def purge(connection: sa.Connection) -> None:
-    """Drop deleted datasets that no job waits for, and inline ones with no job or model left."""
+    """Drop the datasets that no job waits for, if they are deleted, or inline with no model.
+
+    Their jobs' messages go too. Those of a batch or a failed job with inline rows stay, since they
+    are the only account of what went wrong.
+    """
     connection.execute(uses.delete().where(uses.c.job_id.is_(None), uses.c.model_id.is_(None)))
     used = sa.exists().where(uses.c.dataset_id == datasets.c.id)
     awaited = used.where(jobs.c.id == uses.c.job_id, jobs.c.finished_at.is_(None))
-    deleted = (datasets.c.state == "deleted") & ~awaited
-    forgotten = (datasets.c.state == "inline") & ~used
-    blobs.delete(connection, sa.select(datasets.c.id).where(deleted | forgotten))
+    spent = (datasets.c.state == "inline") & ~awaited & ~used.where(uses.c.model_id.is_not(None))
+    # Marking waits for the lock of a job that is taking hold of one, which is then seen below.
+    marking = datasets.update().where(spent).values(state="deleted").returning(datasets.c.id)
+    inline = set(connection.scalars(marking))
+    gone = sa.select(datasets.c.id).where(datasets.c.state == "deleted", ~awaited)
+    for dataset_id in connection.scalars(gone.order_by(datasets.c.id)).all():
+        its_jobs = jobs.c.id.in_(sa.select(uses.c.job_id).filter_by(dataset_id=dataset_id))
+        if dataset_id in inline:
+            redact(connection, its_jobs & (jobs.c.kind == "training") & jobs.c.model.is_not(None))
+        else:
+            redact(connection, its_jobs | (jobs.c.output == dataset_id))
+        blobs.delete(connection, [dataset_id])

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 import numpy as np
 import sqlalchemy as sa
 
+from app.db import space
 from app.db.tables import blob_chunks, blobs
 from app.errors import Failure, NotFound
 
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 _CHUNK_BYTES = 4 << 20  # part of the stored format
 _LARGE_BYTES = 64 << 20
+_HELD_CHUNKS = 4  # a column's codes and its levels lie far apart
 
 
 def write(connection: sa.Connection, blob_id: str, file: BinaryIO) -> None:
@@ -54,10 +56,10 @@ def mapped(connection: sa.Connection, blob_id: str) -> memoryview:
 
 
 class Ranges:
-    """Reads parts of a blob, and holds one chunk. Only a whole blob has a checksum."""
+    """Reads parts of a blob, and holds a few chunks. Only a whole blob has a checksum."""
 
     def __init__(self, database: sa.Engine, blob_id: str) -> None:
-        self._database, self._id, self._held = database, blob_id, (-1, b"")
+        self._database, self._id, self._held = database, blob_id, dict[int, bytes]()
         with database.connect() as connection:
             self.size = int(_head(connection, blob_id).size)
 
@@ -65,10 +67,11 @@ class Ranges:
         pieces = []
         while start < min(stop, self.size):
             position, offset = divmod(start, _CHUNK_BYTES)
-            if self._held[0] != position:
+            if (chunk := self._held.pop(position, None)) is None:
                 with self._database.connect() as connection:
-                    self._held = position, _chunk(connection, self._id, position)
-            pieces.append(self._held[1][offset : offset + stop - start])
+                    chunk = _chunk(connection, self._id, position)
+            self._held = dict([*self._held.items(), (position, chunk)][-_HELD_CHUNKS:])
+            pieces.append(chunk[offset : offset + stop - start])
             start = (position + 1) * _CHUNK_BYTES
         return b"".join(pieces)
 
@@ -111,6 +114,12 @@ def _still_there(found: T | None) -> T:
     return found
 
 
-def delete(connection: sa.Connection, ids: sa.Select[str] | list[str]) -> int:
-    """The datasets or models that the blobs hold go with them."""
-    return connection.execute(blobs.delete().where(blobs.c.id.in_(ids))).rowcount
+def delete(
+    connection: sa.Connection, ids: sa.Select[str] | list[str], *, erase: bool = True
+) -> int:
+    """The datasets or models that the blobs hold go with them. Without `erase`, copies may stay in
+    SQLite's log until the next deletion."""
+    count = connection.execute(blobs.delete().where(blobs.c.id.in_(ids))).rowcount
+    if count and erase:
+        space.erase_after_commit(connection)
+    return count

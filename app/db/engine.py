@@ -10,6 +10,7 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from app.db import space
 from app.db.tables import counters
 from app.errors import Failure, Unavailable
 
@@ -63,6 +64,9 @@ def _connect_to_sqlite(url: sa.URL, **options: Any) -> sa.Engine:
         connection.isolation_level = "IMMEDIATE"
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA journal_size_limit = 67108864")
+        connection.execute("PRAGMA secure_delete = ON")
+
+    sa.event.listen(engine, "checkin", space.erase_if_asked)
 
     @sa.event.listens_for(engine, "handle_error")
     def tell_from_outages(context: Any) -> Exception | None:

@@ -9,6 +9,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from app.db import space
 from app.errors import Failure
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -48,6 +49,8 @@ def upgrade(engine: sa.Engine) -> None:
             )
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
+    if current and engine.dialect.name == "sqlite":
+        space.rewrite_if_small(engine)
 
 
 def _use_write_ahead_log(connection: sa.Connection) -> None:

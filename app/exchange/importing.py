@@ -87,7 +87,7 @@ def _check_usable(artifact: Artifact, limits: Limits) -> None:
     except orjson.JSONEncodeError as error:
         raise damaged("a label or another number is too large") from error
     try:
-        width = recipe.apply(artifact.vectors)[0].shape[1]
+        width = recipe.apply(artifact.vectors)[0].shape[1] if artifact.has_rows else recipe.width
     except InvalidInput as error:
         raise damaged("its support vectors do not have its columns") from error
     if width != model.width:

@@ -16,6 +16,11 @@ from app.web.replies import files, problems
 
 routes = router("/v1/models", "Export and import")
 
+_ROWS_HEADER = "Widemargin-Training-Rows"
+_EXPORTED = files(exporting.BINARY, exporting.TEXT, exporting.ZIP)
+_EXPORTED[200]["headers"] = {
+    _ROWS_HEADER: {"description": "How many training rows it holds.", "schema": {"type": "integer"}}
+}
 _COPIES = 4  # of a model that are in memory while it is converted
 
 _THREE_POINTS = """svm_type c_svc
@@ -38,7 +43,7 @@ NewName = Annotated[
 @routes.get(
     "/{ref}/export",
     response_class=Response,
-    responses=files(exporting.BINARY, exporting.TEXT, exporting.ZIP),
+    responses=_EXPORTED,
 )
 def export_model(model: Stored, options: Annotated[ExportOptions, Query()]) -> Response:
     """Download a model as a native, LIBSVM or ONNX file
@@ -46,10 +51,14 @@ def export_model(model: Stored, options: Annotated[ExportOptions, Query()]) -> R
     `native` is exact, and moves a model to another installation. `libsvm` is a model file, or a zip
     with its svm-scale range file if the model needs one. `onnx` has the preparation inside the
     graph. A model that the format cannot hold is refused with the reason.
+
+    The file holds only what prediction needs: no training row for a linear model, and the encoded
+    support vectors for any other kernel.
     """
     admission.reserve(_COPIES * model.bytes)
     file = exporting.export(model, options)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    headers[_ROWS_HEADER] = str(file.training_rows)
     return Response(file.content, headers=headers, media_type=file.media_type)
 
 

@@ -9,6 +9,12 @@ class ExportOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: Literal["native", "libsvm", "onnx"] = "native"
+    rows: bool = Field(
+        default=False,
+        description="Add what inspection needs, for a move between your own services: the support "
+        "vectors' rows and numbers, held-out predictions and fingerprints. "
+        "ONNX has no place for them.",
+    )
     input_type: NumberType = Field(
         default="float32",
         description="Of an ONNX graph's number inputs. It computes in float64 either way.",

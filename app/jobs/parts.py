@@ -42,7 +42,7 @@ def exists(connection: sa.Connection, job_id: str, name: str) -> bool:
 
 
 def delete(connection: sa.Connection, job_id: str, prefix: str = "") -> None:
-    blobs.delete(connection, _ids(job_id, prefix))
+    blobs.delete(connection, _ids(job_id, prefix), erase=False)  # its dataset's deletion will
 
 
 def _ids(job_id: str, prefix: str) -> sa.Select[str]:

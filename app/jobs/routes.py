@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from app import admission
 from app.db.engine import OUTAGES
-from app.jobs import batches, kernel_check, service, training
+from app.jobs import batches, kernel_check, removal, service, training
 from app.jobs.queue import Queue
 from app.jobs.schemas import (
     BatchRequest,
@@ -28,12 +28,13 @@ from app.jobs.watcher import Watcher
 from app.logs import log
 from app.models.routes import Cache, Reference
 from app.schemas import Page
-from app.web.bodies import router
+from app.web.bodies import AT_ONCE, router
 from app.web.context import Configuration, Database, Paged, part
 from app.web.leaving import until_gone
 from app.web.replies import problems
 
 routes = router("/v1", "Jobs")
+removals = router("/v1/jobs", "Removal")
 
 _LONGEST_WAIT = 3600.0
 _KEEP_ALIVE = 15.0
@@ -205,6 +206,16 @@ def cancel_job(job_id: JobId, database: Database) -> Job:
     """
     with database.begin() as connection:
         return service.cancel(connection, job_id)
+
+
+@removals.delete("/{id}", status_code=204, responses=problems(404, 409), dependencies=AT_ONCE)
+def delete_job(job_id: JobId, database: Database) -> None:
+    """Delete a job that has ended
+
+    Its model, or a batch's output, stays.
+    """
+    with database.begin() as connection:
+        removal.delete(connection, job_id)
 
 
 @routes.post("/kernels/check", responses=problems(404))

@@ -2,9 +2,9 @@
 
     magic (10 bytes) | format version (2, little-endian) | SHA-256 of the rest (32) | safetensors
 
-The tensors are the solver's arrays, the support vectors' rows as a stored table, the held-out
-predictions, the profile of the training rows, and JSON. What follows from the rest is left out.
-One reader serves versions 1 and 2.
+The tensors are the solver's arrays, the profile of the training rows, and JSON. For inspection
+there may also be the support vectors' rows as a stored table, with their numbers, the held-out
+predictions and the fingerprints. One reader serves versions 1 to 3.
 """
 
 import hashlib
@@ -23,12 +23,13 @@ from app.errors import InvalidInput
 from app.features import Recipe
 from app.features.profile import Profile
 from app.features.targets import ANOMALOUS
-from app.models.schemas import ModelFacts
+from app.models.schemas import MOST_LISTED_FEATURES, Holds, ModelFacts
 from app.quality.metrics import Focus
 from app.quality.outcomes import Outcomes
 from app.quality.seen import Seen
 from app.schemas import Label
 from app.tables import Table, load_table, write_table
+from app.tables.names import unnamed
 from solver import Model
 from solver.arrays import Ints, Rows
 from solver.cells.model import CellModel
@@ -36,7 +37,7 @@ from solver.results import POSITIONS, Boundaries, Boundary, Support
 from solver.storage import Arrays, from_parts, require, to_parts
 
 MAGIC = b"WIDEMARGIN"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FAULTS = (SafetensorError, ValueError, TypeError, IndexError, OverflowError, AttributeError)
 
@@ -60,7 +61,8 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False)
 class Artifact:
-    """`vectors` holds the model's vectors as they were uploaded, in the same order.
+    """`stored_rows` are the model's vectors as they were uploaded, in the same order. An export
+    leaves them out unless asked, and a linear model then has weights and no vectors at all.
 
     A model of the first release has no `profile`, nor has one from LIBSVM.
     """
@@ -68,11 +70,30 @@ class Artifact:
     facts: ModelFacts
     recipe: Recipe
     model: Model
-    vectors: Table
+    stored_rows: Table | None
     evidence: Evidence | None
     held_out: HeldOut | None = None
     profile: Profile | None = None
     seen: Seen | None = None
+
+    @property
+    def has_rows(self) -> bool:
+        return self.stored_rows is not None
+
+    @property
+    def vectors(self) -> Table:
+        """The stored rows, for what cannot do without them."""
+        if self.stored_rows is None:
+            raise InvalidInput(
+                "no-rows",
+                "This needs training rows, and the model was exported without them. Export the "
+                'original with `rows=true` and import that. /explain with `"by": "columns"` needs '
+                "no rows.",
+            )
+        return self.stored_rows
+
+    def with_holds(self) -> "Artifact":
+        return replace(self, facts=self.facts.model_copy(update={"holds": _holds(self)}))
 
     @property
     def focus(self) -> Focus:
@@ -85,6 +106,23 @@ class Artifact:
         return Focus(1 if self.model.classes == 2 else None)
 
 
+def _holds(artifact: Artifact) -> Holds:
+    """An encoded vector is as good as its row. A precomputed kernel's is only a place."""
+    table, recipe, model = artifact.stored_rows, artifact.recipe, artifact.model
+    count = model.vectors.shape[0]
+    if not count or (table is None and model.kernel.name == "precomputed"):
+        return Holds(rows=0, columns=[])
+    names: list[str] | None = None
+    if table is not None and table.sparse is None:
+        names = [name for name in table.cells if name != recipe.target]
+    elif table is not None:
+        if len(filled := np.unique(table.sparse.indices)) <= MOST_LISTED_FEATURES:
+            names = [*map(unnamed, filled.tolist())]
+    elif recipe.n_columns <= MOST_LISTED_FEATURES:
+        names = [column.name for column in recipe.columns]
+    return Holds(rows=count, columns=None if len(names or ()) > MOST_LISTED_FEATURES else names)
+
+
 class _Manifest(BaseModel):
     facts: ModelFacts
     recipe: Recipe
@@ -95,7 +133,7 @@ class _Manifest(BaseModel):
 
 def to_bytes(artifact: Artifact) -> bytes:
     solved = artifact.model
-    if _derives_vectors(artifact.facts, artifact.profile is not None):
+    if artifact.has_rows and artifact.profile and _derives_vectors(solved, FORMAT_VERSION):
         solved = replace(solved, vectors=sparse.csr_array(solved.vectors.shape))
     model, arrays = to_parts(solved)
     evidence, held_out = artifact.evidence, artifact.held_out
@@ -105,11 +143,11 @@ def to_bytes(artifact: Artifact) -> bytes:
         model=model,
         held_out_labels=held_out.labels if held_out else None,
     )
-    table = io.BytesIO()
-    write_table(artifact.vectors, table)
     tensors = {f"model.{name}": array for name, array in arrays.items()}
     tensors["manifest"] = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
-    tensors["vectors"] = np.frombuffer(table.getbuffer(), np.uint8)
+    if artifact.has_rows:
+        write_table(artifact.vectors, table := io.BytesIO())
+        tensors["vectors"] = np.frombuffer(table.getbuffer(), np.uint8)
     if evidence:
         tensors["rows"] = _narrowed(evidence.rows)
         tensors |= {
@@ -131,10 +169,13 @@ def to_bytes(artifact: Artifact) -> bytes:
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
 
 
-def _derives_vectors(facts: ModelFacts, has_profile: bool) -> bool:
-    """They follow from the stored rows, if this code trained the model. That halves most files,
-    and a text's vector takes forty times its room."""
-    return has_profile and facts.params.kernel != "precomputed"
+def _derives_vectors(model: Model, version: int) -> bool:
+    """Whether a model with rows and a profile has its vectors encoded anew when it is read.
+
+    A linear model's answers come from its weights, so they cannot change with an encoder's code,
+    and a text's vector takes forty times its room. Version 2 did this for the other kernels too.
+    """
+    return model.kernel.name == "linear" or (version < 3 and model.kernel.name != "precomputed")
 
 
 def _implied_support(model: Model) -> Arrays:
@@ -163,7 +204,7 @@ def from_bytes(content: bytes) -> Artifact:
             f"{FORMAT_VERSION}. Upgrade widemargin.",
         )
     try:
-        return _assemble(load(body))
+        return _assemble(load(body), version).with_holds()
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise damaged(f"{place[:200] or 'its manifest'} cannot be right") from error
@@ -177,10 +218,10 @@ def damaged(reason: str) -> InvalidInput:
     return InvalidInput("damaged-model", f"The model file is damaged: {reason}. Export it again.")
 
 
-def _assemble(tensors: Arrays) -> Artifact:
+def _assemble(tensors: Arrays, version: int) -> Artifact:
     manifest = _Manifest.model_validate_json(tensors["manifest"].tobytes())
     model, facts = from_parts(manifest.model, _under("model.", tensors)), manifest.facts
-    vectors = load_table(tensors["vectors"].tobytes())
+    vectors = load_table(tensors["vectors"].tobytes()) if "vectors" in tensors else None
     require(manifest.recipe.width == model.width, "the columns")
     require(facts.task == model.task and len(facts.classes or ()) == model.classes, "the classes")
     require(len(set(facts.classes or ())) == model.classes, "the labels")
@@ -191,9 +232,13 @@ def _assemble(tensors: Arrays) -> Artifact:
         facts.cells == cells and bool(facts.text) == manifest.recipe.has_text, "the description"
     )
     count = model.vectors.shape[0]
-    require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
+    if vectors is None:
+        expected = 0 if model.kernel.name == "linear" else facts.n_support
+        require(count == expected and "rows" not in tensors, "the number of support vectors")
+    else:
+        require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
     stored = _under("profile.", tensors)
-    if _derives_vectors(facts, bool(stored)) and count:
+    if vectors is not None and count and stored and _derives_vectors(model, version):
         model = replace(model, vectors=_derived(vectors, manifest.recipe, model))
     evidence = None
     if "rows" in tensors:

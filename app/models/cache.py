@@ -3,19 +3,21 @@
 import threading
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from app.datasets import rows
 from app.db import blobs
 from app.db.engine import OUTAGES
 from app.errors import Notice
 from app.features.ranges import Ranges
 from app.models import service
 from app.models.artifact import Artifact, from_bytes
+from app.models.inspection import DatasetRows
 
 _MOST_REFERENCES = 10_000
 
@@ -28,6 +30,7 @@ class Loaded:
     artifact: Artifact
     bytes: int
     temporary: bool = False
+    dataset_rows: DatasetRows | None = None
     used_at: float = 0.0
 
     @cached_property
@@ -70,7 +73,8 @@ def load(database: sa.Engine, row: Any) -> Loaded:
         content = blobs.read(connection, row.id)
     artifact = from_bytes(content)
     size = len(content) + artifact.model.pack()
-    return Loaded(row.id, row.name, row.version, artifact, size, row.temporary)
+    dataset_rows = partial(rows.of_model, database, row.id)
+    return Loaded(row.id, row.name, row.version, artifact, size, row.temporary, dataset_rows)
 
 
 class ModelCache:

@@ -1,5 +1,6 @@
 """Boundaries, weights, support vectors and held-out rows, in the user's own columns and labels."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ from solver.arrays import Floats, Ints
 from solver.cells.model import CellModel
 from solver.multiclass import REST
 from solver.results import POSITIONS
+
+# From row numbers, and columns that are not wanted, to those rows of the training data by number.
+DatasetRows = Callable[[Ints, Collection[str]], dict[int, dict[str, Any]]]
 
 
 def sides(artifact: Artifact, boundary: int) -> tuple[Label | None, Label | None]:
@@ -54,11 +58,25 @@ def vector_labels(artifact: Artifact, vectors: Ints) -> list[Any]:
     return [None] * len(vectors)
 
 
-def vector_rows(artifact: Artifact, vectors: Ints) -> list[dict[str, Any]]:
-    records = artifact.vectors.records(vectors)
+def vector_rows(
+    artifact: Artifact, vectors: Ints, dataset_rows: DatasetRows | None = None
+) -> list[dict[str, Any]]:
+    """A model stores the columns that it uses. Ids and the like come from its dataset."""
+    table, recipe, forget = artifact.vectors, artifact.recipe, artifact.facts.forget
+    records = table.records(vectors)
     for record in records:
-        record.pop(artifact.recipe.target or "", None)
-    return records
+        record.pop(recipe.target or "", None)
+    uses_all = (
+        recipe.sparse.is_identity
+        if recipe.sparse
+        else {*recipe.names} <= {recipe.target, *table.cells}
+    )
+    if dataset_rows is None or artifact.evidence is None or forget == "unused" or uses_all:
+        return records
+    rows = artifact.evidence.rows[vectors]
+    others = dataset_rows(rows, {*table.cells, *(forget or ()), recipe.target or ""})
+    whole = (others.get(row, {}) | own for row, own in zip(rows.tolist(), records, strict=True))
+    return [{name: each[name] for name in recipe.names if name in each} | each for each in whole]
 
 
 def boundaries(artifact: Artifact, paging: Paging) -> Page[Boundary]:
@@ -85,7 +103,9 @@ def boundaries(artifact: Artifact, paging: Paging) -> Page[Boundary]:
                 min_functional_margin=least,
                 min_geometric_margin=_over(least, norm),
                 epsilon=known.epsilon if known else None,
-                n_support=counts[index],
+                n_support=counts[index]
+                if model.vectors.shape[0] == artifact.facts.n_support
+                else None,
                 certificate=Certificate.model_validate(known.certificate) if known else None,
             )
         )
@@ -129,7 +149,9 @@ def weights(artifact: Artifact, query: BoundaryQuery) -> Page[Weight]:
     return Page(items=items, total=len(effects))
 
 
-def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVector]:
+def support_vectors(
+    artifact: Artifact, query: SupportQuery, dataset_rows: DatasetRows | None = None
+) -> Page[SupportVector]:
     evidence, regression = artifact.evidence, artifact.facts.task == "regression"
     if evidence:
         support = evidence.support
@@ -157,7 +179,8 @@ def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVect
     keys = [boundary[found], rows] + ([] if size is None else [-size[found]])
     shown = found[np.lexsort(keys)][query.slice]
 
-    labels, records = vector_labels(artifact, vector[shown]), vector_rows(artifact, vector[shown])
+    records = vector_rows(artifact, vector[shown], dataset_rows)
+    labels = vector_labels(artifact, vector[shown])
     items = []
     for at, label, x in zip(shown, labels, records, strict=True):
         norm = evidence.boundaries[boundary[at]].norm if evidence else 0.0
@@ -182,6 +205,12 @@ def support_vectors(artifact: Artifact, query: SupportQuery) -> Page[SupportVect
 
 
 def held_out_of(artifact: Artifact) -> HeldOut:
+    if artifact.held_out is None and artifact.facts.validation and not artifact.has_rows:
+        raise InvalidInput(
+            "no-rows",
+            "The model was exported without its held-out predictions. Export the original with "
+            "`rows=true` and import that.",
+        )
     if artifact.held_out is None:
         raise InvalidInput(
             "not-validated",

@@ -68,6 +68,13 @@ class Origin(BaseModel):
     )
 
 
+class Holds(BaseModel):
+    """The training data that a model stores: its support vectors, and their labels."""
+
+    rows: int
+    columns: list[str] | None = Field(description="Beside the target. Null past 10,000.")
+
+
 class ModelFacts(BaseModel):
     """The settings are those really used: sent again, they give the same model."""
 
@@ -95,6 +102,7 @@ class ModelFacts(BaseModel):
     n_support: int = Field(
         description="Distinct rows that are a support vector of any boundary, in each cell."
     )
+    holds: Holds | None = None
     cells: int | None = Field(default=None, description="How many there are, if the model has any.")
     iterations: int | None = Field(default=None, description="The solver's steps.")
     fit_seconds: float | None = None
@@ -130,7 +138,7 @@ class Boundary(BaseModel):
     min_functional_margin: float | None
     min_geometric_margin: float | None
     epsilon: float | None = Field(description="Half the width of a regression's tube.")
-    n_support: int
+    n_support: int | None = Field(description="Null for a linear model that came without rows.")
     certificate: Certificate | None
 
 
@@ -158,7 +166,10 @@ class SupportVector(BaseModel):
     functional_margin: float | None = Field(description="y f(x); null for regression.")
     geometric_margin: float | None
     position: Position | None
-    x: dict[str, Any] = Field(description="The row as uploaded, without its target.")
+    x: dict[str, Any] = Field(
+        description="The row as uploaded, without its target. Unused columns are there while the "
+        "dataset is."
+    )
 
 
 class BoundaryQuery(Paging):

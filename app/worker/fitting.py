@@ -13,11 +13,11 @@ from app.features.profile import Profile
 from app.features.sample import Sample
 from app.features.vocabulary import Vocabulary
 from app.jobs import parts
-from app.jobs.inputs import Inputs, learned_from, unused_columns
-from app.jobs.validation_checks import IN_HOLDOUT
+from app.jobs.inputs import Inputs, learned_from
 from app.models import cache
 from app.models import service as models
 from app.models.artifact import Artifact, Evidence, HeldOut, to_bytes
+from app.models.holdings import used_columns, without_quotes
 from app.models.params import Params
 from app.models.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
 from app.quality import thresholds
@@ -94,15 +94,7 @@ def fit(job: Assignment) -> Fitted:
     if selection.classes and selection.positive is not None:
         positive = selection.classes[selection.positive]
     listed = recipe.n_columns <= MOST_LISTED_FEATURES
-    vectors, forgotten = job.table.take(rows), unused_columns(job.table, selection, request)[1]
-    if forgotten:
-        vectors = vectors.without(forgotten)
-        # Warnings on how a file was read quote its values. The job keeps them.
-        warnings = [
-            n
-            for n in warnings
-            if n not in job.table.warnings and not n.detail.startswith(IN_HOLDOUT)
-        ]
+    vectors = used_columns(job.table.take(rows), recipe, model)
     facts = ModelFacts(
         task=used.task,
         classes=selection.classes,
@@ -133,7 +125,7 @@ def fit(job: Assignment) -> Fitted:
         origin=job.origin,
         tags=request.tags,
         choices=order.plan.choices,
-        warnings=warnings,
+        warnings=without_quotes(n for n in warnings if n not in job.table.warnings),
     )
     evidence = Evidence(rows, result.boundaries, result.support)
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
@@ -141,7 +133,8 @@ def fit(job: Assignment) -> Fitted:
     profile = Profile.of(Sample.of(recipe, job.table, learned), model)
     seen = Seen.of(recipe, job.table, learned)
     artifact = Artifact(facts, recipe, model, vectors, evidence, held_out, profile, seen)
-    content = to_bytes(artifact)
+    artifact = artifact.with_holds()
+    facts, content = artifact.facts, to_bytes(artifact)
     if facts.cells and (size := len(content) + model.pack()) > job.config.model_cache_bytes:
         detail = (
             f"Serving it takes {size / 2**20:,.0f} MiB, more than WIDEMARGIN_MODEL_CACHE_BYTES, "
@@ -191,6 +184,8 @@ def _warm_start(
     earlier = cache.load(database, row).artifact
     if earlier.facts.cells:
         raise InvalidInput("invalid-warm-start", "It is a model of cells.")
+    if not earlier.has_rows:
+        raise InvalidInput("invalid-warm-start", "It was exported without `rows=true`.")
     known = Vocabulary(selection.classes or [])
     classes = np.array([max(-1, known.find(label)) for label in earlier.facts.classes or []], int)
     model, C = earlier.model, earlier.facts.params.penalty

@@ -95,7 +95,7 @@ class Runner:
             raise
         self._finish(attempt, ended)
         level = logging.WARNING if ended.retry else logging.INFO
-        logs.log("task ended", level, error=ended.error and ended.error.detail, retry=ended.retry)
+        logs.log("task ended", level, error=ended.error and ended.error.type, retry=ended.retry)
         if not ended.retry:
             raise Lost
 
