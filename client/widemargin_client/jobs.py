@@ -47,6 +47,10 @@ class Job(Generic[T]):
         """A job that has ended stays as it is."""
         self.info = self._connection.send("POST", route("jobs", self.id, "cancel"), safe=True)
 
+    def delete(self) -> None:
+        """The record of a job that has ended. Its model or output stays."""
+        self._connection.send("DELETE", route("jobs", self.id), safe=False)
+
     def _tell(self, others: list[Json]) -> None:
         """Pass on the warnings that are new."""
         told, self._told = self._told, self._told + others + self.info["warnings"]

@@ -161,6 +161,13 @@ class Model:
         warn((reply.get("comparison") or {}).get("warnings", []))
         return comparison
 
+    def export(self, path: str | Path, format: str = "native", *, rows: bool = False) -> None:
+        """Save what prediction needs. `rows` adds the training rows that inspection needs."""
+        params = {"format": format, "rows": rows}
+        self._connection.send(
+            "GET", self._route("export"), safe=True, params=params, into=Path(path)
+        )
+
     def delete(self) -> None:
         """This version, unless an alias points at it."""
         self._connection.send("DELETE", self._route(), safe=False)
