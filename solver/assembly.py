@@ -70,7 +70,7 @@ def assemble(
         sigmoids=np.concatenate(sigmoids)[order] if sigmoids else None,
         target_shift=whole.target_shift,
         target_scale=whole.target_scale,
-        target_log=settings.task == "regression" and settings.target_scaling == "log",
+        **settings.answering,
         vector_labels=whole.data.labels[rows] if settings.multiclass == "ovr" else None,
         multiclass=settings.multiclass,
     )

@@ -48,6 +48,8 @@ class Model:
                   summed scores decide.
     target_*      A regression predicts score × target_scale + target_shift, or with `target_log`
                   the exponential of that.
+    floor         A regression's prediction is never below it, though its score may be.
+    by_scores     The scores decide the class, not the probabilities, which undo class weights.
     threshold     With one boundary, the score above which the answer is its positive side, whatever
                   the probabilities say.
     vector_labels The class of each vector, under one against the rest only: there a vector may
@@ -70,6 +72,8 @@ class Model:
     vector_labels: Ints | None = None
     multiclass: Multiclass = "ovo"
     target_log: bool = False
+    floor: float | None = None
+    by_scores: bool = False
 
     @property
     def width(self) -> int:
@@ -79,6 +83,11 @@ class Model:
     def sides(self) -> tuple[Ints, Ints]:
         """The negative and the positive class of each boundary of a classifier. -1 is the rest."""
         return multiclass.sides(self.classes, self.multiclass)
+
+    @property
+    def by_probabilities(self) -> bool:
+        """Whether the answer is the likeliest class."""
+        return self.sigmoids is not None and self.threshold is None and not self.by_scores
 
     @cached_property
     def cut(self) -> float:
@@ -204,7 +213,8 @@ class Model:
         scores = pair_scores[:, 0].copy()
         if self.task == "regression":
             values = self.as_target(scores)
-            return Prediction(values, values)
+            kept = values if self.floor is None else np.maximum(values, self.floor)
+            return Prediction(kept, values)
         if self.task == "novelty":
             return Prediction(np.where(scores > self.cut, 1, -1), scores)
         probabilities = None
@@ -220,12 +230,12 @@ class Model:
                 if against_rest
                 else multiclass.couple(chance, self.classes)
             )
-            if self.threshold is None:
+            if self.by_probabilities:
                 return Prediction(probabilities.argmax(axis=1), scores, probabilities)
         if self.classes == 2:
             return Prediction((scores > self.cut).astype(np.int64), scores, probabilities)
         if self.tie_order is None:
-            return Prediction(scores.argmax(axis=1), scores)
+            return Prediction(scores.argmax(axis=1), scores, probabilities)
         votes = multiclass.votes(pair_scores, self.classes)[:, self.tie_order]
         return Prediction(self.tie_order[votes.argmax(axis=1)], scores)
 

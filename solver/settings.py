@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Settings:
     An infinite C is the hard margin. Giving `nu` selects the nu form of the task; novelty detection
     has no other, and takes 0.5 without it. `class_weights` multiply C, one for each class.
     `multiclass` is one against one, or one against the rest. It matters only beyond two classes.
+    No regression's prediction is below `floor`. With `false_alarms`, novelty detection cuts its
+    scores where that share of held-out rows is flagged.
     """
 
     task: Task = "classification"
@@ -53,10 +55,21 @@ class Settings:
     scaling: Scaling = "auto"
     target_scaling: TargetScaling = "standard"
     multiclass: Multiclass = "ovo"
+    floor: float | None = None
+    false_alarms: float | None = None
 
     @property
     def hard(self) -> bool:
         return math.isinf(self.C)
+
+    @property
+    def answering(self) -> dict[str, Any]:
+        """The fields of a `Model` that say how its scores become answers."""
+        return {
+            "target_log": self.task == "regression" and self.target_scaling == "log",
+            "floor": self.floor,
+            "by_scores": self.probability and self.class_weights is not None,
+        }
 
 
 @dataclass(frozen=True)

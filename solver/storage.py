@@ -34,6 +34,8 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "target_shift": model.target_shift,
         "target_scale": model.target_scale,
         "target_log": model.target_log,
+        "floor": model.floor,
+        "by_scores": model.by_scores,
         "threshold": model.threshold,
         "multiclass": model.multiclass,
     }
@@ -84,6 +86,8 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         target_shift=float(facts["target_shift"]),
         target_scale=float(facts["target_scale"]),
         target_log=bool(facts.get("target_log")),
+        floor=None if facts.get("floor") is None else float(facts["floor"]),
+        by_scores=bool(facts.get("by_scores")),
         threshold=None if facts.get("threshold") is None else float(facts["threshold"]),
         vector_labels=arrays.get("vector_labels"),
         multiclass=facts.get("multiclass", "ovo"),
@@ -120,6 +124,7 @@ def _check(model: Model, width: int) -> None:
     require(not kernel.uses_gamma or 0 < (kernel.gamma or 0) < math.inf, "gamma")
     require(isinstance(kernel.degree, int) and 0 <= kernel.degree <= MAX_DEGREE, "the degree")
     require(math.isfinite(kernel.coef0 + model.target_shift + model.target_scale), "the constants")
+    require(math.isfinite(model.floor or 0), "the floor")
     require(width > 0 and model.vectors.shape[1:] == (width,), "the vectors' width")
 
     _check_multiclass(model)

@@ -83,7 +83,7 @@ class Recipe(BaseModel):
     def unscaled(self) -> Flags:
         if self.sparse:
             return np.zeros(self.width, dtype=bool)
-        return np.repeat([not column.is_scaled for column in self.inputs], np.diff(self.starts))
+        return np.concatenate([each.is_indicator | (not each.is_scaled) for each in self.inputs])
 
     @property
     def has_text(self) -> bool:
@@ -121,7 +121,8 @@ class Recipe(BaseModel):
     def takes_matrix(self) -> bool:
         """Whether a row of numbers, one for each column used, has a single reading."""
         numbers = all(column.type == "number" for column in self.inputs)
-        return self.sparse is not None or (numbers and len(self.expected.layouts(self.width)) == 1)
+        layouts = self.expected.layouts(self.n_columns)
+        return self.sparse is not None or (numbers and len(layouts) == 1)
 
     @cached_property
     def is_plain(self) -> bool:

@@ -39,6 +39,7 @@ class Plan(BaseModel):
 
     axes: list[search.Axis] = []
     defaults: dict[str, Any] = {}  # of `params`, where the data calls for others than the usual
+    decided: dict[str, Any] = {}  # the same for the other fields
     choices: list[Choice] = []
     rows: int = 0  # that the served model learns from
     race_rows: int | None = None  # the first sample of a search that races
@@ -48,6 +49,10 @@ class Plan(BaseModel):
     warm_start: str | None = None
     max_candidates: int
     max_classes: int
+
+    def applied_to(self, asked: dict[str, Any]) -> JobRequest:
+        """The request as it was sent, with all that submission decided."""
+        return JobRequest.model_validate(asked).changed(self.decided).with_params(self.defaults)
 
 
 def check(

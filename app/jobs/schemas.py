@@ -160,6 +160,14 @@ class JobRequest(Columns):
             return "recall" if bool(goal.recall) == (self.search is None) else "precision"
         return "cost" if goal.cost else goal.best or "balanced_accuracy"
 
+    def changed(self, changes: dict[str, Any]) -> Self:
+        """Changes to `validation` join what it has."""
+        if isinstance(own := changes.get("validation"), dict):
+            changes = changes | {
+                "validation": (self.validation or Scoring()).model_copy(update=own)
+            }
+        return self.model_copy(update=changes)
+
     def with_params(self, changes: dict[str, Any]) -> Self:
         return self.model_copy(update={"params": self.params.changed(changes)}) if changes else self
 

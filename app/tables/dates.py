@@ -4,14 +4,24 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
+Unit: TypeAlias = Literal["yyyymmdd", "seconds", "milliseconds", "microseconds", "nanoseconds"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL_1970 = 25_569
 _DAY = timedelta(days=1)
-_TICKS_A_DAY = {"milliseconds": 86_400 * 10**3, "nanoseconds": 86_400 * 10**9}
+_TICKS_A_DAY: dict[Unit, int] = {
+    "seconds": 86_400,
+    "milliseconds": 86_400 * 10**3,
+    "microseconds": 86_400 * 10**6,
+    "nanoseconds": 86_400 * 10**9,
+}
+_UNIX_DAYS = 3e8 / 86_400, 4e9 / 86_400  # 1979 to 2096: a range in which no two units overlap
 # In days from 1970: 10^10 and 10^13 milliseconds. Counts of seconds and microseconds fall outside.
 _NEAREST, _FARTHEST = 1e10 / 86_400_000, 1e13 / 86_400_000
 _MONTH_NAMES = (
@@ -108,22 +118,49 @@ def from_serial(value: object, *, in_sheet: bool) -> float | None:
     )
 
 
-def epoch_unit(values: Iterable[object]) -> str | None:
+def epoch_unit(values: Iterable[object]) -> Unit | None:
     """The unit of the first value that, by its size, can only be a count of it since 1970.
 
     pandas writes milliseconds to JSON, and the list of a NumPy array of its dates has nanoseconds.
     """
     for number in map(_number, values):
-        for unit, ticks in _TICKS_A_DAY.items():
-            if _NEAREST <= abs(number) / ticks < _FARTHEST:
+        for unit in ("milliseconds", "nanoseconds"):
+            if _NEAREST <= abs(number) / _TICKS_A_DAY[unit] < _FARTHEST:
                 return unit
     return None
 
 
-def from_epoch(value: object, unit: str) -> float | None:
+def from_epoch(value: object, unit: Unit) -> float | None:
     """Near 1970 only whole days count, since any other such number may be in a coarser unit."""
     days = _number(value) / _TICKS_A_DAY[unit]
     return days if abs(days) < _FARTHEST and (abs(days) >= _NEAREST or days.is_integer()) else None
+
+
+def unit_of(numbers: NDArray[np.float64]) -> Unit | None:
+    """The unit in which all of a column's numbers are dates, such as 20240131 or Unix time."""
+    known = numbers[~np.isnan(numbers)]
+    for unit in get_args(Unit) if len(known) else ():
+        if not any(np.isnan(counted_days(part, unit)).any() for part in (known[:8], known)):
+            return cast(Unit, unit)
+    return None
+
+
+def counted_days(numbers: NDArray[np.float64], unit: Unit) -> NDArray[np.float64]:
+    """NaN where a number is no date in that unit."""
+    if unit != "yyyymmdd":
+        days = numbers / _TICKS_A_DAY[unit]
+        return np.where((days >= _UNIX_DAYS[0]) & (days < _UNIX_DAYS[1]), days, np.nan)
+    fits = (numbers >= 1900_01_01) & (numbers <= 2099_12_31)
+    whole = np.where(fits, numbers, 0).astype(np.int64)
+    year, month, day = whole // 10_000, whole // 100 % 100, whole % 100
+    firsts = (12 * (year - 1970) + month - 1).astype("M8[M]").astype("M8[D]").astype(float)
+    fits &= (whole == numbers) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return np.where(fits, firsts + day - 1, np.nan)
+
+
+def from_count(value: object, unit: Unit) -> float | None:
+    days = float(counted_days(np.array(_number(value)), unit))
+    return None if math.isnan(days) else days
 
 
 def _number(value: object) -> float:

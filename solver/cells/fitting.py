@@ -166,7 +166,7 @@ def join(
         sigmoids=sigmoids.values if sigmoids else None,
         target_shift=layout.target_shift,
         target_scale=layout.target_scale,
-        target_log=settings.task == "regression" and settings.target_scaling == "log",
+        **settings.answering,
         partition=layout.partition,
         starts=starts,
     )

@@ -44,15 +44,19 @@ def _refuse_what_does_not_fit(artifact: Artifact) -> None:
         raise _refuse(f"LIBSVM has no {kernel} kernel", other)
     if artifact.model.target_log:
         raise _refuse("svm-predict would answer with the log of the target", other)
-    if artifact.model.threshold is not None and artifact.model.sigmoids is not None:
+    if artifact.model.floor is not None:
+        cure = f'{other} Or train it with `"floor": false`.'
+        raise _refuse(f"svm-predict would also answer below {artifact.model.floor:g}", cure)
+    if artifact.model.sigmoids is not None and not artifact.model.by_probabilities:
         raise _refuse(
-            "`svm-predict -b 1` would decide by the larger probability, and not by its threshold",
+            "`svm-predict -b 1` would decide by the larger probability, and not by its threshold "
+            "or class weights",
             other,
         )
     if others := [column.name for column in recipe.inputs if not column.is_plain]:
         raise _refuse(
-            "it takes plain numbers only, and not the categories, dates, texts or transforms of "
-            f"{listing(others)}",
+            "it takes plain numbers only, and not the categories, dates, texts, gaps or transforms "
+            f"of {listing(others)}",
             other,
         )
     if recipe.inputs and (marks := recipe.expected.notation.numeric_marks):

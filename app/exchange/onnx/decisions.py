@@ -33,13 +33,15 @@ def outputs(
         scores = Output(graph("Squeeze", pair_scores, [1]))
     if model.task == "regression":
         value = graph("Add", graph("Mul", scores.value, model.target_scale), model.target_shift)
-        return {"prediction": Output(graph("Exp", value) if model.target_log else value)}
+        value = graph("Exp", value) if model.target_log else value
+        value = value if model.floor is None else graph("Max", value, model.floor)
+        return {"prediction": Output(value)}
 
     more = {"scores": scores}
     if model.sigmoids is not None:
         chances = _probabilities(graph, pair_scores, model.sigmoids, model)
         more["probabilities"] = Output(chances, shape=(ROWS, model.classes))
-    if model.sigmoids is not None and model.threshold is None:
+    if model.by_probabilities:
         winner = graph("ArgMax", chances, axis=1, keepdims=0)
     elif model.classes <= 2:
         winner = graph("Cast", graph("Greater", scores.value, model.cut), to=TensorProto.INT64)

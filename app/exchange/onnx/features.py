@@ -11,9 +11,9 @@ from onnx import TensorProto, helper
 from app.exchange.limitations import cannot_hold
 from app.exchange.onnx.graph import DOUBLE, ROWS, Graph
 from app.exchange.schemas import NumberType
-from app.features import Recipe
+from app.features import Encoder, Recipe
 from app.features.encoders.category import Category
-from app.features.encoders.date import PHASES, RATES, Date
+from app.features.encoders.date import Date
 from app.features.encoders.number import Number
 from app.features.encoders.vector import Vector
 from app.features.vocabulary import UNSEEN
@@ -32,12 +32,17 @@ class _Inputs:
     notation: Notation
     number_type: NumberType
 
-    def numbers(self, name: str, width: int, fills: Any, marked: bool = True) -> str:
+    def numbers(self, name: str, width: int, fills: Any, marked: bool = True) -> tuple[str, str]:
+        """With their gaps filled, and where those were."""
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(self.number_type))
         # A mark arrives rounded to the input's type.
         marks = np.array(self.notation.numeric_marks * marked, self.number_type).tolist()
-        given = self.graph.input(name, kind, [ROWS, width], _GAP)
-        return _filled(self.graph, given, np.array(fills, float), marks)
+        graph = self.graph
+        numbers = graph("Cast", graph.input(name, kind, [ROWS, width], _GAP), to=DOUBLE)
+        gaps = graph("IsNaN", numbers)
+        for mark in marks:
+            gaps = graph("Or", gaps, graph("Equal", numbers, mark))
+        return graph("Where", gaps, np.array(fills, float), numbers), gaps
 
 
 def is_all_numbers(recipe: Recipe) -> bool:
@@ -53,14 +58,13 @@ def features(graph: Graph, recipe: Recipe, scaler: Scaler, number_type: NumberTy
     inputs = _Inputs(graph, recipe.expected.notation, number_type)
     if is_all_numbers(recipe):
         numbers = [column for column in recipe.inputs if isinstance(column, Number)]
-        X = inputs.numbers(MATRIX, recipe.width, [column.fill for column in numbers] or 0)
-        if any(column.transform for column in numbers):
-            own = (graph("Gather", X, [j], axis=1) for j in range(len(numbers)))
-            X = graph(
-                "Concat",
-                *(_transformed(graph, *pair) for pair in zip(own, numbers, strict=True)),
-                axis=1,
-            )
+        X, gaps = inputs.numbers(MATRIX, recipe.n_columns, [each.fill for each in numbers] or 0)
+        if not all(column.is_plain for column in numbers):
+            blocks = [
+                _of_number(graph, column, *(graph("Gather", x, [j], axis=1) for x in (X, gaps)))
+                for j, column in enumerate(numbers)
+            ]
+            X = graph("Concat", *blocks, axis=1)
     else:
         X = graph(
             "Concat", *(_RULES[column.type](inputs, column) for column in recipe.inputs), axis=1
@@ -69,7 +73,17 @@ def features(graph: Graph, recipe: Recipe, scaler: Scaler, number_type: NumberTy
 
 
 def _number(inputs: _Inputs, column: Number) -> str:
-    return _transformed(inputs.graph, inputs.numbers(column.name, 1, column.fill), column)
+    return _of_number(inputs.graph, column, *inputs.numbers(column.name, 1, column.fill))
+
+
+def _of_number(graph: Graph, column: Number, x: str, gaps: str) -> str:
+    return _beside_gaps(graph, column, _transformed(graph, x, column), gaps)
+
+
+def _beside_gaps(graph: Graph, column: Encoder, block: str, gaps: str) -> str:
+    if not column.marks_gaps:
+        return block
+    return graph("Concat", block, graph("Cast", gaps, to=DOUBLE), axis=1)
 
 
 def _transformed(graph: Graph, x: str, column: Number) -> str:
@@ -103,15 +117,19 @@ def _category(inputs: _Inputs, column: Category) -> str:
 def _date(inputs: _Inputs, column: Date) -> str:
     graph = inputs.graph  # always float64, since float32 would round today's dates to three minutes
     days = graph.input(column.name, DOUBLE, [ROWS, 1], f"Days since 1970-01-01 00:00 UTC. {_GAP}")
-    if column.transform:
-        return _filled(
-            graph, graph("Sin", graph("Add", graph("Mul", days, RATES), PHASES)), 0.0, []
-        )
-    return _filled(graph, days, column.fill, [])
+    gaps, parts = graph("IsNaN", days), []
+    if column.transform and column.cycles:
+        parts.append(graph("Sin", graph("Add", graph("Mul", days, column.rates), column.phases)))
+    if column.transform == "calendar":
+        first, last = column.span
+        trend = graph("Div", graph("Sub", days, (first + last) / 2), (last - first) / 2)
+        parts.append(graph("Clip", trend, -1.0, 1.0))
+    block, fill = (graph("Concat", *parts, axis=1), 0.0) if parts else (days, column.fill)
+    return _beside_gaps(graph, column, graph("Where", gaps, fill, block), gaps)
 
 
 def _vector(inputs: _Inputs, column: Vector) -> str:
-    return inputs.numbers(column.name, column.width, column.mean, marked=False)
+    return inputs.numbers(column.name, column.width, column.mean, marked=False)[0]
 
 
 _RULES: dict[str, Callable[[_Inputs, Any], str]] = {
@@ -122,19 +140,10 @@ _RULES: dict[str, Callable[[_Inputs, Any], str]] = {
 }
 
 
-def _filled(graph: Graph, given: str, fills: Any, marks: list[float]) -> str:
-    numbers = graph("Cast", given, to=DOUBLE)
-    gaps = graph("IsNaN", numbers)
-    for mark in marks:
-        gaps = graph("Or", gaps, graph("Equal", numbers, mark))
-    return graph("Where", gaps, fills, numbers)
-
-
 def _places(column: Category, notation: Notation) -> dict[str, int]:
     """Each spelling's place among the categories. Numbers and booleans are spelled as in JSON
-    or in Python, and a mark for a gap stands for the fill unless it is a category itself."""
-    find = column.vocabulary.find
-    fill = UNSEEN if column.fill is None else find(column.fill)
+    or in Python, and a mark for a gap stands for one unless it is a category itself."""
+    find, fill = column.vocabulary.find, column.gap_place
     places = {mark: find(mark) if find(mark) >= 0 else fill for mark in sorted(notation.marks)}
     for place, category in enumerate(column.categories):
         if not isinstance(category, str):

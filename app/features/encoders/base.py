@@ -18,9 +18,10 @@ from app.tables.notation import Notation
 from app.tables.table import Raw
 from app.tables.values import scalar_fault
 
-Transform: TypeAlias = Literal["log", "quantile", "cycles"]
+Transform: TypeAlias = Literal["log", "quantile", "cycles", "calendar", "category"]
 # A column's features: a float for each row, the place of its one indicator (or -1), or a matrix.
 Block: TypeAlias = Any
+GAP = "(missing)"  # the name of a gap's feature
 
 
 class Input(BaseModel):
@@ -32,7 +33,10 @@ class Input(BaseModel):
         default=(), description="Each has a 0/1 feature, in this order."
     )
     fill: Value | None = Field(
-        default=None, description="What replaces a gap: the mean, or the commonest category."
+        default=None, description="The mean, or the commonest category. It stands in a gap."
+    )
+    marks_gaps: bool = Field(
+        default=False, description="A gap has a 0/1 feature of its own, the column's last."
     )
     date_order: DateOrder | None = None
     transform: Transform | None = None
@@ -45,7 +49,8 @@ class Intake:
 
     With `faults`, a value that cannot be read is recorded there, and otherwise it is refused.
     By column, `filled` counts the gaps, `untransformed` has the numbers that a transform hides, and
-    `unseen` the places of the rows with a new category.
+    `unseen` the places of the rows with a new category. The gaps of the `marked` columns have a
+    feature of their own, and so need no warning.
     """
 
     notation: Notation
@@ -56,6 +61,7 @@ class Intake:
     filled: dict[str, int] = field(default_factory=dict)
     untransformed: dict[str, Floats] = field(default_factory=dict)
     unseen: dict[str, Indices] = field(default_factory=dict)
+    marked: set[str] = field(default_factory=set)
 
     def refuse(
         self,
@@ -80,7 +86,7 @@ class Intake:
             self.faults.setdefault(row, detail)
 
     def fill(
-        self, name: str, values: NDArray[Any], gaps: NDArray[np.bool_], fill: Any
+        self, column: "Encoder", values: NDArray[Any], gaps: NDArray[np.bool_], fill: Any
     ) -> NDArray[Any]:
         if not (count := int(np.count_nonzero(gaps))):
             return values
@@ -88,15 +94,17 @@ class Intake:
             rows = np.flatnonzero(gaps) if self.rows is None else self.rows[gaps]
             count = sum(row not in self.faults for row in rows.tolist())
         if count:
-            self.filled[name] = count
+            self.filled[column.name] = count
+        if column.marks_gaps:
+            self.marked.add(column.name)
         return np.where(gaps if values.ndim == 1 else gaps[:, None], fill, values)
 
     def notices(self) -> list[Notice]:
-        if not self.filled:
+        if not (self.filled and (names := [n for n in self.filled if n not in self.marked])):
             return self.notes.notices()
         detail = (
-            f"Filled {counted(sum(self.filled.values()), 'missing value')} in "
-            f"{listing(self.filled, most=10)} with the column's fill value: its mean or commonest "
+            f"Filled {counted(sum(map(self.filled.__getitem__, names)), 'missing value')} in "
+            f"{listing(names, most=10)} with the column's fill value: its mean or commonest "
             "category in training."
         )
         return [*self.notes.notices(), Notice(code="gaps-filled", detail=detail)]
@@ -109,6 +117,7 @@ class Encoder(BaseModel):
 
     name: str
     type: ColumnType
+    marks_gaps: bool = False  # training had some, so they have a last, 0/1 feature
 
     @classmethod
     @abstractmethod
@@ -121,7 +130,12 @@ class Encoder(BaseModel):
 
     @property
     def width(self) -> int:
-        return 1
+        return 1 + self.marks_gaps
+
+    @property
+    def is_indicator(self) -> NDArray[np.bool_]:
+        """For each of its features, whether that is always 0 or 1."""
+        return np.asarray(np.arange(self.width) >= self.width - self.marks_gaps)
 
     @property
     def is_scaled(self) -> bool:
@@ -135,7 +149,12 @@ class Encoder(BaseModel):
 
     def feature(self, j: int) -> Value | None:
         """What tells its feature j from its others."""
-        return None
+        return GAP if self.marks_gaps and j == self.width - 1 else None
+
+    def beside_gaps(self, features: Floats, gaps: NDArray[np.bool_] | None) -> Floats:
+        if not self.marks_gaps:
+            return features
+        return np.column_stack([features, np.zeros(len(features)) if gaps is None else gaps])
 
     def usual(self) -> Floats:
         """The features of a gap."""

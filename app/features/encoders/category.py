@@ -1,13 +1,14 @@
-"""A category, as a 0/1 indicator for each that training had."""
+"""A category, as a 0/1 indicator for each that training had, and for a gap if it had one."""
 
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
-from app.features.encoders.base import Encoder, Intake, by_row, distinct
+from app.features.encoders.base import GAP, Encoder, Intake, by_row, distinct
 from app.features.vocabulary import AMBIGUOUS, UNSEEN, Vocabulary, sort_key
 from app.tables import Cells, Value
 from app.tables.cells import Floats, Indices
@@ -19,6 +20,8 @@ _GAP = -3
 
 
 class Category(Encoder):
+    TRANSFORMS = ("category",)
+
     type: Literal["category"] = "category"
     categories: tuple[Value, ...] = ()
     fill: Value | None = None
@@ -32,18 +35,29 @@ class Category(Encoder):
     @classmethod
     def fit(cls, name: str, cells: Cells, weights: Floats | None, transform: Any) -> Self:
         codes, levels = cells.coded()
-        totals = np.bincount(codes + 1, weights, len(levels) + 1)[1:]
+        gaps, totals = np.split(np.bincount(codes + 1, weights, len(levels) + 1), [1])
         seen = sorted(np.flatnonzero(totals).tolist(), key=lambda code: sort_key(levels[code]))
         categories = tuple(levels[code] for code in seen)
         return cls(
             name=name,
             categories=categories,
             fill=categories[totals[seen].argmax()] if seen else None,
+            marks_gaps=bool(gaps[0]),
         )
 
     @property
     def width(self) -> int:
-        return len(self.categories)
+        return len(self.categories) + self.marks_gaps
+
+    @property
+    def is_indicator(self) -> NDArray[np.bool_]:
+        return np.ones(self.width, bool)
+
+    @property
+    def gap_place(self) -> int:
+        if self.marks_gaps:
+            return len(self.categories)
+        return UNSEEN if self.fill is None else self.vocabulary.find(self.fill)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -54,7 +68,7 @@ class Category(Encoder):
         return {each: k for k, each in enumerate(self.categories) if isinstance(each, str)}
 
     def feature(self, j: int) -> Value:
-        return self.categories[j]
+        return self.categories[j] if j < len(self.categories) else GAP
 
     def encode(self, raw: Raw, intake: Intake) -> Indices:
         values, codes = distinct(raw)
@@ -86,9 +100,7 @@ class Category(Encoder):
                 f"{counted(count, 'row')} it counts as none of the categories."
                 f"{self.vocabulary.likely_cause(unseen[0])}",
             )
-        return intake.fill(
-            self.name, found, found < UNSEEN, UNSEEN if self.fill is None else find(self.fill)
-        )
+        return intake.fill(self, found, found < UNSEEN, self.gap_place)
 
 
 def _why(value: Any) -> str:

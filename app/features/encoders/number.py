@@ -1,6 +1,7 @@
 """A number, as it is or through a transform."""
 
 import math
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Number(Encoder):
     `quantile` runs straight between `knots`, the values that had those `ranks` in training.
     """
 
-    TRANSFORMS = ("log", "quantile")
+    TRANSFORMS = ("log", "quantile", "category")
 
     type: Literal["number"] = "number"
     fill: float = 0.0
@@ -46,9 +47,10 @@ class Number(Encoder):
     @classmethod
     def fit(cls, name: str, cells: Cells, weights: Floats | None, transform: Any) -> Self:
         values, shares = present(cells.as_numbers(), weights)
+        made = partial(cls, name=name, marks_gaps=len(values) < len(cells))
         if transform is None or not len(values):
             binary = all(((part == 0) | (part == 1)).all() for part in (values[:16], values))
-            return cls(name=name, fill=float(shares @ values), binary=binary)
+            return made(fill=float(shares @ values), binary=binary)
         if transform == "log":
             if (least := float(values.min())) < 0:
                 detail = (
@@ -58,15 +60,14 @@ class Number(Encoder):
             centre = (
                 np.exp(shares @ np.log(values)) if least else np.expm1(shares @ np.log1p(values))
             )
-            return cls(name=name, fill=float(centre), transform="log", least=least)
+            return made(fill=float(centre), transform="log", least=least)
         knots, places = np.unique(values, return_inverse=True)
         totals = np.bincount(places, shares)
         ranks = totals.cumsum() - totals / 2
         kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _KNOTS)))
         kept = kept if len(knots) > _KNOTS else np.arange(len(knots))
         fill = float(np.interp(0.5, ranks, knots))
-        return cls(
-            name=name,
+        return made(
             fill=fill,
             transform="quantile",
             knots=knots[kept].tolist(),
@@ -79,12 +80,13 @@ class Number(Encoder):
 
     @property
     def is_plain(self) -> bool:
-        return self.transform is None
+        return self.transform is None and not self.marks_gaps
 
     def encode(self, raw: Raw, intake: Intake) -> Floats:
         bare = type(raw) is list and NUMBERS.issuperset(map(type, raw)) and math.isfinite(sum(raw))
         if bare and not (self.transform or intake.notation.missing):
-            return np.array(raw, float)
+            return self.beside_gaps(np.array(raw, float), None)
+        gaps = None
         numbers = np.array(raw, float) if bare else self._read(raw, intake)
         numbers = intake.notation.without_marks(numbers)
         if np.count_nonzero(finite := np.isfinite(numbers)) < len(numbers):
@@ -96,7 +98,7 @@ class Number(Encoder):
                 infinite,
                 lambda _: "the value is infinite. Send a finite number, or a gap",
             )
-            numbers = intake.fill(self.name, numbers, ~finite, self.fill)
+            numbers = intake.fill(self, numbers, gaps := ~finite, self.fill)
         if self.transform:
             intake.untransformed[self.name] = numbers
         if (
@@ -110,7 +112,7 @@ class Number(Encoder):
                 "training.",
             )
             numbers = np.where(beyond, self.least, numbers)
-        return self.transformed(numbers)
+        return self.beside_gaps(self.transformed(numbers), gaps)
 
     def transformed(self, numbers: Floats) -> Floats:
         if self.transform == "log":

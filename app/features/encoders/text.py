@@ -72,6 +72,8 @@ class Terms(BaseModel):
 
 
 class Text(Encoder):
+    TRANSFORMS = ("category",)
+
     type: Literal["text"] = "text"
     words: Terms
     characters: Terms

@@ -52,4 +52,4 @@ class Vector(Encoder):
             intake.refuse(
                 self.name, values, None, wrong, lambda value: vector_fault(value, self.width)
             )
-        return intake.fill(self.name, vectors, np.isnan(vectors[:, 0]), self.mean)
+        return intake.fill(self, vectors, np.isnan(vectors[:, 0]), self.mean)
