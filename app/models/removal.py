@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from app.datasets import uses
 from app.db import blobs
 from app.db.engine import count_up
 from app.db.tables import aliases, jobs, models, now
@@ -22,6 +23,15 @@ _IN_USE = sa.exists().where(
 def delete(connection: sa.Connection, reference: str) -> None:
     count_up(connection, REVISION)  # first, so that no alias or batch comes to it meanwhile
     model = describe(connection, row := find(connection, reference))
+    count = connection.scalar(sa.select(sa.func.count()).where(models.c.name == model.name))
+    if reference == model.name and count != 1:
+        path = f"DELETE /v1/models/{model.name}"
+        raise Conflict(
+            "several-versions",
+            f"{model.name} has {count} versions, so nothing was deleted. To delete one, name it: "
+            f"{path}@{model.version}. To delete the whole name, with its aliases: "
+            f"{path}/versions?keep=0&aliased=true.",
+        )
     if model.aliases:
         raise Conflict(
             "model-has-alias",
@@ -31,6 +41,7 @@ def delete(connection: sa.Connection, reference: str) -> None:
     if not blobs.delete(connection, sa.select(models.c.id).where(models.c.id == row.id, ~_IN_USE)):
         detail = f"A batch is scoring with {model.name}@{model.version}. Wait for it, or cancel it."
         raise Conflict("model-in-use", detail)
+    uses.purge(connection)
 
 
 def clean_up(connection: sa.Connection, name: str, asked: CleanUp) -> Cleaned:
@@ -46,6 +57,8 @@ def clean_up(connection: sa.Connection, name: str, asked: CleanUp) -> Cleaned:
         for alias in connection.scalars(pointing).all():
             move(connection, name, alias, None)
         blobs.delete(connection, [model_id])
+    if not asked.dry_run:
+        uses.purge(connection)
     kept = sorted(row.version for row in rows if row.version not in gone)
     return Cleaned(name=name, deleted=sorted(gone), kept=kept, dry_run=asked.dry_run)
 

@@ -97,7 +97,7 @@ def list_support_vectors(
     `sort=slack` puts those furthest on the wrong side first. For likely wrong labels, /held-out is
     the better guide, since a model bends towards the rows that it is trained on.
     """
-    return inspection.support_vectors(model.artifact, query)
+    return inspection.support_vectors(model.artifact, query, model.dataset_rows)
 
 
 @routes.get("/{ref}/held-out")
@@ -130,8 +130,8 @@ def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: C
 def delete_model(ref: Spare, database: Database, cache: Cache) -> None:
     """Delete one version, unless an alias points at it
 
-    A bare name means its newest version alone, and the one before is then served in its place. To
-    delete more, use DELETE /v1/models/{name}/versions.
+    A bare name is refused if it has several versions. To delete more than one,
+    use DELETE /v1/models/{name}/versions.
     """
     with database.begin() as connection:
         removal.delete(connection, ref)

@@ -1,44 +1,46 @@
 """A model against a dataset with targets."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.errors import InvalidInput, Notice
 from app.features.targets import NORMAL, NOVELTY_LABELS, Anomalies, Targets, read_targets
 from app.features.vocabulary import class_number
 from app.models.artifact import Artifact
 from app.models.cache import Loaded
+from app.prediction import unseen
 from app.prediction.reading import Batch
 from app.prediction.schemas import EvaluateRequest, Evaluation
 from app.prediction.service import Predictor
+from app.prediction.unseen import TrainingRows
 from app.quality.metrics import Focus, Scorer
 from app.quality.outcomes import Outcomes
 from app.quality.schemas import Metrics
-from app.quality.seen import seen_share
 from app.schemas import Label
 from app.tables import Table
 from app.tables.names import LABELS, listing, match_names
-from solver import Prediction
-from solver.arrays import Ints, Rows
+from solver.arrays import Flags, Ints
 
 _FEW_UNFAMILIAR = 0.02  # any large dataset has some, and they do not move its figures
-_SEEN = Notice(
-    code="training-rows",
-    detail="The model was trained on rows of this dataset, so these figures flatter it. Read its "
-    "`validation`, or evaluate on other rows.",
-)
 
 
 @dataclass(frozen=True)
-class Exam:
-    """A model's answers and, if the rows have targets, those beside them."""
+class Answers:
+    """A model's `values` for some `rows` and, if those have targets, the `outcomes`."""
 
-    prediction: Prediction
+    rows: Ints
+    values: NDArray[Any]
     outcomes: Outcomes | None
     labels: list[Label]
     focus: Focus
     warnings: list[Notice]
+
+    def take(self, wanted: Flags) -> "Answers":
+        outcomes = self.outcomes and self.outcomes.take(wanted)
+        return replace(self, rows=self.rows[wanted], values=self.values[wanted], outcomes=outcomes)
 
     @property
     def positive(self) -> Label | None:
@@ -55,9 +57,9 @@ class Exam:
         return found is not None and not 0 < found.classes <= found.truth.min()
 
 
-def examine(
+def answer_all(
     predictor: Predictor, model: Loaded, table: Table, request: EvaluateRequest, max_classes: int
-) -> Exam:
+) -> Answers:
     artifact = model.artifact
     targets, focus, warnings = _targets(artifact, table, request)
     rows = np.arange(table.n_rows) if targets is None else targets.rows
@@ -65,33 +67,38 @@ def examine(
     answer = predictor.bulk(model, Batch(X, intake.notices(), rows, intake=intake))
     if answer.unfamiliar and answer.unfamiliar.n_rows <= _FEW_UNFAMILIAR * len(rows):
         answer = replace(answer, unfamiliar=None)
-    warnings = warnings + answer.warnings + _seen(artifact, X, rows)
+    warnings = warnings + answer.warnings
     if targets is None:
-        return Exam(answer.prediction, None, [], focus, warnings)
+        return Answers(rows, answer.prediction.values, None, [], focus, warnings)
     classes = len(artifact.facts.classes or []) or len(targets.labels)
     if len(targets.labels) > classes + max_classes:
         detail = f"The target has more than {max_classes:,} labels that the model has never seen."
         raise InvalidInput("too-many-classes", f"{detail} Is it the right dataset?")
     outcomes = Outcomes.of(answer.prediction, classes, rows, targets.values)
-    return Exam(answer.prediction, outcomes, targets.labels, focus, warnings)
+    return Answers(rows, answer.prediction.values, outcomes, targets.labels, focus, warnings)
 
 
 def evaluate(
-    predictor: Predictor, model: Loaded, table: Table, request: EvaluateRequest, max_classes: int
+    answers: Answers, trained: TrainingRows, table: Table, request: EvaluateRequest, name: str
 ) -> Evaluation:
-    exam, metrics = examine(predictor, model, table, request, max_classes), Metrics()
-    if exam.outcomes:
-        metrics = Scorer(exam.outcomes, exam.focus).summary(exam.labels)
-        if not exam.is_telling:
+    seen, doubts = trained.among(table, answers.rows, request)
+    training_score, metrics = unseen.nearly_all(seen), Metrics()
+    if seen.any() and not training_score:
+        answers = answers.take(~seen)
+    if answers.outcomes:
+        metrics = Scorer(answers.outcomes, answers.focus).summary(answers.labels)
+        if not answers.is_telling:
             metrics = Metrics(labels=metrics.labels, confusion_matrix=metrics.confusion_matrix)
-    if model.artifact.facts.task == "novelty":
-        metrics.inside_share = float((exam.prediction.values > 0).mean())
+    if trained.artifact.facts.task == "novelty":
+        metrics.inside_share = float((answers.values > 0).mean())
     return Evaluation(
-        model=model.reference,
-        n_rows=len(exam.prediction.values),
-        positive=exam.positive,
+        model=name,
+        n_rows=len(answers.rows),
+        n_seen=int(seen.sum()),
+        training_score=training_score,
+        positive=answers.positive,
         metrics=metrics,
-        warnings=table.warnings + exam.warnings,
+        warnings=table.warnings + answers.warnings + doubts + unseen.notices(seen, "the model"),
     )
 
 
@@ -125,12 +132,3 @@ def _targets(
         "Name the anomalous label in `positive`, or the normal one in `normal`."
     )
     return None, focus, [Notice(code="unseen-label", detail=detail)]
-
-
-def _seen(artifact: Artifact, X: Rows, rows: Ints) -> list[Notice]:
-    """Its support vectors are the training rows that a model remembers."""
-    if artifact.evidence is None or not artifact.vectors.n_rows:
-        return []
-    some = np.arange(0, artifact.vectors.n_rows, 1 + artifact.vectors.n_rows // 500)
-    known = artifact.recipe.apply(artifact.vectors, some)[0]
-    return [_SEEN] if seen_share(X, rows, known, artifact.evidence.rows[some]) > 0.05 else []

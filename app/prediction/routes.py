@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from app import admission
 from app.datasets import service as datasets
 from app.models.routes import Reference, Stored
-from app.prediction import drift, evaluation, reading, writing
+from app.prediction import drift, evaluation, reading, unseen, writing
 from app.prediction.schemas import (
     TWO_ROWS,
     Drift,
@@ -91,9 +91,15 @@ def evaluate(
     predictor: Predicting,
     config: Configuration,
 ) -> Evaluation:
-    """Measure a model on a dataset that has targets"""
-    _, table = datasets.resolve(database, body.dataset, predictor.limits)
-    return evaluation.evaluate(predictor, model, table, body, config.max_classes)
+    """Measure a model on a dataset that has targets
+
+    Rows that it was trained on are left out. If hardly any others remain, all are scored, and
+    `training_score` is true.
+    """
+    ids, table = datasets.resolve(database, body.dataset, predictor.limits)
+    answers = evaluation.answer_all(predictor, model, table, body, config.max_classes)
+    trained = unseen.training_rows(database, model, ids)
+    return evaluation.evaluate(answers, trained, table, body, model.reference)
 
 
 @routes.post("/drift", responses=problems(409))

@@ -72,7 +72,13 @@ class EvaluateRequest(Strict):
 
 class Evaluation(BaseModel):
     model: str
-    n_rows: int
+    n_rows: int = Field(description="The rows behind `metrics`.")
+    n_seen: int = Field(
+        description="Rows that the model was trained on. They count only in a training score."
+    )
+    training_score: bool = Field(
+        description="All or nearly all rows were seen, so `metrics` are of all, and flatter it."
+    )
     positive: Label | None = Field(
         default=None,
         description="What precision and recall are about. For novelty, -1 is the anomalies.",
@@ -97,6 +103,11 @@ class ColumnDrift(BaseModel):
         description="The shift is above 0.1 and beyond sampling noise, or `unfamiliar` above 2%."
     )
     unfamiliar: float = Field(description="The share of rows far outside the training values.")
+    effective_rows: int | None = Field(
+        default=None,
+        description="How many independent rows the dataset is worth in this column: fewer than "
+        "`n_rows` where rows come in groups, such as a patient's visits.",
+    )
 
 
 class Drift(Page[ColumnDrift]):

@@ -1,53 +1,100 @@
-"""Two versions on the same rows. Their errors are paired, so small differences show."""
+"""Two versions on the rows that neither saw. Their errors are paired, so small differences show."""
 
 from typing import get_args
 
 import numpy as np
-import sqlalchemy as sa
 
-from app.datasets import service as datasets
 from app.errors import InvalidInput, Notice
 from app.models.cache import Loaded
 from app.models.schemas import ModelFacts
-from app.prediction.evaluation import examine
+from app.prediction import unseen
+from app.prediction.evaluation import Answers, answer_all
 from app.prediction.service import Predictor
+from app.prediction.unseen import TrainingRows
 from app.promotion.schemas import Comparison, ComparisonRequest
+from app.quality import paired
+from app.quality.fingerprints import Fingerprints
 from app.quality.metrics import LOWER_IS_BETTER, Focus, Scorer
 from app.quality.schemas import USUAL_METRICS, Metric
-from app.quality.uncertainty import Jackknife
 from app.tables import Table
 from app.tables.names import listing, show
 from solver.arrays import Ints
 
 
 def compare(
-    database: sa.Engine,
     predictor: Predictor,
     pair: list[Loaded],
+    trained: list[TrainingRows],
+    table: Table,
     request: ComparisonRequest,
     max_classes: int,
 ) -> Comparison:
     facts = [model.artifact.facts for model in pair]
     request = _on_common_terms(request, *facts)
-    ids, table = datasets.resolve(database, request.dataset, predictor.limits)
-    exams = [examine(predictor, model, table, request, max_classes) for model in pair]
-    goals = [each.threshold.request for each in facts[::-1] if each.threshold]
-    costs = next((goal.cost for goal in goals if goal.cost), None)
-    scorers, warnings = [], list(table.warnings)
-    for model, exam in zip(pair, exams, strict=True):
-        if exam.outcomes is None or not exam.is_telling:
-            why = [each.detail for each in exam.warnings if each.code == "unseen-label"]
+    answers = [answer_all(predictor, model, table, request, max_classes) for model in pair]
+    for model, each in zip(pair, answers, strict=True):
+        if not each.is_telling:
+            why = [notice.detail for notice in each.warnings if notice.code == "unseen-label"]
             detail = f"The dataset has no labels that {model.reference} can be scored by."
             raise InvalidInput("no-target", " ".join([detail, *why]))
-        positive = exam.focus.positive if all(each.positive is not None for each in exams) else None
-        scorers.append(
-            Scorer(exam.outcomes, Focus(positive, costs if positive is not None else None))
-        )
+    rows, warnings = answers[0].rows, list(table.warnings)
+    seen, copies = np.zeros(len(rows), bool), np.ones(len(rows), bool)
+    for model, known, each in zip(pair, trained, answers, strict=True):
+        own, doubts = known.among(table, rows, request)
+        seen |= own
         warnings += [
-            Notice(code=each.code, detail=f"{model.reference}: {each.detail}")
-            for each in exam.warnings
+            Notice(code=notice.code, detail=f"{model.reference}: {notice.detail}")
+            for notice in each.warnings + doubts
         ]
-    metric, rows = request.metric or _usual_metric(*facts), scorers[0].outcomes.rows
+        # Rows that either model can tell apart are no copies.
+        prints = Fingerprints.of(model.artifact.recipe, table, rows, request.target, request.labels)
+        copies &= prints[1].copies()
+    training_score = unseen.nearly_all(seen)
+    left_out = seen & (not training_score)
+    if (copies | left_out).all():
+        copies[:] = False
+    answers = [each.take(~(left_out | copies)) for each in answers]
+    scorers, rows = _scorers(answers, facts), answers[0].rows
+    metric = request.metric or _usual_metric(*facts)
+    scores = _scores(scorers, metric)
+    found = paired.difference(*scorers, metric, _units(table, rows, request.group, facts))
+    if found is None:
+        detail = "The dataset has too few rows, or groups, to tell two models apart. Send more."
+        raise InvalidInput("too-few-rows", detail)
+    differs = found.p_value < paired.LEVEL and not training_score
+    return Comparison(
+        models=[model.reference for model in pair],
+        dataset=None,
+        n_rows=len(rows),
+        n_seen=int(seen.sum()),
+        n_copies=int((copies & ~left_out).sum()),
+        training_score=training_score,
+        metric=metric,
+        positive=None if scorers[1].focus.positive is None else answers[1].positive,
+        scores=scores,
+        difference=found.value,
+        interval=found.interval,
+        p_value=found.p_value,
+        better=pair[(found.value > 0) != (metric in LOWER_IS_BETTER)].reference
+        if differs
+        else None,
+        warnings=[*dict.fromkeys(warnings), *unseen.notices(seen, "one version or both")],
+    )
+
+
+def _scorers(answers: list[Answers], facts: list[ModelFacts]) -> tuple[Scorer, Scorer]:
+    goals = [each.threshold.request for each in facts[::-1] if each.threshold]
+    costs = next((goal.cost for goal in goals if goal.cost), None)
+    has_positive = all(each.positive is not None for each in answers)
+    a, b = (
+        Scorer(each.outcomes, Focus(each.focus.positive, costs) if has_positive else Focus())
+        for each in answers
+        if each.outcomes
+    )
+    return a, b
+
+
+def _scores(scorers: tuple[Scorer, Scorer], metric: Metric) -> list[float]:
     figures = [scorer.summary(most_labels=0).model_dump() for scorer in scorers]
     usable = [name for name in get_args(Metric) if all(name in each for each in figures)]
     if metric not in usable:
@@ -55,26 +102,7 @@ def compare(
             f"metric: these models have no {metric} on these rows. Use {listing(usable, most=20)}."
         )
         raise InvalidInput("invalid-metric", detail)
-    scores = [each[metric] for each in figures]
-    units = _units(table, rows, request.group, facts)
-    interval = Jackknife(units, np.ones(len(rows))).paired_interval(scorers[0], scorers[1], metric)
-    if interval is None:
-        detail = "The dataset has too few rows, or groups, to tell two models apart. Send more."
-        raise InvalidInput("too-few-rows", detail)
-    differs = interval[0] > 0 or interval[1] < 0
-    better = pair[(interval[0] > 0) != (metric in LOWER_IS_BETTER)].reference if differs else None
-    return Comparison(
-        models=[model.reference for model in pair],
-        dataset=ids[0] if ids else None,
-        n_rows=len(rows),
-        metric=metric,
-        positive=None if scorers[1].focus.positive is None else exams[1].positive,
-        scores=scores,
-        difference=scores[1] - scores[0],
-        interval=interval,
-        better=better,
-        warnings=list(dict.fromkeys(warnings)),
-    )
+    return [each[metric] for each in figures]
 
 
 def _on_common_terms(request: ComparisonRequest, a: ModelFacts, b: ModelFacts) -> ComparisonRequest:

@@ -1,7 +1,11 @@
-from app.errors import Conflict
+from typing import Any
+
+from app.datasets import service as datasets
+from app.errors import Conflict, InvalidInput
 from app.models import aliases
 from app.models.routes import AliasName, Cache, ModelName
 from app.prediction.routes import Predicting
+from app.prediction.unseen import FEWEST_ROWS, training_rows
 from app.promotion.comparison import compare
 from app.promotion.schemas import Alias, AliasTarget, Comparison, ComparisonRequest, Move
 from app.schemas import Page
@@ -21,8 +25,12 @@ def compare_models(
     predictor: Predicting,
     config: Configuration,
 ) -> Comparison:
-    """Compare two versions on the same rows"""
-    return compare(database, predictor, [*map(cache.get, body.models)], body, config.max_classes)
+    """Compare two versions on the rows that neither was trained on"""
+    pair = [*map(cache.get, body.models)]
+    ids, table = datasets.resolve(database, body.dataset, predictor.limits)
+    trained = [training_rows(database, model, ids) for model in pair]
+    found = compare(predictor, pair, trained, table, body, config.max_classes)
+    return found.model_copy(update={"dataset": ids[0] if ids else None})
 
 
 @routes.put("/models/{name}/aliases/{alias}", responses=problems(409))
@@ -37,8 +45,9 @@ def set_alias(
 ) -> Alias:
     """Point an alias at a version, to promote it or to roll back
 
-    With `if_better_on`, it moves only if the whole interval is on the version's side. Else the
-    reply is 409, with the `comparison`. An alias that is new has no holder to beat.
+    With `if_better_on`, it moves only if the whole interval is on the version's side, on rows
+    that neither version was trained on. Else the reply is 409 with the `comparison`, or 422 if too
+    few such rows remain. An alias that is new has no holder to beat.
     """
     aliases.check_name(alias)
     with database.connect() as connection:
@@ -50,10 +59,12 @@ def set_alias(
         asked = ComparisonRequest(models=pair, dataset=target.if_better_on, metric=target.metric)
         found = compare_models(asked, database, cache, predictor, config)
         comparison = found if holder else None
+    if comparison and (comparison.training_score or comparison.n_rows < FEWEST_ROWS):
+        raise _too_few(comparison)
     if comparison and comparison.better != comparison.models[1]:
         raise _not_better(comparison)
     with database.begin() as connection:
-        record = comparison.model_dump(mode="json") if comparison else None
+        record = _record(comparison) if comparison else None
         previous = aliases.move(connection, name, alias, target.version, record)
         if target.if_better_on is not None and previous not in (holder, target.version):
             detail = f"{name}@{alias} was moved during the comparison. Send the request again."
@@ -62,13 +73,30 @@ def set_alias(
     return Alias(name=name, alias=alias, version=target.version, comparison=comparison)
 
 
+def _record(found: Comparison) -> dict[str, Any]:
+    """History outlives the dataset, whose values the warnings may quote."""
+    return found.model_dump(mode="json") | {"warnings": []}
+
+
+def _too_few(found: Comparison) -> InvalidInput:
+    holder, rival = found.models
+    return InvalidInput(
+        "too-few-unseen-rows",
+        f"if_better_on: too few rows remain to judge by. Of the dataset's rows, {found.n_seen:,} "
+        f"have to be taken for training rows of {holder} or {rival}, and {found.n_copies:,} are "
+        f"copies. The alias stays. Name a dataset of at least {FEWEST_ROWS} distinct rows, none of "
+        "which either was trained on. To move it regardless, leave out `if_better_on`.",
+    )
+
+
 def _not_better(found: Comparison) -> Conflict:
     (holder, rival), (low, high) = found.models, found.interval
     verdict = "is worse than" if found.better else "is not clearly better than"
     return Conflict(
         "not-better",
         f"{rival} {verdict} {holder}: their {found.metric} is {found.scores[1]:.4g} and "
-        f"{found.scores[0]:.4g}, and the difference lies between {low:.3g} and {high:.3g}. The "
+        f"{found.scores[0]:.4g}, and the difference lies between {low:.3g} and {high:.3g} (p = "
+        f"{found.p_value:.2g}, on {found.n_rows:,} unseen rows). The "
         "alias stays. To move it regardless, leave out `if_better_on`.",
         comparison=found.model_dump(mode="json"),
     )

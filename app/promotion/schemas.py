@@ -27,13 +27,27 @@ class ComparisonRequest(EvaluateRequest):
 class Comparison(BaseModel):
     models: list[str]
     dataset: str | None = Field(description="Its id; null for rows that came in the request.")
-    n_rows: int
+    n_rows: int = Field(description="The rows behind `scores`.")
+    n_seen: int | None = Field(
+        default=None,
+        description="Rows that either was trained on. They count only in a training score. Null "
+        "in a move that release 0.2 recorded, like `n_copies` and `p_value`.",
+    )
+    n_copies: int | None = Field(default=None, description="Rows left out as copies of others.")
+    training_score: bool = Field(
+        default=False, description="All or nearly all rows were seen, so neither is `better`."
+    )
     metric: Metric
     positive: Label | None
     scores: list[float]
     difference: float = Field(description="b's score less a's.")
     interval: Interval = Field(description="95%, for `difference`, paired by row.")
-    better: str | None = Field(description="The better version, if the interval leaves out 0.")
+    p_value: float | None = Field(
+        default=None, description="Two-sided. Below 0.05 just when the interval leaves out 0."
+    )
+    better: str | None = Field(
+        description="The better version, if the interval leaves out 0 on rows that neither saw."
+    )
     warnings: list[Notice]
 
 
@@ -42,7 +56,9 @@ class AliasTarget(Strict):
 
     version: Annotated[int, Field(ge=1, lt=2**31)]
     if_better_on: DatasetSource | None = Field(
-        default=None, description="Move it only if the version beats its holder on this dataset."
+        default=None,
+        description="Move it only if the version beats its holder on the rows of this dataset "
+        "that neither was trained on.",
     )
     metric: Metric | None = Field(default=None, description=_METRIC)
 
@@ -66,4 +82,4 @@ class Move(BaseModel):
     version: int | None = Field(description="Null where the alias was deleted.")
     previous: int | None
     moved_at: datetime
-    comparison: Comparison | None
+    comparison: Comparison | None = Field(description="Without its warnings, which quote rows.")

@@ -13,6 +13,11 @@ class Comparison(TypedDict):
     scores: list[float]
     difference: float
     interval: list[float]
+    p_value: float | None
+    better: str | None
+    n_rows: int
+    n_seen: int | None
+    training_score: bool
 
 
 class Move(TypedDict):

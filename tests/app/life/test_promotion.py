@@ -38,11 +38,15 @@ def test_the_interval_is_that_of_the_paired_differences(api, name):
     assert np.ptp(found["interval"]) == pytest.approx(textbook, rel=0.2)
 
     assert compare(api, pair[::-1], fresh).json()["better"] == pair[1]
-    assert codes(compare(api, pair, rings(200, 0)).json()).count("training-rows") == 2
+    own = compare(api, pair, rings(200, 0)).json()
+    assert (own["training_score"], own["better"], codes(own)) == (True, None, ["training-rows"])
     assert "'roc_auc'" in problem(compare(api, pair, fresh, metric="rmse"), 422, "invalid-metric")
-    copies = {"X": [{"x1": a, "x2": b, "who": k} for k, (a, b) in enumerate(fresh["X"][:100])] * 9}
-    copies["y"] = fresh["y"][:100] * 9
-    alone, grouped = (compare(api, pair, copies, group=each).json() for each in (None, "who"))
+    rows = [{"x1": a, "x2": b, "who": k} for k, (a, b) in enumerate(fresh["X"][:100])]
+    copied = compare(api, pair, {"X": rows * 9, "y": fresh["y"][:100] * 9}).json()
+    assert (copied["n_rows"], copied["n_copies"]) == (100, 800)
+    visits = [row | {"x1": row["x1"] + k / 10**4} for k in range(9) for row in rows]
+    visits = {"X": visits, "y": fresh["y"][:100] * 9}
+    alone, grouped = (compare(api, pair, visits, group=each).json() for each in (None, "who"))
     assert np.ptp(grouped["interval"]) > 2 * np.ptp(alone["interval"])
 
 
@@ -52,7 +56,8 @@ def test_a_lower_error_is_better_and_tasks_are_not_mixed(local):
         local.run(line, task="regression", params={"kernel": "linear", "C": C})["model"]
         for C in (10, 1e-3)
     )
-    found = compare(local, [poor, good], line, metric="rmse").json()
+    between = {"X": [[x + 0.5] for x in range(39)], "y": [2 * x + 1 for x in range(39)]}
+    found = compare(local, [poor, good], between, metric="rmse").json()
     assert (found["better"], found["difference"] < 0) == (good, True)
     problem(compare(local, [good, local.run()["model"]], line), 422, "incomparable-models")
 
@@ -80,7 +85,7 @@ def test_an_alias_moves_only_for_a_better_model_and_its_history_says_why(api, na
     assert [(each["previous"], each["version"], each["comparison"]) for each in moves] == [
         (1, None, None),
         (2, 1, None),
-        (1, 2, won),
+        (1, 2, won | {"warnings": []}),
         (None, 1, None),
     ]
     assert won["dataset"] == fresh

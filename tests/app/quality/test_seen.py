@@ -107,7 +107,8 @@ def test_a_fresh_sample_of_few_categories_is_judged_and_the_training_file_is_not
     new = survey(500, 99, columns)
     if columns > 2:  # with a handful of kinds, the sum looks like any larger sample
         left = [row for row, seen in zip(old + new, among(old + new), strict=True) if not seen]
-        assert len(left) >= 495 and all(left.count(row) <= new.count(row) for row in left)
+        assert len(left) >= 495
+        assert all(left.count(row) <= new.count(row) for row in left)
 
 
 def test_a_part_of_a_training_file_is_known_though_its_rows_are_common():

@@ -4,7 +4,7 @@ import { path, read, send } from "../api/requests.js";
 import { curlButton, reporting } from "../ui/actions.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { metricName, metricValue, moment, NONE } from "../ui/format.js";
+import { counted, metricName, metricValue, moment, NONE } from "../ui/format.js";
 import { field, select } from "../ui/forms.js";
 import { card, note, slot } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
@@ -18,9 +18,10 @@ export const aliasTags = ({ aliases }) =>
 
 const aliasesOf = (versions) => versions.flatMap((each) => each.aliases).sort();
 
-function evidence({ metric, scores: [before, after] }) {
+function evidence({ metric, scores: [before, after], n_seen: seen }) {
   const value = (score) => metricValue(metric, score);
-  return `${metricName(metric)} ${value(after)} against ${value(before)}`;
+  const without = seen ? `, leaving out ${counted(seen, "training row")}` : "";
+  return `${metricName(metric)} ${value(after)} against ${value(before)}${without}`;
 }
 
 const versionName = (version) => (version === null ? NONE : `Version ${version}`);

@@ -22,8 +22,11 @@ function classSelect(model) {
   return select({}, options, model.classes.indexOf(positiveOf(model)));
 }
 
-function reworded(notice) {
-  const detail = "It was trained on rows of this dataset. Expect it to do worse on new ones.";
+function reworded(notice, { n_seen: seen, training_score: isTrainingScore }) {
+  const outcome = isTrainingScore
+    ? "Expect it to do worse on new ones."
+    : `The figures leave out ${counted(seen, "such row")}.`;
+  const detail = `It was trained on rows of this dataset. ${outcome}`;
   return notice.code === "training-rows" ? { ...notice, detail } : notice;
 }
 
@@ -43,9 +46,10 @@ function evaluationCard(subject, options) {
     }),
     async answer(request, name) {
       const reply = await send(request);
+      const notices = reply.warnings.map((notice) => reworded(notice, reply));
       return [
-        h("h3", {}, `On ${name}`),
-        caveats(reply.warnings.map(reworded), cureOf(subject, request.json.dataset)),
+        h("h3", {}, reply.training_score ? `Training score on ${name}` : `On ${name}`),
+        caveats(notices, cureOf(subject, request.json.dataset)),
         metricsView(model, reply.metrics, reply.positive ?? null),
       ];
     },

@@ -1,0 +1,104 @@
+"""Keeps the rows that a model learned from out of its figures, by whatever is known of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from app.datasets import service as datasets
+from app.datasets import uses
+from app.errors import NotFound, Notice
+from app.models.artifact import Artifact
+from app.models.cache import Loaded
+from app.prediction.schemas import EvaluateRequest
+from app.quality.seen import Seen
+from app.tables import Table
+from app.tables.names import counted
+from solver.arrays import Flags, Ints
+
+FEWEST_ROWS = 20
+
+_LEAST_SHARE = 0.02  # so few among training rows are likelier to be edited ones than new
+_BY_ACCIDENT = 0.01  # of the rows, that may equal a training row with no sign of chance
+_UNKNOWN = Notice(
+    code="training-rows-unknown",
+    detail="The model was imported with no trace of its training rows, so they cannot be left "
+    "out. Make sure that this dataset has none of them.",
+)
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """A model's training rows, as far as they are known.
+
+    `table` stands in for a model that has no hashes of them. `overlaps` says that the rows to
+    score include a file that it was trained on.
+    """
+
+    artifact: Artifact
+    table: Table | None = None
+    overlaps: bool = False
+
+    def among(
+        self, table: Table, rows: Ints, request: EvaluateRequest
+    ) -> tuple[Flags, list[Notice]]:
+        """Which of these rows have to be taken for training rows."""
+        artifact, recipe = self.artifact, self.artifact.recipe
+
+        def found(seen: Seen) -> Flags:
+            return seen.among(recipe, table, rows, request.target, request.labels, self.overlaps)
+
+        def hashed(known: Table) -> Seen:
+            target = known.cells.get(recipe.target or "")
+            if target is None or target.gaps().all():
+                return Seen.of(recipe, known, np.arange(known.n_rows))
+            return Seen.of(recipe, known, np.flatnonzero(~target.gaps()))
+
+        if artifact.seen:
+            return found(artifact.seen), []
+        if self.table:
+            return found(hashed(self.table)), []
+        if self.overlaps:
+            return np.ones(len(rows), bool), []
+        if not (artifact.has_rows and artifact.vectors.n_rows):
+            return np.zeros(len(rows), bool), [_UNKNOWN]
+        # Where its support vectors are, its other training rows are too, and cannot be told apart.
+        seen = found(hashed(artifact.vectors))
+        share = artifact.vectors.n_rows / max(artifact.facts.n_rows or 0, artifact.vectors.n_rows)
+        return seen | (seen.mean() > _BY_ACCIDENT * share), []
+
+
+def training_rows(database: sa.Engine, model: Loaded, scored: Sequence[str]) -> TrainingRows:
+    """`scored` are the ids of the datasets that the model is to be measured on."""
+    origin = model.artifact.facts.origin
+    records = origin.datasets if origin else []
+    with database.connect() as connection:
+        files = {datasets.record(connection, each).sha256 for each in scored}
+        ids = [] if model.artifact.seen else uses.trained_on(connection, model.id)
+        if not (model.artifact.seen or ids):
+            try:  # an import may have been trained here
+                ids = [datasets.find(connection, each.id, max_columns=0).id for each in records]
+            except NotFound:
+                ids = []
+    overlaps = any(each.sha256 in files for each in records) or bool({*ids} & {*scored})
+    return TrainingRows(model.artifact, datasets.load(database, *ids) if ids else None, overlaps)
+
+
+def nearly_all(seen: Flags) -> bool:
+    """Whether too little is left, without these rows, to give a figure of its own."""
+    count = int(np.count_nonzero(seen))
+    return len(seen) - count < max(min(FEWEST_ROWS, count), _LEAST_SHARE * len(seen))
+
+
+def notices(seen: Flags, who: str) -> list[Notice]:
+    if not (count := int(np.count_nonzero(seen))):
+        return []
+    detail = f"Left out {counted(count, 'row')} that {who} was trained on."
+    if nearly_all(seen):
+        detail = (
+            f"This is a training score, which flatters: {who} was trained on {count:,} of the "
+            f"{counted(len(seen), 'row')}, as far as can be told. Read the model's `validation`, "
+            "or send only new rows."
+        )
+    return [Notice(code="training-rows", detail=detail)]
