@@ -150,16 +150,19 @@ def _bands(recipe: Recipe, table: Table, rows: Ints) -> Iterator[_Band]:
 
 def _values(column: Encoder, cells: Cells, intake: Intake) -> Hashes:
     if isinstance(column, Number):
-        plain = Number(name=column.name, fill=column.fill, binary=column.binary)
-        return _bits(plain.encode(cells, intake))
+        return _bits(_plain(column).encode(cells, intake))
     if isinstance(column, Date):
-        dated = Date(name=column.name, fill=column.fill, date_order=column.date_order)
-        seconds = np.rint(dated.encode(cells, intake).ravel() * 86_400)
+        seconds = np.rint(_plain(column).encode(cells, intake) * 86_400)
         return _mixed(seconds.astype(np.int64).view(np.uint64))
     if column.type == "text":
         return _spelled(cells)
     block = column.encode(cells, intake)  # a vector's numbers, or a category's place
     return _bits(block) if column.type == "vector" else block.astype(np.int64).view(np.uint64)
+
+
+def _plain(column: Encoder) -> Encoder:
+    """It reads values as the column does, and gives them as they are."""
+    return column.model_copy(update={"transform": None, "marks_gaps": False})
 
 
 def _targets(
