@@ -20,9 +20,7 @@ from solver.arrays import Flags, Floats, Ints
 _BY_CHANCE = 0.1  # of the repeats that are taken for copies, at most
 _DISAGREEING = 0.25  # of the repeated kinds, at most: a copy has the target of its original
 _USUAL = 0.6  # a value of so many kinds tells nothing, like the zeros of one-hot columns
-_MOST_VALUES = (
-    500_000  # of the kinds that are judged one by one; the others go as most of these do
-)
+_MOST_VALUES = 500_000  # of the kinds that are judged one by one; the others go as most of these do
 _COMPARED_COLUMNS, _COMPARED_KINDS = 60, 2000  # in the search for columns that repeat others
 
 

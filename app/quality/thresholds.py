@@ -137,8 +137,8 @@ def cross_decided(
     for fold in np.unique(outcomes.folds):
         own = outcomes.folds == fold
         try:
-            others = outcomes.folds < fold if in_time and fold else ~own
-            rule = settle(request, positive, outcomes.take(others))
+            others = outcomes.folds < fold if in_time and fold > 0 else ~own
+            rule = settle(request, positive, outcomes.take(others)) if others.any() else overall
         except InvalidInput:
             rule = overall
         predicted[own] = rule.decide(outcomes.take(own))

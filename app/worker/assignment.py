@@ -17,7 +17,7 @@ from app.config import Config
 from app.datasets import service as datasets
 from app.errors import InvalidInput
 from app.features import Recipe, Selection
-from app.jobs import parts
+from app.jobs import nesting, parts
 from app.jobs.inputs import Inputs, choose, prepare, settings_for
 from app.jobs.splits import Splits, split
 from app.limits import resources
@@ -27,7 +27,7 @@ from app.quality.metrics import Focus
 from app.tables import Table
 from app.tables.names import listing
 from app.worker.messages import Order, Part, Report, Scored
-from solver.arrays import Floats, Ints, Rows
+from solver.arrays import Flags, Floats, Ints, Rows
 from solver.checkpoints import Checkpoints
 from solver.results import Monitor
 from solver.shelf import Shelf
@@ -106,6 +106,18 @@ class Assignment:
     @cached_property
     def splits(self) -> Splits:
         return split(self.table, self.selection, self.order.request)
+
+    @property
+    def strata(self) -> Ints | None:
+        return self.selection.y if self.selection.n_classes else None
+
+    @cached_property
+    def race_halves(self) -> tuple[Flags, Flags] | None:
+        """A holdout makes them needless."""
+        asked = self.order.request.folds
+        if asked is None or asked.holdout is not None or not self.order.plan.race_rows:
+            return None
+        return nesting.race_halves(self.splits, self.strata, asked.folds)
 
     @property
     def focus(self) -> Focus:

@@ -16,7 +16,8 @@ from app.quality.schemas import Threshold, Validation
 from app.quality.uncertainty import Jackknife
 from app.tables.names import listing
 from app.worker.assignment import Assignment, Trained
-from app.worker.scoring import outcomes_at
+from app.worker.folds import outcomes_at
+from app.worker.scoring import unseen_by_search
 from solver.arrays import Ints
 
 _MOST_LABELS = 100  # of a confusion matrix that is kept in a model's description
@@ -29,6 +30,7 @@ class Judge:
     """The holdout gives the figures if there is one, and else the folds do."""
 
     def __init__(self, job: Assignment, trained: Trained, folds: Outcomes | None) -> None:
+        folds = folds and unseen_by_search(job, folds)
         self._job, self._folds, self._metric = job, folds, job.order.request.metric
         self.held_out, units = _held_out(job, trained, folds)
         outcomes = self.held_out.outcomes

@@ -1,118 +1,32 @@
-"""Cross-validation of the rule that would be served, with all preparation fitted in each fold."""
+"""Cross-validation of the rule that would be served, and of the search that chooses it."""
 
+import contextlib
+import json
 import math
 import time
-from functools import cached_property
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load, save
 
-import solver
 from app.errors import InvalidInput, Refusal
-from app.features.targets import NORMAL
-from app.jobs import parts
-from app.jobs.inputs import Inputs
+from app.jobs import nesting, parts, search
+from app.jobs.inputs import learned_from
+from app.jobs.schemas import Trial
+from app.jobs.tasks import select_trials
 from app.models.params import Params
 from app.problems import Problem
 from app.quality import thresholds
-from app.quality.metrics import fold_scores
-from app.quality.outcomes import NO_FOLD, Outcomes
-from app.worker import cells
+from app.quality.metrics import LOWER_IS_BETTER, fold_scores
+from app.quality.outcomes import Outcomes
 from app.worker.assignment import Assignment
-from app.worker.messages import Scored
-from solver.arrays import Floats, Ints, Rows
-from solver.multiclass import class_scores
-from solver.results import Monitor
+from app.worker.folds import Fold
+from app.worker.messages import Part, Scored
 
 _CANDIDATE_SHARE = 0.25  # of the time limit, so that one slow candidate leaves time for others
-_FEWEST_OF_A_CLASS = 50  # in a sample
-_SCORED_PER_TRAINED = (
-    4  # a sample's model is scored on more rows than it learns from, which is cheap
-)
-
-
-class _Fold:
-    """On a sample of about `rows`, if given. Each of its models starts from the one before."""
-
-    def __init__(self, job: Assignment, number: int, rows: int | None = None) -> None:
-        share = rows / job.order.plan.rows if rows else 1.0
-        self._job, self.number = job, number
-        self._trained = _sample(job, job.splits.trained(number), share)
-        self._places = _sample(job, job.splits.scored(number), _SCORED_PER_TRAINED * share)
-        self._start: solver.WarmStart | None = None
-
-    @cached_property
-    def _inputs(self) -> tuple[Inputs, Rows]:
-        job, inputs = self._job, self._job.inputs(self._trained)
-        return inputs, inputs.recipe.apply(job.table, job.selection.rows[self._places])[0]
-
-    def predict(self, params: Params, monitor: Monitor, last: bool = True) -> Outcomes:
-        job = self._job
-        if job.order.plan.cells:
-            trained = cells.train(job, self._trained, params, monitor)
-            prediction = job.predict(trained, self._places)
-        else:
-            trained = job.train(self._inputs[0], params, monitor, self._start)
-            prediction, fit = job.answer(trained.fit.model, self._inputs[1]), trained.fit
-            self._start = solver.WarmStart(fit.model, fit.settings.C, rows=fit.rows)
-            if last:
-                del self._inputs
-        if trained.present is not None and len(trained.present) < job.selection.n_classes:
-            prediction = _among_all(prediction, trained.present, job.selection.n_classes, params)
-        if job.selection.anomalies and not job.order.plan.cells:
-            # Its scores grow in step with the rows that it learns from.
-            growth = _normal_weight(job, NO_FOLD) / _normal_weight(job, self.number)
-            prediction = solver.Prediction(prediction.values, growth * prediction.scores)
-        return outcomes_at(job, self._places, prediction, self.number)
-
-
-def _sample(job: Assignment, places: Ints, share: float) -> Ints:
-    """A larger share holds all of a smaller. A rare class keeps enough rows to be learned and
-    scored."""
-    selection = job.selection
-    if share >= 1 or selection.y is None:
-        return places
-    luck = np.random.default_rng(0).random(len(selection.rows))[places]
-    y = selection.y[places] if selection.n_classes else np.zeros(len(places), int)
-    return np.compress(luck < np.maximum(share, _FEWEST_OF_A_CLASS / np.bincount(y)[y]), places)
-
-
-def _normal_weight(job: Assignment, fold: int) -> float:
-    y, weights = job.learned(fold)
-    return float(weights[y == NORMAL].sum())
-
-
-def outcomes_at(
-    job: Assignment, places: Ints, prediction: solver.Prediction, fold: int
-) -> Outcomes:
-    selection = job.selection
-    assert selection.y is not None
-    weights = None if selection.weights is None else selection.weights[places]
-    return Outcomes.of(
-        prediction, selection.n_classes, selection.rows[places], selection.y[places], weights, fold
-    )
-
-
-def _among_all(
-    prediction: solver.Prediction, present: Ints, classes: int, params: Params
-) -> solver.Prediction:
-    """A class that the model never met has no chance, and the lowest score."""
-
-    def widened(values: Floats, absent: float) -> Floats:
-        wide = np.full((len(values), classes), absent)
-        wide[:, present] = values
-        return wide
-
-    scores, chances = prediction.scores, prediction.probabilities
-    if scores.ndim == 1:
-        against_rest = params.multiclass == "ovr"
-        scores = np.outer(scores, [-1, 1]) if against_rest else class_scores(scores[:, None], 2)
-    return solver.Prediction(
-        present[prediction.values],
-        widened(scores, min(-1.0, scores.min())),
-        None if chances is None else widened(chances, 0.0),
-    )
+_INNER = "inner/"  # how the names of the parts with inner scores begin
 
 
 def score(job: Assignment) -> None:
@@ -121,8 +35,11 @@ def score(job: Assignment) -> None:
     share = _CANDIDATE_SHARE if request.search and not order.plan.race_rows else 1.0
     allowance = share * request.time_limit * len(order.work.folds) / request.folds.folds
     folds = [
-        _Fold(job, number, order.trials[0].rows) for number in order.work.folds if order.trials
+        Fold.numbered(job, number, order.trials[0].rows)
+        for number in order.work.folds
+        if order.trials
     ]
+    inner = _Inner(job) if _is_nested(job) else None
     for trial in order.trials:
         began, params = time.monotonic(), request.params.changed(trial.params)
         until, last = min(job.deadline, began + allowance), trial is order.trials[-1]
@@ -139,11 +56,52 @@ def score(job: Assignment) -> None:
             saved = save(found.arrays())
             if len(folds) == request.folds.folds:
                 ending = {"mean": mean}
+            if inner:
+                job.send(inner.scores(trial, min(job.deadline, time.monotonic() + allowance), last))
         except TimeoutError:
             ending = {"status": "time_limit"}
         except Refusal as refusal:
             ending = {"status": "failed", "error": Problem.of(refusal)}
         job.send(Scored(trial.number, scores, saved, time.monotonic() - began, ending))
+
+
+def _is_nested(job: Assignment) -> bool:
+    request, plan = job.order.request, job.order.plan
+    if request.folds is None or request.folds.holdout is not None or plan.race_rows:
+        return False
+    return len(search.first_round(request, plan.axes, plan.max_candidates)) > 1
+
+
+class _Inner:
+    """The inner fits that fall to a task's folds."""
+
+    def __init__(self, job: Assignment) -> None:
+        asked, self._job = job.order.request.folds, job
+        assert asked is not None
+        self._fits = [
+            (fit, Fold(job, fold, fit.trained, fit.scored))
+            for fold in job.order.work.folds
+            for fit in nesting.inner_fits(job.splits, job.strata, asked.folds, fold)
+            if len(learned_from(job.selection, fit.trained))
+        ]
+
+    def scores(self, trial: Trial, until: float, last: bool) -> Part:
+        """A fit that fails, for want of rows or of time, gives none."""
+        job, params = self._job, self._job.order.request.params.changed(trial.params)
+        pieces = defaultdict[int, list[Outcomes]](list)
+        for fit, fold in self._fits:
+            with contextlib.suppress(Refusal, TimeoutError):
+                found = fold.predict(params, job.until(until, trial.number, fold.number), last)
+                found = replace(found, folds=job.splits.folds[fit.scored])
+                for block in np.unique(fit.serves).tolist():
+                    pieces[block].append(found.take(fit.serves == block))
+        scores: list[tuple[int, float]] = []
+        for block, own in pieces.items():
+            with contextlib.suppress(Refusal):
+                by_fold = _scores(job, _decided(job, Outcomes.joined(own)))[0]
+                scores += [(block, score) for score in by_fold.values()]
+        name = f"{_INNER}{trial.number}/{min(job.order.work.folds)}"
+        return Part(name, json.dumps([trial.number, scores]).encode())
 
 
 def held_out(job: Assignment, params: Params) -> Outcomes | None:
@@ -157,8 +115,47 @@ def held_out(job: Assignment, params: Params) -> Outcomes | None:
     missing = set(range(order.request.folds.folds)).difference(
         *(np.unique(each.folds) for each in found)
     )
-    found += [_Fold(job, fold).predict(params, job.until(math.inf, None, fold)) for fold in missing]
+    found += [_refitted(job, params, fold) for fold in missing]
     return _decided(job, Outcomes.joined(found))
+
+
+def unseen_by_search(job: Assignment, folds: Outcomes) -> Outcomes:
+    """The predictions to report, given the winning trial's: none had a part in its own choice."""
+    if job.race_halves:
+        return folds.take(job.race_halves[1][np.searchsorted(job.selection.rows, folds.rows)])
+    if not _is_nested(job):
+        return folds
+    request, winners = job.order.request, _fold_winners(job)
+    needs_all = bool(request.threshold and request.threshold.is_chosen)
+    found = []
+    for number, trial in {trial.number: trial for trial in winners}.items():
+        own, outcomes = [k for k, each in enumerate(winners) if each.number == number], folds
+        if number != job.order.winner:
+            params, needed = request.params.changed(trial.params), range(len(winners))
+            refitted = [_refitted(job, params, k) for k in needed if needs_all or k in own]
+            outcomes = _decided(job, Outcomes.joined(refitted))
+        found.append(outcomes.take(np.isin(outcomes.folds, own)))
+    joined = Outcomes.joined(found)
+    return joined.take(np.argsort(joined.folds, kind="stable"))
+
+
+def _fold_winners(job: Assignment) -> list[Trial]:
+    with job.database.connect() as connection:
+        trials = [*map(Trial.model_validate, connection.scalars(select_trials(job.order.job_id)))]
+    inner = defaultdict[int, nesting.InnerScores](dict)
+    for number, scores in map(json.loads, job.parts(_INNER)):
+        for block, score in scores:
+            inner[number].setdefault(block, []).append(score)
+    return nesting.fold_winners(
+        [trial for trial in trials if trial.status == "succeeded"],
+        inner,
+        sign=-1 if job.order.request.metric in LOWER_IS_BETTER else 1,
+        in_time=job.splits.times is not None,
+    )
+
+
+def _refitted(job: Assignment, params: Params, fold: int) -> Outcomes:
+    return Fold.numbered(job, fold).predict(params, job.until(math.inf, None, fold))
 
 
 def _decided(job: Assignment, outcomes: Outcomes) -> Outcomes:
