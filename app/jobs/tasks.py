@@ -12,6 +12,7 @@ import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from app.datasets import uses
 from app.db.engine import count_up, new_id
 from app.db.tables import jobs, now, tasks, trials
 from app.errors import Notice
@@ -94,6 +95,7 @@ class OpenJob:
         problem = error.model_dump() if error else None
         self.update(status=status, error=problem, finished_at=now(), **results)
         count_up(self.connection, f"jobs.{status}")
+        uses.purge(self.connection)
 
     def trials(self, numbers: list[int] | None = None) -> list[Trial]:
         query = select_trials(self.row.id)

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.errors import InvalidInput, Notice
-from app.features import Selection
+from app.features import Recipe, Selection
 from app.features.targets import NORMAL
 from app.jobs.inputs import Inputs, holdout_of
 from app.jobs.schemas import JobRequest, Scoring
 from app.jobs.splits import Splits, group_key, refusal
 from app.quality.metrics import BY_CLASS, FOR_REGRESSION, OF_PROBABILITIES
 from app.quality.outcomes import NO_FOLD
-from app.quality.seen import seen_share
+from app.quality.seen import Seen
 from app.tables import Table
 from app.tables.names import counted, listing, show
-from solver.arrays import Ints
+from solver.arrays import Flags, Ints
 
 IN_HOLDOUT = "In the holdout: "
 _NAME_A_LABEL = (
@@ -90,22 +90,17 @@ def check_holdout(
     """A dataset of its own must be one that the model will be able to read."""
     assert request.scoring is not None
     try:
-        X, targets = holdout_of(holdout, selection, inputs.recipe)
+        targets = holdout_of(holdout, selection, inputs.recipe)[1]
     except InvalidInput as fault:
         raise InvalidInput(fault.slug, f"validation.holdout: {fault.detail}") from fault
-    seen = seen_share(X, targets.rows, inputs.data.X, inputs.rows)
-    if seen == 1:
-        raise refusal(
-            "validation.holdout: it has the training rows themselves. Name a dataset of other "
-            "rows, or give a share such as 0.2."
-        )
+    values = targets.values[new_rows(table, selection, inputs.recipe, holdout, targets.rows)]
     if selection.n_classes:
-        known = targets.values[targets.values < selection.n_classes]
+        known = values[values < selection.n_classes]
         if not len(known):
             raise refusal(f"validation.holdout: {targets.warnings[-1].detail}")
         _check_scored(known, "the holdout's rows", request.scoring)
     else:
-        _check_targets(targets.values, request.scoring)
+        _check_targets(values, request.scoring)
     sampled = inputs.stands_for > len(inputs.rows)  # and so without some of the categories
     found = [
         n
@@ -116,16 +111,24 @@ def check_holdout(
         Notice(
             code="holdout-overlaps", detail=f"The holdout {how}, so its figures flatter the model."
         )
-        for how in _overlaps(
-            request.scoring, table, holdout, seen * inputs.stands_for / len(targets.rows)
-        )
+        for how in _overlaps(request.scoring, table, holdout)
     ]
 
 
-def _overlaps(asked: Scoring, table: Table, holdout: Table, seen: float) -> Iterator[str]:
-    """`seen` is the share of the holdout's rows that are training rows."""
-    if seen > 0.02:
-        yield f"has training rows, about {min(seen, 1):.0%} of it"
+def new_rows(
+    table: Table, selection: Selection, recipe: Recipe, holdout: Table, rows: Ints
+) -> Flags:
+    """For those of a holdout dataset's rows, whether it is none of the rows given for training."""
+    is_seen = Seen.of(recipe, table, selection.rows).among(recipe, holdout, rows)
+    if is_seen.all():
+        raise refusal(
+            "validation.holdout: it has only the training rows themselves. Name a dataset of "
+            "other rows, or give a share such as 0.2."
+        )
+    return ~is_seen
+
+
+def _overlaps(asked: Scoring, table: Table, holdout: Table) -> Iterator[str]:
     if asked.group and asked.group in holdout:
         known, held = (each.column(asked.group).coded()[1] for each in (table, holdout))
         if count := len({*map(group_key, known)} & {*map(group_key, held)}):

@@ -14,13 +14,16 @@ import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
 from app.quality.metrics import BY_CLASS, Scorer
-from app.quality.outcomes import Outcomes
+from app.quality.outcomes import NO_FOLD, Outcomes
 from solver.arrays import Floats, Ints
 
 FEWEST_BLOCKS, _MOST_BLOCKS = 20, 100
 _WORK = 2_000_000  # rows scored, over all blocks
 _UNSEEN = 0.5  # of a row, as in a mid-p interval
 _TAIL = 0.025
+# Folds' models learn from each other's rows, and none is the served one. Without this factor on
+# the error, simulations with real fits cover about 90%.
+_OTHER_MODELS = 1.15
 
 
 class Jackknife:
@@ -41,12 +44,27 @@ class Jackknife:
         values = values[np.isfinite(values)]
         return float(np.sqrt((len(values) - 1) * values.var())) if len(values) > 1 else np.nan
 
-    def interval(self, scorer: Scorer, metric: str, score: float) -> list[float] | None:
-        """95%. It allows both for `score`, which may be a mean of folds, and for the rows' own."""
+    def interval(
+        self, scorer: Scorer, metric: str, score: float, served: Scorer | None = None
+    ) -> list[float] | None:
+        """95%, for the served model. `score` may be a mean of folds.
+
+        Where each fold has a threshold of its own, `served` has the same rows at the served one.
+        The first is not flattered by the choice and the second is at the right place, so the
+        interval allows for both.
+        """
+        ends = [self._ends(scorer, metric, score)]
+        if served:
+            ends.append(self._ends(served, metric, served.score(metric)))
+        return [float(np.min(ends)), float(np.max(ends))] if np.isfinite(ends).all() else None
+
+    def _ends(self, scorer: Scorer, metric: str, score: float) -> list[float]:
         error = self.error(lambda weights: scorer.score(metric, weights))
         if not np.isfinite(error):
-            return None
+            return [np.nan, np.nan]
         error *= stdtrit(self._count - 1, _TAIL) / ndtri(_TAIL)
+        if scorer.outcomes.folds.max() != NO_FOLD:
+            error *= _OTHER_MODELS
         pooled = scorer.score(metric)
         pulls = np.append(self._with_one_more(scorer, metric) - pooled, 0)
         low = _end(metric, min(score, pooled), error, np.nanmin(pulls), _TAIL)
@@ -72,29 +90,6 @@ class Jackknife:
         odd = weights * (misses - np.average(misses, weights=weights))
         together = np.square(np.bincount(units, odd)).sum() / (odd @ odd)
         return float(min(unit, row * max(1, together)))
-
-    def paired_interval(self, a: Scorer, b: Scorer, metric: str) -> list[float] | None:
-        """95%, for b's score less a's on the same rows.
-
-        For a share, one more row counts as disputed, after Agresti and Min. Else four rows that
-        happen to fall one way would settle it.
-        """
-        error = self.error(lambda weights: b.score(metric, weights) - a.score(metric, weights))
-        if is_share := metric in ("accuracy", *BY_CLASS):
-            error = float(np.hypot(error, 1 / self._witnesses(b, metric)))
-        if not np.isfinite(error):
-            return None
-        difference, t = b.score(metric) - a.score(metric), float(stdtrit(self._count - 1, 0.975))
-        most = 1.0 if is_share else np.inf
-        return [max(-most, difference - t * error), min(most, difference + t * error)]
-
-    def _witnesses(self, scorer: Scorer, metric: str) -> int:
-        """The units behind a score that no resampling moves, such as a perfect one."""
-        found, positive = scorer.outcomes, scorer.focus.positive
-        units = self._units
-        if metric != "accuracy" and positive is not None:
-            units = units[(found.predicted if metric == "precision" else found.truth) == positive]
-        return max(1, np.unique(units).size)
 
 
 def _extremes(scorer: Scorer) -> Outcomes:

@@ -1,6 +1,7 @@
 """What a finished model's held-out rows say of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,11 @@ import numpy as np
 from app.datasets import service as datasets
 from app.errors import InvalidInput, Notice
 from app.jobs.inputs import holdout_of
+from app.jobs.validation_checks import new_rows
 from app.models.artifact import HeldOut
+from app.quality import thresholds
 from app.quality.baseline import blind_rival
+from app.quality.fingerprints import Fingerprints
 from app.quality.metrics import LOWER_IS_BETTER, Scorer, fold_scores
 from app.quality.outcomes import NO_FOLD, Outcomes
 from app.quality.schemas import Threshold, Validation
@@ -30,7 +34,7 @@ class Judge:
     """The holdout gives the figures if there is one, and else the folds do."""
 
     def __init__(self, job: Assignment, trained: Trained, folds: Outcomes | None) -> None:
-        folds = folds and unseen_by_search(job, folds)
+        winners, folds = folds, folds and unseen_by_search(job, folds)
         self._job, self._folds, self._metric = job, folds, job.order.request.metric
         self.held_out, units = _held_out(job, trained, folds)
         outcomes = self.held_out.outcomes
@@ -38,6 +42,7 @@ class Judge:
             Scorer(outcomes, job.focus),
             Jackknife(units, outcomes.weights),
         )
+        self._served = _at_served_threshold(job, winners, outcomes)
         self._rival = Scorer(blind_rival(self._scorer, self._metric, job.learned), job.focus)
         self._mean, self._baseline = (
             fold_scores(each.outcomes, job.focus, self._metric)[1]
@@ -58,7 +63,7 @@ class Judge:
             std=float(np.std(scores)) if scores else None,
             scores=scores,
             n_rows=len(self.held_out.outcomes.rows),
-            interval=self._jackknife.interval(self._scorer, self._metric, self._mean),
+            interval=self._interval(self._metric, self._mean),
             baseline=self._baseline,
             metrics=self._scorer.summary(self.held_out.labels, _MOST_LABELS),
         )
@@ -67,8 +72,11 @@ class Judge:
         figures: dict[str, Any] = {}
         for metric in ("precision", "recall"):
             figures[metric] = score = self._scorer.score(metric)
-            figures[f"{metric}_interval"] = self._jackknife.interval(self._scorer, metric, score)
+            figures[f"{metric}_interval"] = self._interval(metric, score)
         return threshold.model_copy(update=figures)
+
+    def _interval(self, metric: str, score: float) -> list[float] | None:
+        return self._jackknife.interval(self._scorer, metric, score, self._served)
 
     def missed_classes(self) -> set[int]:
         found = self.held_out.outcomes
@@ -103,6 +111,18 @@ class Judge:
                 yield Notice(code="threshold-missed", detail=detail)
 
 
+def _at_served_threshold(
+    job: Assignment, folds: Outcomes | None, reported: Outcomes
+) -> Scorer | None:
+    """The `reported` rows, if they were decided by other thresholds than the served model's."""
+    request = job.order.request.threshold
+    if not (folds and request and request.is_chosen) or reported.folds.max() == NO_FOLD:
+        return None
+    rule, order = thresholds.settle(request, job.focus.positive or 0, folds), folds.rows.argsort()
+    same = folds.take(order[np.searchsorted(folds.rows[order], reported.rows)])
+    return Scorer(replace(same, predicted=rule.decide(same)), job.focus)
+
+
 def _held_out(job: Assignment, trained: Trained, folds: Outcomes | None) -> tuple[HeldOut, Ints]:
     """With a number for each row, equal where their errors go together."""
     selection, asked = job.selection, job.order.request.scoring
@@ -112,8 +132,13 @@ def _held_out(job: Assignment, trained: Trained, folds: Outcomes | None) -> tupl
         X, targets = holdout_of(table, selection, trained.recipe)
         prediction = job.answer(trained.fit.model, X)
         found = Outcomes.of(prediction, selection.n_classes, targets.rows, targets.values)
-        grouped = asked.group is not None and asked.group in table
-        units = table.column(str(asked.group)).coded()[0][found.rows] if grouped else found.rows
+        found = found.take(new_rows(job.table, selection, trained.recipe, table, targets.rows))
+        if asked.group is not None and asked.group in table:
+            units = table.column(asked.group).coded()[0][found.rows]
+        else:
+            prints = Fingerprints.of(trained.recipe, table, found.rows)[0]
+            kinds = np.unique(prints.hashes, return_inverse=True)[1]
+            units = np.where(prints.common, -1 - found.rows, kinds)
         return HeldOut(found, targets.labels), units.astype(np.int64)
     if asked.holdout is not None:
         places = job.splits.scored(NO_FOLD)
