@@ -57,7 +57,7 @@ class OpenJob:
 
     @property
     def request(self) -> JobRequest:
-        return JobRequest.model_validate(self.row.request).with_params(self.plan.defaults)
+        return self.plan.applied_to(self.row.request)
 
     @property
     def plan(self) -> Plan:
