@@ -180,7 +180,7 @@ def test_a_model_without_its_rows_predicts_and_answers_every_route(local, kind):
     for path in ("support-vectors", "held-out", "precision-recall"):
         assert "rows=true" in problem(local.get(f"{copy}/{path}"), 422, "no-rows")
     replies = [local.get(f"{copy}/{path}") for path in ("importance", "plot.svg", "boundaries")]
-    replies += [local.post(f"{copy}/explain", json={"X": X, "by": "support_vectors"})]
+    replies += [local.post(f"{copy}/explain", json={"X": X, "by": "vectors"})]
     replies += [local.post(f"{copy}/explain", json={"X": X})]
     for path in ("evaluate", "drift"):
         replies.append(local.post(f"{copy}/{path}", json={"dataset": {"X": rows}}))
