@@ -4,6 +4,7 @@ import gzip
 from functools import partial
 from typing import Any
 
+from app.insight.reasons import ABSENT_FEATURES
 from benchmarks.harness import Table, seconds, service, timed
 from tests.shared import shared
 
@@ -25,7 +26,7 @@ def _lines(name: str) -> list[bytes]:
 
 
 def _row(item: dict[str, Any]) -> dict[str, Any]:
-    return {**item["base_row"], **{each["column"]: each["x"] for each in item["columns"]}}
+    return {e["column"]: e["x"] for e in item["columns"] if e["column"] != ABSENT_FEATURES}
 
 
 def reasons() -> dict[str, Table]:

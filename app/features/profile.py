@@ -1,16 +1,21 @@
-"""What a model remembers of its training rows, to tell when other rows are unlike them."""
+"""What a model remembers of its training rows, to compare other rows with.
 
-from dataclasses import dataclass, fields
+It goes into exports, so it holds no single row's value and no rare category's share.
+"""
+
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
+from app.features.grouping import Grouping, find_grouping
 from app.features.recipe import Recipe
+from app.features.rounding import rounded_knots, rounded_ranges
 from app.features.sample import Sample
+from app.features.shares import Shares, pooled, pools_of, ranks_of
 from app.features.usual_range import UsualRange, usual_range
-from solver.arrays import Flags, Floats, Ints, Rows, dense
+from solver.arrays import Flags, Floats, Ints, Rows, dense, starts_of
 from solver.model import Model
 from solver.storage import Arrays, require
 
@@ -23,43 +28,18 @@ _FEW = 10  # rows
 _PROBING_WORK = 5e8  # multiply-adds
 
 
-class Shares(NamedTuple):
-    """Of some rows. Only `ranks` is there for LIBSVM's features, which have no inputs.
-
-    ranks    (measured, 2, knot): below each knot, and not above it.
-    tallies  (tallied,): with that category or term.
-    others   (input,): with none of the column's tallied ones.
-    gaps     (input,)
-    """
-
-    ranks: Floats
-    tallies: Floats
-    others: Floats
-    gaps: Floats
-
-    @classmethod
-    def of(cls, sample: Sample, measured: Ints, knots: Floats, tallied: Ints) -> Self:
-        ranks = np.empty((len(measured), 2, _KNOTS), np.float32)
-        for at, values in enumerate(sample.sorted_values(measured)):
-            ranks[at] = values.searchsorted(knots[at]), values.searchsorted(knots[at], "right")
-        has = sparse.csc_array(sample.X[:, tallied] != 0)
-        edges = has.indptr[tallied.searchsorted(sample.recipe.starts)]
-        covered = [len(np.unique(rows)) for rows in np.split(has.indices, edges)[1:-1]]
-        count = sample.n_rows
-        return cls(
-            ranks / count, np.diff(has.indptr) / count, 1 - np.array(covered) / count, sample.gaps
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class Profile:
     """Made from a sample of `n_rows`. Features are the recipe's, listed in rising order.
 
     central, centre  The features that are not 0 in the `typical` row, and their values.
-    measured         The features of numbers, dates and vectors.
+    measured         The features of numbers, dates and vectors, but for gap indicators.
     ranges           (measured, field of `UsualRange`), of a number as it is before any transform.
-    knots            (measured, knot): quantiles, likewise.
+    knots            (measured, knot): rounded quantiles, likewise.
+    means            (measured,): of the features themselves. NaN where it is not known.
     tallied          The features of common categories and terms.
+    n_pools, pools   (input,), and end to end the shares of each one's pools of other categories.
+    novel            (input,): the share of later rows that may be expected to have a new category.
     closed           (input,): whether it is a category that is unlikely to have others.
     near_vectors     Whether nearly all of the rows are within reach of a support vector.
     """
@@ -71,10 +51,15 @@ class Profile:
     measured: Ints
     ranges: Floats
     knots: Floats
+    means: Floats
     tallied: Ints
+    n_pools: Ints
+    pools: Floats
+    novel: Floats
     closed: Flags
     near_vectors: bool
     shares: Shares
+    grouping: Grouping
 
     @cached_property
     def typical(self) -> Floats:
@@ -82,6 +67,16 @@ class Profile:
         row = np.zeros(self.width)
         row[self.central] = self.centre
         return row
+
+    def categories(self, recipe: Recipe, k: int) -> tuple[Ints, Floats]:
+        """For input k, the bin of each category, and the bins' shares: tallied ones, then pools."""
+        start, end = recipe.starts[k : k + 2]
+        first, last = self.tallied.searchsorted([start, end])
+        pools = self.pools[slice(*starts_of(self.n_pools)[k : k + 2])]
+        bins = np.full(end - start, -1)
+        bins[self.tallied[first:last] - start] = np.arange(last - first)
+        bins[bins < 0] = last - first + pools_of(len(bins) - last + first, len(pools))
+        return bins, np.append(self.shares.tallies[first:last], pools)
 
     @classmethod
     def of(cls, sample: Sample, model: Model) -> Self:
@@ -91,21 +86,27 @@ class Profile:
         typical = np.zeros(recipe.width)
         typical[central] = np.median(dense(sample.X[:, central]), axis=0)
 
-        tallied, closed = [np.arange(0)], np.zeros(len(recipe.inputs), bool)
+        tallied, pools = [np.arange(0)], [np.zeros(0)] * len(recipe.inputs)
+        novel, closed = np.zeros(len(recipe.inputs)), np.zeros(len(recipe.inputs), bool)
         for k, (column, start) in enumerate(zip(recipe.inputs, recipe.starts, strict=False)):
             own = used[start : start + column.width]
             if column.type in ("category", "text"):
-                tallied.append(start + _commonest(own, max(_FEW, count / 100), _MOST_TALLIED))
+                common = _commonest(own, fewest_tallied(count), _MOST_TALLIED)
+                tallied.append(start + common)
+            if column.type == "category":
+                pools[k] = pooled(np.delete(own, common)) / count
+                # New categories come about as often as those that were seen once (Good, Turing).
+                novel[k] = np.count_nonzero(own == 1) / count
             if column.type == "category" and column.fill is not None:
                 typical[start + column.categories.index(column.fill)] = 1
-                # New categories come about as often as those that were seen once (Good, Turing).
-                closed[k] = np.count_nonzero(own == 1) <= _FALSE_ALARMS * count
+                closed[k] = novel[k] <= _FALSE_ALARMS
 
         fewest = min(_FEW, count / 2) if np.count_nonzero(is_number) > _WIDE else 0
         measured = _commonest(np.where(is_number, used, -1), fewest, _MOST_MEASURED)
         ranges, knots = _measure(sample, measured)
         central, common = np.flatnonzero(typical), np.concatenate(tallied)
-        return cls(
+        shares = Shares.of(sample, measured, knots, common)
+        profile = cls(
             width=recipe.width,
             n_rows=count,
             central=central,
@@ -113,23 +114,53 @@ class Profile:
             measured=measured,
             ranges=ranges,
             knots=knots,
+            means=np.full(count, 1 / count) @ sample.X[:, measured],
             tallied=common,
+            n_pools=np.array([*map(len, pools)], np.int64),
+            pools=np.concatenate([np.zeros(0), *pools]),
+            novel=novel,
             closed=closed,
             near_vectors=_are_near_vectors(sample.X, model),
-            shares=Shares.of(sample, measured, knots, common),
+            shares=shares,
+            grouping=find_grouping(sample),
+        )._rounded(recipe)
+        ranks = ranks_of(sample, measured, profile.knots)
+        return replace(profile, shares=shares._replace(ranks=ranks))
+
+    def _rounded(self, recipe: Recipe) -> Self:
+        knots, ranks = rounded_knots(self.knots, self.shares.ranks, self.n_rows)
+        ranges, typical = rounded_ranges(self.ranges, knots), self.typical.copy()
+        middles = as_features(recipe, self.measured, knots[:, _KNOTS // 2, None])[:, 0]
+        if recipe.sparse:
+            ranges[:, -1] = middles
+        unmeasured = np.setdiff1d(self.central, self.measured)
+        typical[unmeasured] = [float(f"{value:.2g}") for value in typical[unmeasured]]
+        typical[self.measured] = middles
+        central = np.flatnonzero(typical)
+        return replace(
+            self,
+            central=central,
+            centre=typical[central],
+            ranges=ranges,
+            knots=knots,
+            shares=self.shares._replace(ranks=ranks),
         )
 
     def arrays(self) -> Arrays:
         own = {name: np.asarray(getattr(self, name)) for name in _STORED}
-        return own | self.shares._asdict()
+        return own | self.shares._asdict() | _grouping_arrays(self.grouping)
 
     @classmethod
     def from_arrays(cls, recipe: Recipe, arrays: Arrays) -> Self:
+        """A profile of release 0.2 has no `means`, and its numbers are rounded here."""
+        is_exact = "means" not in arrays
         count, inputs = len(arrays["measured"]), len(recipe.inputs)
         for name in ("central", "measured", "tallied"):
             listed = arrays[name]
             rising = listed.ndim == 1 and (np.diff([-1, *listed, recipe.width]) > 0).all()
             require(listed.dtype == np.int64 and bool(rising), f"the profile's {name} features")
+        if is_exact:
+            arrays = arrays | _missing_from_second_release(recipe, arrays)
         layouts: dict[str, tuple[Any, Any]] = {
             "n_rows": ((), np.int64),
             "near_vectors": ((), bool),
@@ -141,12 +172,22 @@ class Profile:
             "tallies": (arrays["tallied"].shape, float),
             "others": ((inputs,), float),
             "gaps": ((inputs,), float),
+            "means": ((count,), float),
+            "n_pools": ((inputs,), np.int64),
+            "pools": ((arrays["n_pools"].sum(),), float),
+            "novel": ((inputs,), float),
+            "effects": ((max(1, inputs),), float),
+            "group_size": ((), float),
+            "group_column": ((arrays["group_column"].size,), np.uint8),
         }
         for name, layout in layouts.items():
             array = arrays[name]
-            fits = (array.shape, array.dtype) == layout and np.isfinite(array).all()
-            if name in Shares._fields:
-                fits = fits and ((array >= 0) & (array <= 1)).all()
+            fits = (array.shape, array.dtype) == layout and not np.isinf(array).any()
+            fits = fits and (name == "means" or not np.isnan(array).any())
+            if name in (*Shares._fields, "pools", "novel"):
+                fits = fits and bool(((array >= 0) & (array <= 1)).all())
+            if name in ("effects", "group_size"):
+                fits = fits and bool((array >= 1).all())
             require(bool(fits), f"the profile's {name}")
         low, high = arrays["ranges"].T[:2]
         require(bool(arrays["n_rows"] > 0 and (low <= high).all()), "the profile's ranges")
@@ -157,24 +198,77 @@ class Profile:
             and not is_number[arrays["tallied"]].any(),
             "the profile's types",
         )
+        untallied = _untallied(recipe, arrays["tallied"])
+        is_pooled = (np.minimum(1, untallied) <= arrays["n_pools"]) & (
+            arrays["n_pools"] <= untallied
+        )
+        require(bool(is_pooled.all()), "the profile's pools")
         own: dict[str, Any] = {
             n: each if (each := arrays[n]).ndim else each.item() for n in _STORED
         }
-        return cls(
+        column = arrays["group_column"].tobytes().decode()
+        profile = cls(
             width=recipe.width,
             shares=Shares(*(arrays[name] for name in Shares._fields)),
+            grouping=Grouping(arrays["effects"], arrays["group_size"].item(), column),
             **own,
         )
+        return profile._rounded(recipe) if is_exact else profile
 
 
-_STORED = [field.name for field in fields(Profile) if field.name not in ("width", "shares")]
+_STORED = [
+    each.name for each in fields(Profile) if each.name not in ("width", "shares", "grouping")
+]
+
+
+def fewest_tallied(n_rows: int) -> float:
+    """The rows that a category or a term needs for a share of its own."""
+    return max(_FEW, n_rows / 100)
+
+
+def as_features(recipe: Recipe, measured: Ints, numbers: Floats) -> Floats:
+    """(measured, any): numbers as they are sent, through their columns' transforms."""
+    features = numbers.copy()
+    for at, k in enumerate(recipe.inputs_of(measured).tolist() if recipe.inputs else ()):
+        if (column := recipe.inputs[k]).type == "number" and column.transform:
+            least = column.least if column.transform == "log" else -np.inf
+            features[at] = column.transformed(np.maximum(numbers[at], least))
+    return features
+
+
+def _grouping_arrays(grouping: Grouping) -> Arrays:
+    return {
+        "effects": grouping.effects,
+        "group_size": np.asarray(grouping.size),
+        "group_column": np.frombuffer(grouping.column.encode(), np.uint8),
+    }
+
+
+def _untallied(recipe: Recipe, tallied: Ints) -> Ints:
+    """How many of each input's categories are."""
+    counts = np.diff(recipe.starts) - np.diff(tallied.searchsorted(recipe.starts))
+    return np.asarray(counts * [each.type == "category" for each in recipe.inputs], np.int64)
+
+
+def _missing_from_second_release(recipe: Recipe, arrays: Arrays) -> Arrays:
+    """A column's rare categories are one pool, and each of them may have been seen once."""
+    untallied, others = _untallied(recipe, arrays["tallied"]), arrays["others"]
+    means = np.full(recipe.width, np.nan)
+    for column, start in zip(recipe.inputs, recipe.starts, strict=False):
+        if column.is_scaled:
+            means[start : start + column.width] = column.usual()
+    return _grouping_arrays(Grouping.none(len(recipe.inputs))) | {
+        "means": means[arrays["measured"]],
+        "n_pools": np.minimum(1, untallied),
+        "pools": others[untallied > 0],
+        "novel": np.minimum(others, untallied / arrays["n_rows"].clip(1)) * ~arrays["closed"],
+    }
 
 
 def _are_numbers(recipe: Recipe) -> Flags:
     if recipe.sparse:
         return np.ones(recipe.width, bool)
-    numbers = [column.type not in ("category", "text") for column in recipe.inputs]
-    return np.repeat(numbers, np.diff(recipe.starts))
+    return np.concatenate([~each.is_indicator & (each.type != "text") for each in recipe.inputs])
 
 
 def _are_near_vectors(X: Rows, model: Model) -> bool:
@@ -204,7 +298,7 @@ def _measure(sample: Sample, measured: Ints) -> tuple[Floats, Floats]:
             if recipe.inputs:
                 column = recipe.inputs[k := int(recipe.inputs_of(measured[at]))]
                 has_origin = column.type != "date"
-                is_cycle = not has_origin and column.width > 1
+                is_cycle = column.type == "date" and column.transform is not None
                 if column.type == "vector":
                     fill = column.mean[measured[at] - recipe.starts[k]]
                 elif column.type == "number" or column.type == "date":
@@ -212,7 +306,7 @@ def _measure(sample: Sample, measured: Ints) -> tuple[Floats, Floats]:
             usual = usual_range(values, fill, _FALSE_ALARMS / 2 / count, has_origin)
             # A sparse row has no gaps: a feature that it leaves out is 0, usual or not.
             ranges[at] = usual._replace(fill=values[len(values) // 2]) if recipe.sparse else usual
-            if is_cycle:  # any place in a cycle is in range
+            if is_cycle:  # any place in a cycle is in range, as is a trend that is held level
                 ranges[at] = UsualRange(-2, 2)
             knots[at] = values[places]
     return np.nan_to_num(ranges), knots

@@ -21,7 +21,11 @@ _BAND = 128  # features
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """`rows` are their places in the table."""
+
     recipe: Recipe
+    table: Table
+    rows: Ints
     X: Rows
     intake: Intake
 
@@ -37,7 +41,8 @@ class Sample:
         most = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_VALUES // max(1, values)))
         count = table.n_rows if rows is None else len(rows)
         chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
-        return cls(recipe, *recipe.read(table, chosen if rows is None else rows[chosen]))
+        chosen = chosen if rows is None else rows[chosen]
+        return cls(recipe, table, chosen, *recipe.read(table, chosen))
 
     @property
     def n_rows(self) -> int:

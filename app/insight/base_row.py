@@ -1,4 +1,4 @@
-"""The ordinary row that an explanation by column compares a row with."""
+"""A single row that an explanation by column may compare a row with."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,13 +7,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from app.errors import InvalidInput
 from app.features import Encoder, Recipe
 from app.features.encoders.base import Intake
 from app.features.encoders.date import Date
 from app.features.encoders.number import Number
 from app.features.matrix import side_by_side
+from app.insight.own_values import read_one_row
 from app.insight.scores import medians
 from app.models.artifact import Artifact
+from app.tables import Limits
 from app.tables.notation import Notation
 from solver.arrays import Floats, dense
 
@@ -32,7 +35,7 @@ class BaseRow:
 _KNOWN = WeakKeyDictionary[Artifact, BaseRow]()
 
 
-def base_row_of(artifact: Artifact) -> BaseRow:
+def typical_row(artifact: Artifact) -> BaseRow:
     """Kept while the model is, since for a wide one it costs more than an explanation."""
     if artifact not in _KNOWN:
         _KNOWN[artifact] = _base_row(artifact.recipe, _typical(artifact))
@@ -50,15 +53,43 @@ def _base_row(recipe: Recipe, typical: Floats) -> BaseRow:
 
 def _typical(artifact: Artifact) -> Floats:
     """Without a profile, a table's model still knows its means and commonest categories."""
-    recipe, vectors = artifact.recipe, artifact.vectors
+    recipe = artifact.recipe
     if artifact.profile:
         return artifact.profile.typical
     if recipe.inputs:
-        return np.concatenate([column.usual() for column in recipe.inputs])
-    if not vectors.n_rows:
+        return np.concatenate([*map(centre, recipe.inputs)])
+    if not artifact.has_rows or not (vectors := artifact.vectors).n_rows:
         return np.zeros(recipe.width)
     rows = np.arange(0, vectors.n_rows, 1 + vectors.n_rows // _MOST_VECTORS)
     return medians(recipe.apply(vectors, rows)[0])[: recipe.width]
+
+
+def centre(column: Encoder) -> Floats:
+    """The features of its mean or commonest category."""
+    if column.type == "category" and (fill := column.describe().fill) is not None:
+        return np.asarray(
+            np.arange(column.width) == column.describe().categories.index(fill), float
+        )
+    return np.asarray(column.usual() * ~column.is_indicator)
+
+
+def read_base_row(artifact: Artifact, limits: Limits, asked: str | None) -> BaseRow | None:
+    """`asked` is "typical", or one row in JSON."""
+    if asked is None or asked == "typical":
+        return typical_row(artifact) if asked else None
+    recipe = artifact.recipe
+    try:
+        rows = read_one_row(recipe, limits, asked, "invalid-request", "give `typical`, or")
+    except InvalidInput as error:
+        raise InvalidInput(error.slug, f"base_row: {error.detail}") from None
+    features = dense(rows.X)[0]
+    if features[recipe.width :].any():
+        detail = f"base_row: it has features past the model's {recipe.width:,}. Leave those out."
+        raise InvalidInput("wrong-width", detail)
+    features = features[: recipe.width]
+    if not rows.kept:
+        return _base_row(recipe, features)
+    return BaseRow({name: column[0] for name, column in rows.kept.items()}, features)
 
 
 def as_values(recipe: Recipe, features: Floats) -> dict[str, Any]:
@@ -71,6 +102,8 @@ def as_values(recipe: Recipe, features: Floats) -> dict[str, Any]:
 
 def _value(column: Encoder, features: Floats) -> Any:
     """A date's cycles have no middle but that of a gap."""
+    if column.marks_gaps and features[-1]:
+        return None
     if isinstance(column, Number):
         return _number(column, float(features[0]))
     if isinstance(column, Date) and not column.transform:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from app.errors import InvalidInput, Notice
 from app.features.encoders.text import Text
+from app.insight.base_row import centre
 from app.insight.schemas import MOST_CONTRIBUTIONS, MOST_ROWS, MOST_VALUES
 from app.insight.scores import tiles
 from app.models.artifact import Artifact
@@ -16,6 +17,7 @@ from app.models.cache import Loaded
 from app.models.inspection import cell_of, largest, sides, vector_labels, vector_rows
 from app.prediction.reading import Batch
 from app.prediction.service import Answer, Predictor
+from app.tables import Table
 from app.tables.names import listing
 from solver import Model, Prediction
 from solver.arrays import Floats, Ints, Rows, shifted
@@ -40,13 +42,14 @@ def explain(predictor: Predictor, loaded: Loaded, rows: Batch, top: int) -> dict
     """The fields of `Explanations`, as plain values: there may be a million of them."""
     _refuse_too_many(rows.X.shape[0], top)
     artifact, model = loaded.artifact, loaded.artifact.model
+    table = artifact.vectors  # a model that holds no rows refuses here
     X, answer = rows.X, predictor.bulk(loaded, rows)
     places = rows.numbers.tolist()
     boundaries = contested(model, answer.prediction)
     terms = _terms(model, X, boundaries, top)
     listed = np.concatenate([each.vectors for each in terms])
-    _refuse_too_wide(artifact, listed, X)
-    described = _described(artifact, np.unique(listed))
+    _refuse_too_wide(artifact, table, listed, X)
+    described = _described(loaded, np.unique(listed))
     columns = _Columns(artifact, rows) if model.kernel.name == "linear" else None
 
     items = []
@@ -98,8 +101,7 @@ def _refuse_too_many(rows: int, top: int) -> None:
         )
 
 
-def _refuse_too_wide(artifact: Artifact, listed: Ints, X: Rows) -> None:
-    table = artifact.vectors
+def _refuse_too_wide(artifact: Artifact, table: Table, listed: Ints, X: Rows) -> None:
     count = len(listed) * len(table.cells)
     if table.sparse is not None:
         count += int(np.diff(table.sparse.indptr)[listed].sum())
@@ -164,9 +166,11 @@ def _largest_terms(model: Model, X: Rows, boundaries: list[int], top: int) -> It
             )
 
 
-def _described(artifact: Artifact, vectors: Ints) -> dict[int, dict[str, Any]]:
+def _described(loaded: Loaded, vectors: Ints) -> dict[int, dict[str, Any]]:
+    artifact = loaded.artifact
+    values = vector_rows(artifact, vectors, loaded.dataset_rows)
     rows = artifact.evidence.rows[vectors].tolist() if artifact.evidence else [None] * len(vectors)
-    facts = zip(rows, vector_labels(artifact, vectors), vector_rows(artifact, vectors), strict=True)
+    facts = zip(rows, vector_labels(artifact, vectors), values, strict=True)
     return {
         vector: {"row": row, "label": label, "x": x}
         for vector, (row, label, x) in zip(vectors.tolist(), facts, strict=True)
@@ -185,7 +189,7 @@ class _Columns:
         widths = [column.width for column in inputs]
         origin, X = sparse.csr_array((1, model.width)), X[:, : model.width]
         if inputs:
-            origin = np.concatenate([column.usual() * column.is_scaled for column in inputs])[None]
+            origin = np.concatenate([centre(column) * column.is_scaled for column in inputs])[None]
             X = shifted(X, origin[0])
         self._column_of = np.repeat(np.arange(len(inputs)), widths)
         self._moves = sparse.csr_array(X)

@@ -3,19 +3,19 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from app.errors import InvalidInput, Notice
 from app.insight.plots.sample import take_sample
 from app.insight.plots.subject import Subject
-from app.insight.reasons import MOST_STEPS, Reasoner, too_much_work
-from app.insight.schemas import ColumnImportance, Importances
+from app.insight.reasons import MOST_STEPS, Reasoner, too_much_work, training_background
+from app.insight.schemas import ColumnImportance, Importances, Source
 from app.insight.scores import finite
 from app.models.artifact import Artifact
 from app.schemas import Paging
 from app.tables import Table
+from solver.attribution.attributor import ABSENT
 from solver.attribution.moves import Method, OverBudget
 
 _MOST_ROWS = 500
@@ -28,7 +28,7 @@ class Ranking:
 
     columns: list[tuple[str, float]]
     method: Method
-    computed_on: Literal["training_rows", "support_vectors"]
+    computed_on: Source
     n_rows: int
 
     @property
@@ -59,9 +59,15 @@ class Ranking:
 def rank(artifact: Artifact, table: Table | None) -> Ranking:
     """`table` has the training rows, if they are still here."""
     model, recipe, reasoner = artifact.model, artifact.recipe, Reasoner(artifact)
-    # A histogram's sample is the one that does not favour support vectors.
-    everything = Subject(artifact, model, None, list(range(model.classes)), "margins", [])
-    X = take_sample(everything, table).X
+    source: Source = (
+        "support_vectors" if table is None or artifact.evidence is None else "training_rows"
+    )
+    if artifact.has_rows or not artifact.profile or recipe.has_text:
+        # A histogram's sample is the one that does not favour support vectors.
+        everything = Subject(artifact, model, None, list(range(model.classes)), "margins", [])
+        X = take_sample(everything, table).X
+    else:
+        X, source = training_background(artifact).sample(_MOST_ROWS), "profile"
     if not X.shape[0]:
         detail = "The model has no support vectors, so no column changes its answer."
         raise InvalidInput("no-rows", f"{detail} Train it with a smaller `epsilon`.")
@@ -70,16 +76,17 @@ def rank(artifact: Artifact, table: Table | None) -> Ranking:
     totals, methods = Counter[int](dict.fromkeys(range(len(recipe.inputs)), 0)), list[Method]()
     with suppress(OverBudget):
         for reason in reasoner.reasons(X, model.predict(X)):
-            sizes = np.abs(finite(reason.values)).tolist()
-            totals.update(dict(zip(reason.columns.tolist(), sizes, strict=True)))
-            methods.append(reason.method)
+            sizes = np.abs(finite(reason.shares.by_column)).tolist()
+            totals.update(dict(zip(reason.shares.columns.tolist(), sizes, strict=True)))
+            methods.append(reason.shares.method)
             if MOST_STEPS - reasoner.budget.left > _ENOUGH_STEPS:
                 break
     if not methods:
         raise too_much_work(0)
+    del totals[ABSENT]
     return Ranking(
         [(recipe.columns[k].name, total / len(methods)) for k, total in totals.most_common()],
         "sampled_shapley" if "sampled_shapley" in methods else methods[0],
-        "support_vectors" if table is None or artifact.evidence is None else "training_rows",
+        source,
         len(methods),
     )

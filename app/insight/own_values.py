@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from app.errors import InvalidInput, Notes
+from app.features import Recipe
 from app.features.encoders.number import Number
 from app.features.locating import locate
 from app.insight.schemas import MOST_ROWS
 from app.prediction.reading import Batch, Reader
-from app.tables import Frame
+from app.tables import Frame, Limits, parse_json
 from solver.arrays import dense
 
 
@@ -30,6 +31,17 @@ class KeepingReader(Reader):
                 pairs = zip(kept[column.name], features, strict=True)
                 kept[column.name] = [_as_number(column, *pair) for pair in pairs]
         return batch._replace(kept=kept)
+
+
+def read_one_row(recipe: Recipe, limits: Limits, text: str, slug: str, lead: str) -> Batch:
+    """From JSON. If it is no row, the refusal has that `slug` and opens with `lead`."""
+    row = None
+    with suppress(InvalidInput):
+        row = parse_json(text.encode(), limits)
+    if not isinstance(row, list | dict):
+        example = '[4, 5] or {"age": 40, "city": "Oslo"}'
+        raise InvalidInput(slug, f"{lead} one row in JSON, such as {example}.")
+    return KeepingReader(recipe, limits).rows([row])
 
 
 def refuse_too_many(rows: int) -> None:

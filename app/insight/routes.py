@@ -1,11 +1,14 @@
 import asyncio
+import json
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
 from app import admission
+from app.errors import InvalidInput
 from app.insight import explanation, reasons
+from app.insight.base_row import read_base_row
 from app.insight.own_values import KeepingReader
 from app.insight.plots import service as plots
 from app.insight.schemas import (
@@ -55,16 +58,26 @@ async def explain(
 
     Send what /predict takes. Each row's score is split among the support vectors and, with a linear
     kernel, among the columns and a text's words. `"by": "columns"` splits it among the columns for
-    any kernel, and shows no training row. With many classes the score is the winner's against the
-    runner-up, or against the rest.
+    any kernel, against the training distribution or a `base_row`. With many classes the score is the
+    winner's against the runner-up, or against the rest.
     """
     if is_form(request):
+        options = _settled(model, options)
         rows = await read_form(request, _reader(predictor, model, options))
     else:
         body = await request.body()
         await admission.watch()
         rows, options = await asyncio.to_thread(_read, predictor, model, options, body)
     return json_reply(await asyncio.to_thread(_explain, predictor, model, options, rows))
+
+
+def _settled(model: Loaded, options: ExplainOptions) -> ExplainOptions:
+    """With `by` as the rest of the request and the model imply it."""
+    if options.by is None and (options.base_row or not model.artifact.has_rows):
+        return options.model_copy(update={"by": "columns"})
+    if options.base_row and options.by != "columns":
+        raise InvalidInput("invalid-request", 'base_row: it goes with `"by": "columns"`.')
+    return options
 
 
 def _reader(predictor: Predictor, model: Loaded, options: ExplainOptions) -> Reader:
@@ -82,12 +95,16 @@ def _read(
     """The rows, and the options with those of a JSON body in place of the query's."""
     document = parse_if_json(body, predictor.limits)  # else it is a file
     if not (isinstance(document, dict) and document.keys() & {"X", "top"}) or "y" in document:
+        options = _settled(model, options)
         return _reader(predictor, model, options).body(body), options
     try:
         asked = ExplainRequest.model_validate(document)
     except ValidationError as error:
         raise invalid_fields(error.errors()) from None
-    options = options.model_copy(update=asked.model_dump(exclude={"X"}, exclude_unset=True))
+    given = asked.model_dump(exclude={"X"}, exclude_unset=True)
+    if isinstance(asked.base_row, list | dict):
+        given["base_row"] = json.dumps(asked.base_row)
+    options = _settled(model, options.model_copy(update=given))
     return _reader(predictor, model, options).rows(asked.X), options
 
 
@@ -96,7 +113,8 @@ def _explain(
 ) -> dict[str, Any]:
     admission.stop_if_gone()
     if options.by == "columns":
-        return reasons.explain(predictor, model, rows, options.top)
+        base = read_base_row(model.artifact, predictor.limits, options.base_row)
+        return reasons.explain(predictor, model, rows, options.top, base)
     top = USUAL_TOP if options.top is None else options.top
     return explanation.explain(predictor, model, rows, top)
 

@@ -14,6 +14,7 @@ MOST_VALUES = 1_000_000
 USUAL_TOP = 10
 
 By = Literal["vectors", "columns"]
+Source = Literal["training_rows", "support_vectors", "profile"]
 
 Kind = Literal[
     "regions",
@@ -33,7 +34,14 @@ class ExplainRequest(Rows):
     model_config = ConfigDict(json_schema_extra={"examples": [{**TWO_ROWS, "top": 10}]})  # type: ignore[dict-item]
 
     by: By = Field(
-        default="vectors", description="Split each score among support vectors, or among columns."
+        default="vectors",
+        description="Split each score among support vectors, or among columns. With `base_row`, "
+        "or for a model that holds no training rows, the default is `columns`.",
+    )
+    base_row: Literal["typical"] | list[Any] | dict[str, Any] | None = Field(
+        default=None,
+        description="By column: compare with this row, or with the `typical` one of medians and "
+        "commonest categories, and not with the whole training distribution.",
     )
     top: int = Field(
         default=USUAL_TOP,
@@ -46,7 +54,8 @@ class ExplainRequest(Rows):
 
 
 class ExplainOptions(ReadOptions):
-    by: By = Field(default="vectors", description="As in the JSON form.")
+    by: By | None = Field(default=None, description="As in the JSON form.")
+    base_row: str | None = Field(default=None, description="`typical`, or one row in JSON.")
     top: int | None = Field(
         default=None, ge=0, le=MOST_CONTRIBUTIONS, description="As in the JSON form."
     )
@@ -114,7 +123,7 @@ class ColumnReason(ColumnShare):
 
 _METHODS = (
     "`shapley` values are exact. Polynomial and sigmoid kernels have `integrated_gradients`. Cells "
-    "have `sampled_shapley` for a row that differs from the base row in more than 11 columns."
+    "have `sampled_shapley`, unless a row differs from a `base_row` in at most 11 columns."
 )
 
 
@@ -122,14 +131,18 @@ class ColumnExplanation(_Explained):
     """base + the columns' values + rest = score."""
 
     method: Method = Field(description=_METHODS)
-    base: float = Field(description="The score of `base_row`.")
+    base: float = Field(
+        description="The mean score with each column drawn from its training distribution, or "
+        "the score of `base_row`."
+    )
     columns: list[ColumnReason] = Field(
-        description="How far each moves the score from `base`, largest in size first. LIBSVM "
-        "features that equal the base row's are left out."
+        description="How far each moves the score from `base`, largest in size first. Of many "
+        "LIBSVM features, those that the row lacks are one column, `(absent features)`."
     )
     rest: float = Field(description="The sum over the columns that `top` leaves out.")
-    base_row: dict[str, Any] = Field(
-        description="A typical row, as /predict takes it. A LIBSVM row leaves out its zeros."
+    base_row: dict[str, Any] | None = Field(
+        description="The row that was asked for, as /predict takes it, or the typical one if the "
+        "model has no profile. Null when the comparison is with the training distribution."
     )
 
 
@@ -144,12 +157,13 @@ class ColumnImportance(BaseModel):
 
 
 class Importances(Page[ColumnImportance]):
-    """Largest first. LIBSVM features that equal the base row's in all the rows are left out."""
+    """Largest first. Of many LIBSVM features, those that none of the rows has are left out."""
 
     model: str = Field(description="The version that answered.", examples=["three-points@1"])
     method: Method = Field(description=_METHODS)
-    computed_on: Literal["training_rows", "support_vectors"] = Field(
-        description="The latter once the dataset is gone, and for an imported model."
+    computed_on: Source = Field(
+        description="The support vectors once the dataset is gone. For a model that holds no rows, "
+        "rows drawn from its profile."
     )
     n_rows: int = Field(description="How many of those were explained, drawn at random.")
     warnings: list[Notice]
@@ -173,4 +187,7 @@ class PlotQuery(BaseModel):
     )
     values: str | None = Field(
         default=None, description="For `reasons`: one row in JSON, as an array or an object."
+    )
+    base_row: str | None = Field(
+        default=None, description="For `reasons`: `typical`, or a row in JSON to compare with."
     )

@@ -42,12 +42,13 @@ class Unfamiliar:
         return found
 
     def notice(self, numbers: Indices) -> Notice:
+        """A key that may only predict reads it, so it tells no training value."""
         rows = np.unique(self.rows)
         shown = numbers[rows[:_MOST_SHOWN]].tolist()
         columns, counts = np.unique(self.columns, return_counts=True)
         commonest = columns[np.argsort(-counts, kind="stable")][:_MOST_SHOWN].tolist()
         which = _listed([*map(str, shown)], len(rows))
-        where = _listed([*map(self._described, commonest)], len(columns))
+        where = _listed([show(self._name(k)) for k in commonest], len(columns))
         remote = f" {counted(self.n_remote, 'row')} met no support vector, and got the bias alone."
         return Notice(
             code="unfamiliar-rows",
@@ -58,14 +59,6 @@ class Unfamiliar:
 
     def _name(self, k: int) -> str:
         return self.model.artifact.recipe.columns[k].name
-
-    def _described(self, k: int) -> str:
-        recipe, profile = self.model.artifact.recipe, self.model.artifact.profile
-        assert profile is not None
-        knots = profile.knots[profile.measured == (k if recipe.sparse else recipe.starts[k])]
-        if recipe.columns[k].type != "number" or not len(knots):
-            return show(self._name(k))
-        return f"{show(self._name(k))} (mostly {knots[0, 1]:.4g} to {knots[0, -2]:.4g})"
 
 
 def _listed(shown: list[str], total: int) -> str:

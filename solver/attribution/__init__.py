@@ -1,1 +1,1 @@
-"""How far each column of a row moves a score away from that of a base row."""
+"""How far each column of a row moves a score away from the mean score of a background."""

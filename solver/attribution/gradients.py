@@ -4,19 +4,28 @@ Along the straight line from the base row b to the row x, the argument for vecto
 from vᵢ to uᵢ. So the mean of g′ is the slope of g's chord, and
 
     φⱼ = (xⱼ - bⱼ) gamma Σᵢ βᵢ zᵢⱼ (g(uᵢ) - g(vᵢ)) / (uᵢ - vᵢ)
+
+With several base rows, it is the mean of theirs.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from solver.arrays import Floats, Rows
-from solver.attribution.moves import Budget, Move, Shares
-from solver.settings import Kernel, KernelName
+from solver.arrays import Floats, Ints, Rows, dense
+from solver.attribution.moves import Budget, Move, block_of
+from solver.model import Model
+from solver.settings import KernelName
 
 
 def _power_chord(u: Floats, v: Floats, degree: int) -> Floats:
-    return sum((u**k * v ** (degree - 1 - k) for k in range(degree)), np.zeros_like(u))
+    """Σ uᵏ vᵈ⁻¹⁻ᵏ, by Horner's rule."""
+    total, power = np.zeros_like(u), np.ones_like(v)
+    for _ in range(degree):
+        total *= u
+        total += power
+        power *= v
+    return total
 
 
 def _tanh_chord(u: Floats, v: Floats, _: int) -> Floats:
@@ -32,22 +41,20 @@ _CHORDS: dict[KernelName, Callable[[Floats, Floats, int], Floats]] = {
 
 
 class Gradients:
-    """One boundary."""
+    def __init__(self, model: Model, base_rows: Rows) -> None:
+        """`base_rows` are scaled."""
+        self._model, self._gamma = model, model.kernel.gamma or 0.0
+        self._at_base = self._gamma * dense(model.vectors @ base_rows.T) + model.kernel.coef0
 
-    def __init__(self, vectors: Rows, coefficients: Floats, kernel: Kernel, base: Floats) -> None:
-        self._vectors, self._coefficients, self._kernel = vectors, coefficients, kernel
-        self._gamma = kernel.gamma or 0.0
-        self._at_base = self._gamma * (vectors @ base) + kernel.coef0
-
-    def shares(self, move: Move, budget: Budget) -> Shares:
-        (count, width), degree = self._vectors.shape, self._kernel.degree
-        budget.spend(3 * self._vectors.size + 50 * count * (1 + degree) + 3 * width)
-        known, steps = move.features < width, np.zeros(width)
-        steps[move.features[known]] = self._gamma * (move.end - move.start)[known]
-        at_row = self._at_base + self._vectors @ steps
-        slopes = _CHORDS[self._kernel.name](at_row, self._at_base, degree)
+    def by_feature(self, move: Move, own: Ints, betas: Floats, budget: Budget) -> Floats:
+        """For the boundary with the vectors `own`."""
+        kernel, known = self._model.kernel, move.features < self._model.width
+        block = block_of(self._model.vectors, own, move.features[known])
+        per_base = block.size / 2 + 3 * len(own) * (1 + kernel.degree) + 5 * len(known)
+        budget.spend(2 * self._model.vectors.size + len(move.start) * per_base)
+        steps = self._gamma * (move.end - move.start)[:, known].T  # (feature, base row)
+        at_base = self._at_base[own]
+        slopes = _CHORDS[kernel.name](at_base + block @ steps, at_base, kernel.degree)
         values = np.zeros(len(known))
-        values[known] = (steps * ((self._coefficients * slopes) @ self._vectors))[
-            move.features[known]
-        ]
-        return Shares("integrated_gradients", move.by_column(values), values)
+        values[known] = (steps * (block.T @ (betas[:, None] * slopes))).mean(axis=1)
+        return values

@@ -1,7 +1,6 @@
-"""What the methods of attribution share: the way from the base row to a row, and a budget."""
+"""What the methods of attribution share: the way from the background to a row, and a budget."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -32,38 +31,48 @@ class Budget:
 
 @dataclass(frozen=True)
 class Move:
-    """The features in which a row differs from the base row, in rising order.
+    """The features, in rising order, in which a row may differ from some base rows.
 
-    `start` and `end` are their scaled values in the base row and the row, and `owners` their
-    columns. Features past the model's width are 0 in its vectors.
+    `start` is (base row, feature) and `end` the row, both scaled. `owners` are the features' places
+    among the `count` columns that get a share. Features past the model's are 0 in its vectors.
     """
 
     features: Ints
     owners: Ints
+    count: int
     start: Floats
     end: Floats
 
-    @cached_property
-    def columns(self) -> Ints:
-        return np.unique(self.owners)
-
     def by_column(self, by_feature: Floats) -> Floats:
-        """Sums along the first axis."""
-        if len(self.columns) == len(self.features):
-            return by_feature
-        return np.asarray(self._membership @ by_feature)
+        return summed(by_feature, self.owners, self.count)
 
-    @cached_property
-    def _membership(self) -> Rows:
-        """(column, feature). On a matrix, its product is many times as fast as `add.reduceat`."""
-        count = len(self.features)
-        starts = np.append(self.owners.searchsorted(self.columns), count)
-        return sparse.csr_array((np.ones(count), np.arange(count), starts))
+
+def summed(values: Floats, owners: Ints, count: int) -> Floats:
+    """Sums along the first axis, by owner. On a matrix it is many times as fast as `add.at`."""
+    if values.ndim == 1:
+        return np.bincount(owners, values, count).astype(float)
+    if np.array_equal(owners, np.arange(count)):
+        return values
+    size = len(owners)
+    membership = sparse.csc_array((np.ones(size), owners, np.arange(size + 1)), (count, size))
+    return np.asarray(membership @ values)
+
+
+def block_of(vectors: Rows, own: Ints, features: Ints) -> Rows:
+    """Those rows and columns, each listed in rising order."""
+    vectors = vectors if len(own) == vectors.shape[0] else vectors[own]
+    return vectors if len(features) == vectors.shape[1] else vectors[:, features]
 
 
 class Shares(NamedTuple):
-    """Of a move's columns and, where the method splits a column further, of its features."""
+    """Of the `columns` and, where the method splits a column further, of the `features`.
+
+    `base` is the background's mean score, and the columns' shares lead from there to the row's.
+    """
 
     method: Method
+    base: float
+    columns: Ints
     by_column: Floats
-    by_feature: Floats | None = None
+    features: Ints
+    by_feature: Floats | None

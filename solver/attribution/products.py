@@ -1,10 +1,12 @@
 """Exact Shapley values for a kernel that is a product over the columns: exp(-gamma Σ |x - z|ᵖ).
 
-With aᵢₖ and bᵢₖ the factors of column k between vector i and the row, and the base row,
+With aᵢₖ the factor of column k between vector i and the row, and bᵢₖ its mean over the background,
 
     φⱼ = Σᵢ βᵢ (aᵢⱼ - bᵢⱼ) ∫₀¹ Πₖ≠ⱼ (t aᵢₖ + (1 - t) bᵢₖ) dt
 
-Each pair of factors is divided by its larger one, so that none underflows to a divisor of 0.
+Factors are held as minus their logs, less that of the background's `row`, so a column that neither
+moves nor varies costs nothing. Each pair is divided by its larger one, so that none underflows to a
+divisor of 0.
 """
 
 from collections.abc import Collection
@@ -14,65 +16,105 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln, roots_legendre
 
-from solver.arrays import Floats, Rows, dense, shifted
-from solver.attribution.moves import Budget, Move, Shares
+from solver.arrays import Floats, Ints, Rows, dense, shifted
+from solver.attribution.background import Background, Marginal
+from solver.attribution.moves import Budget, Move, block_of, summed
+from solver.kernels.table import describe
+from solver.model import Model
 
 _TILE_VALUES = 1 << 16  # so that the passes over them stay in the cache
 _LOG_ERROR = np.log(1e-15)
 
 
 class Products:
-    """One boundary. The features of the columns `split` get shares too: their Owen values, which
-    are the Shapley values of the column's own factors, and add up to the column's."""
+    def __init__(self, model: Model, background: Background, places: Ints) -> None:
+        """`places` has each marginal's place among the columns that vary."""
+        self._model, self._gamma = model, model.kernel.gamma or 0.0
+        self._size = np.square if describe(model.kernel).distance == 2 else np.abs
+        vectors, row = model.vectors, model.scaler.apply(background.row[None])[0]
+        self._from_row = self._distances(shifted(vectors, row))
+        self._varying = np.zeros((places.max(initial=-1) + 1, vectors.shape[0]))  # (column, vector)
+        vectors = sparse.csc_array(vectors) if sparse.issparse(vectors) else vectors
+        for place, marginal in zip(places, background.marginals, strict=True):
+            block = vectors[:, marginal.features]
+            at_row = self._distances(shifted(block, row[marginal.features]))
+            self._varying[place] += self._mean_factor(marginal, block) - at_row
+        self._at_base = np.exp(-self._from_row - self._varying.sum(axis=0))
 
-    def __init__(
+    def mean_sum(self, own: Ints, betas: Floats) -> float:
+        """The background's mean score, without the bias, on the boundary with the vectors `own`."""
+        return float(betas @ self._at_base[own])
+
+    def shares(
         self,
-        vectors: Rows,
-        coefficients: Floats,
-        gamma: float,
-        power: int,
-        base: Floats,
+        move: Move,
+        varying: Ints,
         split: Collection[int],
-    ) -> None:
-        self._vectors, self._coefficients = vectors, coefficients
-        self._gamma, self._power, self._split = gamma, power, split
-        self._from_base = self._distances(shifted(vectors, base))
+        own: Ints,
+        betas: Floats,
+        budget: Budget,
+    ) -> tuple[Floats, Floats]:
+        """By column and by feature. `varying` and `split` are places among the move's columns.
 
-    def shares(self, move: Move, budget: Budget) -> Shares:
-        (count, width), moved = self._vectors.shape, len(move.features)
-        budget.spend(self._from_base.size * (4 if sparse.issparse(self._vectors) else 1) + width)
-        known, unmoved = move.features[move.features < width], np.ones(width)
-        unmoved[known] = 0
-        weights = self._coefficients * np.exp(-self._gamma * (self._from_base @ unmoved))
-        block, height = self._vectors[:, known], max(8, _TILE_VALUES // moved)
-
-        by_column, by_feature = np.zeros(len(move.columns)), np.zeros(moved)
-        for top in range(0, count, height):
-            own = weights[top : top + height]
-            budget.spend(25 * moved * len(own))
-            z = np.zeros((moved, len(own)))
+        Only the features of the columns `split` get shares: their Owen values, which are the
+        Shapley values of the column's own factors, and add up to the column's.
+        """
+        vectors, moved = self._model.vectors, len(move.features)
+        by_column, by_feature = np.zeros(move.count), np.zeros(moved)
+        if not move.count:
+            return by_column, by_feature
+        budget.spend(vectors.size * (4 if sparse.issparse(vectors) else 1) + 2 * self._varying.size)
+        known = move.features[move.features < vectors.shape[1]]
+        block, height = (
+            block_of(vectors, own, known),
+            max(8, _TILE_VALUES // max(moved, move.count)),
+        )
+        for top in range(0, len(own), height):
+            tile, weights = own[top : top + height], betas[top : top + height]
+            budget.spend((10 * moved + 15 * move.count) * len(tile))
+            z = np.zeros((moved, len(tile)))
             z[: len(known)] = dense(block[top : top + height]).T
-            # (feature, vector), then (column, vector): the factors are exp(-these).
-            a, b = (self._gamma * self._distances(z - x[:, None]) for x in (move.end, move.start))
-            A, B = move.by_column(a), move.by_column(b)
+            # (feature, vector), then (column, vector)
+            a = self._gamma * (self._size(z - move.end[:, None]) - self._size(z - move.start.T))
+            A, B = move.by_column(a), summed(self._varying.take(tile, 1), varying, move.count)
             least = np.minimum(A, B)
+            exponent = self._from_row[tile] + least.sum(axis=0)
             gaps, integrals = _integrals(A, B, budget)
-            by_column += (gaps * integrals) @ (own * np.exp(-least.sum(axis=0)))
-            for j in np.flatnonzero(np.isin(move.columns, list(self._split))):
-                inside = move.owners == move.columns[j]
-                exponent = least.sum(axis=0) - least[j] + np.minimum(a, b)[inside].sum(axis=0)
-                parts = np.multiply(*_integrals(a[inside], b[inside], budget))
-                by_feature[inside] += parts @ (own * integrals[j] * np.exp(-exponent))
-        return Shares("shapley", by_column, by_feature)
+            by_column += (gaps * integrals) @ (weights * np.exp(-exponent))
+            for j in split:
+                inside = a[move.owners == j]
+                factors = np.exp(least[j] - exponent - np.minimum(inside, 0).sum(axis=0))
+                parts = np.multiply(*_integrals(inside, np.zeros_like(inside), budget))
+                by_feature[move.owners == j] += parts @ (weights * integrals[j] * factors)
+        return by_column, by_feature
 
-    def _distances(self, differences: Rows) -> Rows:
-        """In place."""
-        values = differences
+    def _distances(self, differences: Rows) -> Floats:
+        """gamma Σ |difference|ᵖ, for each row."""
         if sparse.issparse(differences):
-            differences = differences.copy()  # with a base of zeros, these are the vectors
-            values = differences.data
-        (np.square if self._power == 2 else np.abs)(values, out=values)
-        return differences
+            differences = differences.copy()  # with a row of zeros, these are the vectors
+            differences.data = self._size(differences.data)
+            return np.asarray(self._gamma * differences.sum(axis=1))
+        return np.asarray(self._gamma * self._size(differences).sum(axis=1))
+
+    def _mean_factor(self, marginal: Marginal, block: Rows) -> Floats:
+        """Minus its log, for each vector. `block` has the vectors' values of those features."""
+        gamma, size = self._gamma, self._size
+        if marginal.points is None:
+            # A vector has one indicator or none, so each distance is 0 or 2, or else 1.
+            same, has_one = block @ marginal.shares, block @ np.ones(len(marginal.shares)) > 0
+            with np.errstate(divide="ignore"):
+                logs = np.logaddexp(np.log(same), np.log1p(-np.minimum(same, 1)) - 2 * gamma)
+            return np.where(has_one, -logs, gamma)
+        points, scaler = marginal.points, self._model.scaler
+        if len(scaler.scale):
+            points = (points - scaler.shift[marginal.features]) / scaler.scale[marginal.features]
+        z, back = dense(block), np.arange(block.shape[0])
+        if z.shape[1] == 1:  # many vectors share a value
+            values, back = np.unique(z[:, 0], return_inverse=True)
+            z = values[:, None]
+        exponents = gamma * sum(size(points[:, [j]] - z[:, j]) for j in range(z.shape[1]))
+        least = np.min(exponents, axis=0)
+        return np.asarray(least - np.log(marginal.shares @ np.exp(least - exponents)))[back]
 
 
 def _integrals(A: Floats, B: Floats, budget: Budget) -> tuple[Floats, Floats]:

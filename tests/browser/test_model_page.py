@@ -208,4 +208,5 @@ def test_every_tab_of_other_kinds_of_model_shows_whole_on_a_phone(visit, service
         user.settle()
         assert_whole(user)
         seen += user.page.inner_text("main")
-    assert [text for text in [*expected, "A typical row"] if text not in seen] == []
+    base = "A typical row" if kind in ("libsvm", "first-release") else "The mean score"
+    assert [text for text in [*expected, base] if text not in seen] == []

@@ -79,9 +79,9 @@ class Canvas:
 
     def lay(self, name: str, axis: Axis) -> None:
         """Make a column the x or the y axis."""
-        own, categories = getattr(self.axes, f"{name}axis"), axis.column.describe().categories
-        if categories:
-            labels = list(map(plain, categories))
+        own = getattr(self.axes, f"{name}axis")
+        if axis.column.type == "category":
+            labels = [plain(axis.column.feature(j)) for j in range(axis.column.width)]
             crowded = name == "x" and len(labels) * (2 + max(map(len, labels))) > 75
             slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
             own.set_ticks(range(len(labels)), labels, **slant)

@@ -15,6 +15,11 @@ from app.tables.names import counted
 
 _MOST_BARS = 15
 _BAR = 0.66  # of the room that each has
+_SOURCES = {
+    "training_rows": "training row",
+    "support_vectors": "support vector",
+    "profile": "simulated row",
+}
 _METHODS = {
     "shapley": "exact Shapley values",
     "sampled_shapley": "sampled Shapley values",
@@ -32,7 +37,7 @@ def importance(canvas: Canvas, subject: Subject, ranking: Ranking) -> None:
         xlim=(0, 1.15 * max(sizes, default=0) or 1),
         xlabel=f"mean size of the column's effect on {_score_name(subject)}",
     )
-    rows = counted(ranking.n_rows, ranking.computed_on.replace("_", " ").removesuffix("s"))
+    rows = counted(ranking.n_rows, _SOURCES[ranking.computed_on])
     more = len(ranking.columns) - len(shown)
     left_out = f" It leaves out {counted(more, 'lesser column')}." if more else ""
     canvas.notes.append(f"From the {_METHODS[ranking.method]} of {rows}.{left_out}")
@@ -40,7 +45,7 @@ def importance(canvas: Canvas, subject: Subject, ranking: Ranking) -> None:
 
 
 def reasons(canvas: Canvas, subject: Subject, reply: dict[str, Any]) -> None:
-    """A waterfall from the base row's score down to the row's. `reply` is that of /explain."""
+    """A waterfall from the base score down to the row's. `reply` is that of /explain."""
     axes, item = canvas.axes, reply["items"][0]
     steps = _steps(item["columns"])
     values = np.array([value for _, value in steps])
@@ -65,12 +70,14 @@ def reasons(canvas: Canvas, subject: Subject, reply: dict[str, Any]) -> None:
 
     for colour, meaning in zip((ORANGE, BLUE), _directions(subject, item), strict=True):
         canvas.key(Patch(color=colour), meaning)
-    for style, name, field in ((DASHED, "base row", "base"), (SOLID, "this row", "score")):
+    base = "mean score" if item["base_row"] is None else "base row"
+    start = "the mean score" if item["base_row"] is None else "the base row's score"
+    for style, name, field in ((DASHED, base, "base"), (SOLID, "this row", "score")):
         axes.axvline(item[field], zorder=0.5, gid=field, **style)
         canvas.key_line(style, f"{name}: {number(item[field])}")
     canvas.notes.append(
         f"Predicted: {_prediction(subject, item['prediction'])}. The bars are "
-        f"{_METHODS[item['method']]}: what each of the row's values adds to a typical row's score."
+        f"{_METHODS[item['method']]}: what each of the row's values adds to {start}."
     )
     canvas.notes += [_printable(notice["detail"]) for notice in reply["warnings"]]
 

@@ -50,9 +50,10 @@ def training_table(database: sa.Engine, model_id: str) -> Table | None:
 
 def take_sample(subject: Subject, table: Table | None) -> Sample:
     artifact, evidence = subject.artifact, subject.artifact.evidence
+    vectors_table = artifact.vectors  # a model that holds no rows refuses here
     roles, noun, note = _vector_roles(subject), "training row", ""
     if table is None or evidence is None:
-        table, noun = artifact.vectors, "support vector"
+        table, noun = vectors_table, "support vector"
         y = np.where(roles == OTHER, np.inf, _vector_targets(subject))
         cause = "its dataset is not here" if evidence else "the model was imported"
         note = f" The other rows are missing, because {cause}."

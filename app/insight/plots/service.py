@@ -2,21 +2,19 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from contextvars import copy_context
 
 import sqlalchemy as sa
 
-from app.errors import InvalidInput
 from app.insight import reasons
+from app.insight.base_row import read_base_row
 from app.insight.importance import Ranking, rank
-from app.insight.own_values import KeepingReader
+from app.insight.own_values import read_one_row
 from app.insight.plots.sample import take_sample, training_table
 from app.insight.plots.subject import choose
 from app.insight.schemas import PlotQuery
 from app.models.cache import Loaded
 from app.prediction.service import Predictor
-from app.tables import parse_json
 
 _LANE = ThreadPoolExecutor(1, "plot")
 
@@ -46,14 +44,11 @@ def _ranking(database: sa.Engine, model: Loaded) -> Ranking:
 def _plot_reasons(predictor: Predictor, model: Loaded, query: PlotQuery) -> bytes:
     from app.insight.plots.drawing import draw
 
-    subject, row = choose(model.artifact, query), None
-    with suppress(InvalidInput):
-        row = parse_json((query.values or "").encode(), predictor.limits)
-    if not isinstance(row, list | dict):
-        detail = 'values: give one row in JSON, such as [4, 5] or {"age": 40, "city": "Oslo"}.'
-        raise InvalidInput("cannot-plot", detail)
-    rows = KeepingReader(model.artifact.recipe, predictor.limits).rows([row])
-    return draw(model.reference, subject, reasons.explain(predictor, model, rows, None))
+    artifact, limits = model.artifact, predictor.limits
+    subject = choose(artifact, query)
+    rows = read_one_row(artifact.recipe, limits, query.values or "", "cannot-plot", "values: give")
+    base = read_base_row(artifact, limits, query.base_row)
+    return draw(model.reference, subject, reasons.explain(predictor, model, rows, None, base))
 
 
 def _plot(database: sa.Engine, model: Loaded, query: PlotQuery) -> bytes:

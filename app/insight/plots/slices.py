@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from app.features import Encoder, Recipe
+from app.insight.base_row import centre
 from app.insight.plots.subject import Subject
 from app.insight.plots.text import number, plain
 from app.insight.scores import finite, medians
@@ -49,7 +50,8 @@ class Axis:
 
     def places(self, at: Floats) -> Ints:
         """The category at each coordinate; 0 for any number or date."""
-        return np.rint(at).clip(0, self.column.width - 1).astype(np.int64)
+        last = self.column.width - 1 if self.column.type == "category" else 0
+        return np.rint(at).clip(0, last).astype(np.int64)
 
     def steps(self, count: int) -> Floats:
         if self.column.type == "category":
@@ -72,11 +74,7 @@ class Slice:
         self._recipe = recipe = subject.artifact.recipe
         self._places = subject.columns
         self.axes = [Axis.of(recipe, place, X) for place in subject.columns]
-        self._held = (
-            medians(X)
-            if recipe.sparse
-            else np.concatenate([each.usual() for each in recipe.inputs])
-        )
+        self._held = medians(X) if recipe.sparse else np.concatenate([*map(centre, recipe.inputs)])
         for axis in self.axes:
             self._held[axis.feature : axis.feature + axis.column.width] = 0
         self.entries = int(np.count_nonzero(self._held)) + len(self.axes)
@@ -111,7 +109,7 @@ class Slice:
     def _held_at(self, place: int) -> str:
         column = self._recipe.columns[place]
         value = self._held[place] if self._recipe.sparse else column.describe().fill
-        if value is None or (column.width > 1 and column.type != "category"):
+        if value is None or (column.type == "date" and column.describe().transform):
             value = "none" if column.type == "text" else "its centre"
         elif column.type == "date" and isinstance(value, int | float):
             value = str(_EPOCH + timedelta(days=float(np.clip(value, *_DAYS))))

@@ -102,6 +102,8 @@ def _refuse_unsuitable(artifact: Artifact, kind: Kind, query: PlotQuery) -> None
     reason = None
     if (kind == "reasons") != (query.values is not None):
         reason = "kind: `reasons` and `values`, one row in JSON, go together. Give both or neither."
+    elif query.base_row is not None and kind != "reasons":
+        reason = "`base_row` is for the plot of `reasons`. Give the row to explain in `values`."
     elif kind in _OF_COLUMNS and query.boundary is not None:
         reason = f"kind: `{kind}` takes each row's own boundary. Leave out `boundary`."
     elif kind in _OF_HELD_OUT and regression != (kind == "residuals"):
@@ -142,7 +144,9 @@ def _columns(recipe: Recipe, kind: Kind, query: PlotQuery) -> list[int]:
 
 def _why_no_axis(column: Encoder) -> str | None:
     if column.type != "category":
-        return f"has {column.width:,} features" if column.width != 1 else None
+        if column.type == "date" and column.describe().transform:
+            return "is a date that the model reads by the calendar"
+        return f"has {column.width:,} features" if column.width - column.marks_gaps != 1 else None
     many = column.width > MOST_CATEGORIES
     return f"has {column.width:,} categories, and an axis holds {MOST_CATEGORIES}" if many else None
 

@@ -57,7 +57,7 @@ def survival(api, titanic):
 )
 def test_values_equal_brute_force_over_all_orders_of_six_columns(api, titanic, params):
     model = api.train(titanic, target="Survived", columns=SIX, params=params)
-    (item,) = explain(api, model, [PASSENGER])
+    (item,) = explain(api, model, [PASSENGER], base_row="typical")
     subsets, ends = list(product([0, 1], repeat=6)), (item["base_row"], PASSENGER)
     mixed = [{name: ends[k][name] for name, k in zip(SIX, own, strict=True)} for own in subsets]
     score, expected = dict(zip(subsets, scores(api, model, mixed), strict=True)), np.zeros(6)
@@ -80,7 +80,7 @@ def test_a_regression_is_explained_in_its_units_or_their_log(api, kernel):
     for scaling, unit in (("standard", float), ("log", np.log)):
         job = {"task": "regression", "target_scaling": scaling, "params": {"kernel": kernel}}
         model = api.train(dataset, **job)
-        (item,) = explain(api, model, [[2, 6, 1010]])
+        (item,) = explain(api, model, [[2, 6, 1010]], base_row="typical")
         (usual,) = api.predict(model, [item["base_row"]])["predictions"]
         assert [item["score"], item["base"]] == pytest.approx(
             [unit(item["prediction"]), unit(usual)]
@@ -128,7 +128,8 @@ def test_every_type_of_column_is_shown_in_the_users_own_terms(api, kernel):
     model = api.train(dataset, **job)
     row = rows[2] | {"note": "Stolen card!", "rank": 99, "price": None}
     del row["y"]
-    (item,) = explain(api, model, [row])
+    assert values(explain(api, model, [row])[0], "x") == row
+    (item,) = explain(api, model, [row], base_row="typical")
 
     assert_scores_are_predicts(api, model, row, item)
     assert values(item, "x") == row
@@ -145,7 +146,7 @@ def test_a_wide_sparse_model_lists_only_the_features_that_differ(api, kernel):
     dataset = api.upload(b"1 1:2 7:1 900000:1\n-1 2:3 7:1\n1 5:1 7:1\n-1 3:1 7:1\n1 4:1 7:1\n")
     model = api.train(dataset["id"], params={"kernel": kernel})
     rows = [{"x1": 1, "x900000": 3}, {"x7": 1}, {"x2": 1, "x7": 1, "x900007": 1}]
-    items = explain(api, model, rows)
+    items = explain(api, model, rows, base_row="typical")
     assert [values(item, "x") for item in items] == [
         {"x1": 1, "x7": 0, "x900000": 3},
         {},
@@ -170,7 +171,7 @@ def test_a_file_is_explained_by_a_query_option_and_top_leaves_a_rest(api, surviv
         assert values(first) == pytest.approx(values(whole))
         assert values(first, "x") == PASSENGER
         assert [values(second, "x")[name] for name in ("Age", "Embarked")] == [None, "Mars"]
-        assert {"gaps-filled", "unseen-category"} <= set(codes(reply))
+        assert {"gaps-filled", "unseen-category"} & set(codes(reply)) == {"unseen-category"}
     (short,) = explain(api, survival, [PASSENGER], top=2)
     assert (short["columns"], whole["rest"]) == (whole["columns"][:2], 0)
     assert short["rest"] != 0

@@ -59,9 +59,9 @@ function column({ column: name, value, x, terms }, [below, above]) {
   return { name, value, detail: h("tr", {}, h("td", { colspan: 3 }, list)) };
 }
 
-function byColumns(model, { columns, rest, base }, both) {
+function byColumns(model, { columns, rest, base, base_row: row }, both) {
   const parts = columns.map((each) => column(each, both));
-  return [...parts, ...others(rest), level(model, "A typical row", base)];
+  return [...parts, ...others(rest), level(model, row ? "A typical row" : "The mean score", base)];
 }
 
 export function verdict(model, { prediction, negative, positive }) {
@@ -83,7 +83,7 @@ export function reasons(model, explained) {
   const both = sides(model, explained);
   const [title, parts, meaning] = explained.contributions
     ? ["Training row", byRows(model, explained), "is its alpha times its likeness to yours"]
-    : ["Column", byColumns(model, explained, both), "is how far it moves a typical row's score"];
+    : ["Column", byColumns(model, explained, both), "is how far it moves the score"];
   return [
     bars(title, parts, { ...level(model, "Score", explained.score), minor: false }, both),
     note(`A ${title.toLowerCase()}'s share ${meaning}.`, reading(model, explained)),
