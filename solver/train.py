@@ -2,12 +2,14 @@
 
 import threading
 import time
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
+from solver import novelty
 from solver.assembly import assemble
 from solver.batches import Batch, Batches
 from solver.boundary import BatchFit, Fitted, not_begun
@@ -48,6 +50,9 @@ def train(
         team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
         model, rows, boundaries, support = assemble(whole, fitted, tally.watch)
+    if settings.false_alarms and tally.going:
+        refit = partial(train, resources=resources, monitor=lambda _: tally.watch(0, None))
+        model = replace(model, threshold=novelty.held_out_cut(whole, model, refit))
     seconds = time.perf_counter() - began
     calibrations = frozenset().union(*(each.sigmoids.bases for each in fitted if each.sigmoids))
     found = guesses.found if guesses else None

@@ -1,6 +1,6 @@
 """Fit a recipe on training rows."""
 
-from app.features.encoders import ENCODERS
+from app.features.encoders import ENCODERS, kind_of
 from app.features.encoders.sparse import SparseFeatures
 from app.features.recipe import Recipe
 from app.features.selection import Selection
@@ -17,8 +17,9 @@ def fit_recipe(table: Table, selection: Selection, subset: Indices | None = None
     inputs, names, target = [], table.row_columns, selection.target
     for name in (selection.columns or ()) if table.sparse is None else ():
         cells = table.cells[name] if len(rows) == table.n_rows else table.cells[name].take(rows)
-        encoder = ENCODERS["text" if name in selection.text else cells.type]
-        inputs.append(encoder.fit(name, cells, weights, selection.transforms.get(name)))
+        transform = selection.transforms.get(name)
+        kind = "text" if name in selection.text else kind_of(table.cells[name], transform)
+        inputs.append(ENCODERS[kind].fit(name, cells, weights, transform))
     if table.labels_apart and target != LABELS:
         names.append(LABELS)
     return Recipe(

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import InvalidInput, Notice
-from app.features.column_checks import check_kernel_matrix, screen_dense, screen_sparse
-from app.features.encoders import ENCODERS
+from app.features.encoders import ENCODERS, kind_of
+from app.features.kernel_matrix import check_kernel_matrix
 from app.features.targets import (
     ANOMALOUS,
     NORMAL,
@@ -69,7 +69,9 @@ def select(
     text: list[str] | None = None,
     transforms: Mapping[str, str] | None = None,
     labels: dict[str, Value] | None = None,
+    every_column: bool = False,
 ) -> Selection:
+    """With `every_column`, all that the request allows are listed, usable or not."""
     named = {"target": [target], "weight": [weight], "columns": columns, "drop": drop}
     transforms, labels = transforms or {}, labels or {}
     refuse_unknown(table, named | {"text": text, "transforms": [*transforms]})
@@ -107,19 +109,18 @@ def select(
     used = _candidates(table, columns, dropped)
     if precomputed:
         dropped += check_kernel_matrix(table, used, dropped)
-    elif table.sparse is not None:
-        warnings += screen_sparse(table, used, dropped, rows)
-    else:
-        used, text = screen_dense(table, used or [], text, rows, warnings)
+    elif table.sparse is None and not every_column:
+        used = _usable(
+            table, used or [], {*(columns or ()), *(text or ()), *transforms}, text or []
+        )
     _refuse_unfit(
         table, [] if precomputed or table.sparse is not None else used or [], text or [], transforms
     )
     dropped = [name for name in dropped if table.sparse_position(name) is not None]
     if not (table.n_sparse - len(dropped) if used is None else used):
-        reasons = "".join(f" {n.detail}" for n in warnings if n.code.endswith("left-out"))
         raise InvalidInput(
             "no-columns",
-            f"No column is left to learn from.{reasons} Keep at least one column of numbers, "
+            "No column with values is left to learn from. Keep at least one of numbers, "
             "categories, dates or text beside the target.",
         )
     kept_weights = None if weights is None else weights[rows]
@@ -147,6 +148,13 @@ def refuse_unknown(table: Table, named: Mapping[str, Sequence[str | None] | None
                 raise _unknown_column(table, role, name)
 
 
+def _usable(table: Table, names: list[str], named: set[str], text: list[str]) -> list[str]:
+    for name in names:
+        if (problem := table.cells[name].problem) and name not in text:
+            raise InvalidInput("unusable-column", problem)
+    return [name for name in names if name in named or table.cells[name].type != "text"]
+
+
 def _refuse_unfit(
     table: Table, used: list[str], text: list[str], transforms: Mapping[str, str]
 ) -> None:
@@ -172,7 +180,9 @@ def _refuse_unfit(
         raise InvalidInput("conflicting-columns", detail)
     for name, transform in transforms.items():
         kind = "text" if name in text else table.cells[name].type
-        if transform not in (possible := ENCODERS[kind].TRANSFORMS):
+        possible = () if name in text else ENCODERS[kind].TRANSFORMS
+        is_time = kind == "number" and kind_of(table.cells[name], transform) == "date"
+        if transform not in possible and not is_time:
             cure = f"Use {' or '.join(possible)}." if possible else "Remove it."
             detail = f"transforms: {transform} is not for {show(name)}, a {kind} column. {cure}"
             raise InvalidInput("invalid-transform", detail)

@@ -1,7 +1,7 @@
 """The column to predict, for training and for evaluation."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,6 +62,12 @@ def labels_of(table: Table, name: str, meant: Mapping[str, Value]) -> Cells:
     return Cells("category", codes=codes, levels=list(merged))
 
 
+def is_continuous(values: Sequence[Value], n_rows: int) -> bool:
+    """Of a target's different values. A few fractions that recur, as half stars do, are labels."""
+    is_varied = len(values) > min(_FEW_FRACTIONAL_CLASSES, max(2, n_rows / 2))
+    return is_varied and any(isinstance(v, float) and not v.is_integer() for v in values)
+
+
 def class_numbers(
     cells: Cells, name: str, rows: Indices, max_classes: int, warnings: list[Notice]
 ) -> tuple[NDArray[np.int64], list[Value]]:
@@ -72,12 +78,10 @@ def class_numbers(
     if len(set(map(type, levels))) > 1:
         refuse_mixed_labels(name, cells.values())
     kept = np.flatnonzero(np.bincount(codes[rows], minlength=len(levels))).tolist()
-    fraction = next((v for v in levels if isinstance(v, float) and not v.is_integer()), None)
-    # A few fractions that recur, such as half-star ratings, are labels.
-    if fraction is not None and len(kept) > min(_FEW_FRACTIONAL_CLASSES, max(2, len(rows) / 2)):
+    if is_continuous([levels[code] for code in kept], len(rows)):
         raise InvalidInput(
             "continuous-target",
-            f"The target {show(name)} has {len(kept):,} different values such as {fraction}, so "
+            f"The target {show(name)} has {len(kept):,} different values, with fractions, so "
             'it looks continuous. Set `task` to "regression", or give each class a label.',
         )
     if len(kept) > max_classes:

@@ -16,11 +16,12 @@ _LONG_SECONDS = 120
 _NEIGHBOURS = 1000
 
 
-def long_job(
+def long_seconds(
     request: JobRequest, inputs: Inputs, settings: Settings, candidates: int, threads: int
-) -> list[Notice]:
+) -> float | None:
+    """None unless it will take minutes."""
     if settings.kernel.name in ("linear", "precomputed") or request.params.cells:
-        return []
+        return None
     values = stored_entries(inputs.data.X) / len(inputs.rows)
     folds = request.folds.folds if request.folds else 0
     fits = 1 + (2 if request.search == "auto" else candidates) * max(0, folds - 1) ** 2 / max(
@@ -32,14 +33,18 @@ def long_job(
         seconds < _LONG_SECONDS
         or (seconds := seconds * _support_share(inputs, settings)) < _LONG_SECONDS
     ):
-        return []
+        return None
+    return seconds
+
+
+def long_job(request: JobRequest, rows: int, seconds: float) -> Notice:
     estimate = f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
     detail = (
-        f"An exact fit on {inputs.stands_for:,} rows will take very roughly {estimate}"
+        f"An exact fit on {rows:,} rows will take very roughly {estimate}"
         f"{', which is past `time_limit`' if seconds > request.time_limit else ''}. With "
         '`"cells": "auto"` in `params`, the time grows only in step with the rows.'
     )
-    return [Notice(code="long-job", detail=detail)]
+    return Notice(code="long-job", detail=detail)
 
 
 def _support_share(inputs: Inputs, settings: Settings) -> float:

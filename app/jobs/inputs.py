@@ -13,7 +13,7 @@ from app.jobs.schemas import JobRequest, Scoring
 from app.models.params import Params
 from app.schemas import Label
 from app.tables import Table
-from app.tables.names import show, unnamed
+from app.tables.names import show
 from solver import Data, Settings
 from solver.arrays import Ints, Rows
 
@@ -35,15 +35,19 @@ class Inputs:
     stands_for: int
 
 
-def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
+def choose(
+    table: Table, request: JobRequest, max_classes: int, every_column: bool = False
+) -> Selection:
     asked, anomalies = request.validation or Scoring(), None
     forgotten = request.forget if isinstance(request.forget, list) else []
+    group, time = asked.group or None, asked.time or None
     refuse_unknown(
-        table,
-        {"validation.group": [asked.group], "validation.time": [asked.time], "forget": forgotten},
+        table, {"validation.group": [group], "validation.time": [time], "forget": forgotten}
     )
     apart = [
-        name for name in (asked.group, asked.time) if name and name not in (request.columns or ())
+        name
+        for name in (group, None if every_column else time)
+        if name and name not in (request.columns or ())
     ]
     if request.task == "novelty":
         anomalies = Anomalies.named(request.positive, request.normal)
@@ -62,6 +66,7 @@ def choose(table: Table, request: JobRequest, max_classes: int) -> Selection:
         text=request.text,
         transforms=request.transforms,
         labels=request.labels,
+        every_column=every_column,
     )
     needed = {*(request.columns or ()), selection.target if request.task != "novelty" else None}
     for name in (name for name in forgotten if name in needed):
@@ -155,24 +160,6 @@ def sample(
     )
 
 
-def unused_columns(
-    table: Table, selection: Selection, request: JobRequest
-) -> tuple[list[str], list[str]]:
-    """Those that the model is to keep with its support vectors, and those that it is to forget."""
-    if selection.columns is None:
-        names = selection.dropped
-    else:
-        sparse = map(
-            unnamed, np.unique(table.sparse.indices).tolist() if table.sparse is not None else ()
-        )
-        used = set(selection.columns)
-        names = [name for name in (*sparse, *table.cells) if name not in used]
-    names = [name for name in names if name != selection.target or request.task == "novelty"]
-    forgotten = names if request.forget == "unused" else request.forget or []
-    gone = set(forgotten)
-    return [name for name in names if name not in gone], forgotten
-
-
 def holdout_of(table: Table, selection: Selection, recipe: Recipe) -> tuple[Rows, Targets]:
     targets = read_targets(table, recipe, selection.anomalies or selection.classes)
     X, warnings = recipe.apply(table, targets.rows)
@@ -196,6 +183,8 @@ def settings_for(
         multiclass=params.multiclass,
         tol=params.tol,
         solver=params.solver,
+        floor=None if request.floor is False else request.floor,
+        false_alarms=params.false_alarms,
         scaling=request.scaling,
         target_scaling=request.target_scaling
         or ("none" if request.scaling == "none" else "standard"),

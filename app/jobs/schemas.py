@@ -1,10 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from app.datasets.schemas import THREE_POINTS, DatasetName, DatasetSource, InlineDataset
-from app.errors import Notice
+from app.errors import Choice, Notice
 from app.features.encoders.base import Transform
 from app.models.params import Coef0, Degree, Epsilon, Gamma, KernelParams, Nu, Params, Positive
 from app.prediction.schemas import Included
@@ -14,7 +14,11 @@ from app.schemas import LABELS_MEANT, Label, Name, Strict, TaggedPaging, Tags
 from solver.settings import KernelName, Scaling, TargetScaling, Task
 
 T = TypeVar("T")
-Choices = Annotated[list[T], Field(min_length=1)] | None
+ColumnOrNone = Annotated[
+    str | None,
+    BeforeValidator(lambda given: None if given is False else given, str | Literal[False] | None),
+]
+Listed = Annotated[list[T], Field(min_length=1)] | None
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobKind = Literal["training", "batch"]
@@ -24,6 +28,9 @@ _EXAMPLE: dict[str, Any] = {
     "model": "three-points",
     "params": {"kernel": "linear", "margin": "hard"},
     "validation": {"holdout": {"X": [[4, 4], [0, 1]], "y": [1, -1]}},
+}
+_TEXTBOOK = {
+    *("kernel", "C", "lambda", "nu", "gamma", "degree", "coef0", "epsilon", "margin", "solver")
 }
 _BATCH: dict[str, Any] = {"dataset": THREE_POINTS, "name": "three-points-scored"}
 
@@ -36,11 +43,15 @@ class Scoring(Strict):
         "suits the `threshold`.",
     )
     seed: int = Field(default=0, ge=0, lt=2**63)
-    group: str | None = Field(
-        default=None, description="A column. Rows that share its value stay in one fold."
+    group: ColumnOrNone = Field(
+        default=None,
+        description="A column. Rows that share its value stay in one fold. If not given, a "
+        "repeated id of a person or an account; `false` is none.",
     )
-    time: str | None = Field(
-        default=None, description="A column. Each fold is scored by a model of earlier rows only."
+    time: ColumnOrNone = Field(
+        default=None,
+        description="A column. Each fold is scored by a model of earlier rows only. If not given, "
+        "the column that says when each row happened; `false` is none.",
     )
     holdout: Annotated[float, Field(gt=0, lt=1)] | DatasetSource | None = Field(
         default=None,
@@ -52,15 +63,15 @@ class Scoring(Strict):
 class Grid(Strict):
     """Every combination of these lists is tried."""
 
-    kernel: Choices[KernelName] = None
-    gamma: Choices[Gamma] = None
-    degree: Choices[Degree] = None
-    coef0: Choices[Coef0] = None
-    epsilon: Choices[Epsilon] = None
-    class_weight: Choices[Literal["balanced"] | dict[str, Positive] | None] = None
-    nu: Choices[Nu] = None
-    lambda_: Choices[Positive] = Field(default=None, alias="lambda")
-    C: Choices[Positive] = None
+    kernel: Listed[KernelName] = None
+    gamma: Listed[Gamma] = None
+    degree: Listed[Degree] = None
+    coef0: Listed[Coef0] = None
+    epsilon: Listed[Epsilon] = None
+    class_weight: Listed[Literal["balanced"] | dict[str, Positive] | None] = None
+    nu: Listed[Nu] = None
+    lambda_: Listed[Positive] = Field(default=None, alias="lambda")
+    C: Listed[Positive] = None
 
 
 class Columns(Strict):
@@ -70,7 +81,9 @@ class Columns(Strict):
         default=None,
         description="The column to predict; else `y`, or the last of a file with no header.",
     )
-    columns: list[str] | None = Field(default=None, description="The columns to use; else all.")
+    columns: list[str] | None = Field(
+        default=None, description="The columns to use, as they are; else all that can help."
+    )
     drop: list[str] | None = Field(default=None, description="Columns to leave out.")
     scaling: Scaling = Field(
         default="auto",
@@ -89,18 +102,25 @@ class JobRequest(Columns):
         )
     )
     model: Name | None = Field(default=None, description="The result becomes its next version.")
-    task: Task = "classification"
+    task: Task = Field(
+        default_factory=lambda: cast(Task, "classification"),  # only until the choices are made
+        description="If not given, it follows from the target.",
+    )
     weight: str | None = Field(default=None, description="The column of row weights.")
     text: list[str] | None = Field(
         default=None,
-        description="Columns to learn from as text; else all such, if no other is usable.",
+        description="Columns to learn from as text; else all that hold free text.",
     )
     transforms: dict[str, Transform] | None = Field(
-        default=None, description="By column: `log` or `quantile` for numbers, `cycles` for dates."
+        default=None,
+        description="By column: `log` or `quantile` for numbers, `cycles` or `calendar` for "
+        "dates, `category` for codes.",
     )
     labels: dict[str, Label] | None = Field(default=None, description=LABELS_MEANT)
     forget: Literal["unused"] | list[str] | None = Field(
-        default=None, description="Columns to leave out, and to store nowhere in the model."
+        default=None,
+        description="Columns to leave out and never to show, or `unused` for all such. Rows "
+        "sent in the request then go when the job ends.",
     )
     target_scaling: TargetScaling | None = Field(
         default=None,
@@ -108,17 +128,24 @@ class JobRequest(Columns):
             "For regression: `standard`, unless `scaling` is `none`. `log` also standardises."
         ),
     )
+    floor: Annotated[float, Field(ge=-1e100, le=1e100)] | Literal[False] | None = Field(
+        default=None,
+        description="For regression: no prediction is below it. An automatic job takes 0 if the "
+        "target is never negative; `false` is none.",
+    )
     params: Params = Params()
     positive: Label | None = Field(
         default=None,
-        description="The class that precision, recall and a threshold are about; of two, the later "
-        "if not given. For novelty, the anomalous label.",
+        description="The class that precision, recall and a threshold are about; of two, the one "
+        "that says yes, or else the rarer. For novelty, the anomalous label.",
     )
     normal: Label | None = Field(
         default=None, description="For novelty: the normal label, if all others are anomalous."
     )
     threshold: ThresholdRequest | None = Field(default=None, description="For two classes.")
-    validation: Scoring | None = Field(default=None, description="Score it on held-out rows.")
+    validation: Scoring | Literal[False] | None = Field(
+        default=None, description="Score it on held-out rows. An automatic job is, unless `false`."
+    )
     search: Literal["auto"] | Grid | None = Field(
         default=None, description="Cross-validate many candidates, and refit the best."
     )
@@ -132,6 +159,17 @@ class JobRequest(Columns):
     )
 
     @property
+    def searched(self) -> dict[str, list[Any]]:
+        grid = self.search if isinstance(self.search, Grid) else Grid()
+        return grid.model_dump(by_alias=True, exclude_none=True)
+
+    @property
+    def is_automatic(self) -> bool:
+        """Of a request as it was sent: whether it leaves the SVM to us."""
+        named = {*self.params.model_dump(), *self.searched}
+        return "scaling" not in self.model_fields_set and not named & _TEXTBOOK
+
+    @property
     def chooses(self) -> bool:
         """Whether held-out scores decide something about the model."""
         return self.search is not None or bool(self.threshold and self.threshold.is_chosen)
@@ -139,7 +177,7 @@ class JobRequest(Columns):
     @property
     def scoring(self) -> Scoring | None:
         """The validation, asked for or needed, with its metric."""
-        if self.validation is None and not self.chooses:
+        if not self.validation and not self.chooses:
             return None
         return (self.validation or Scoring()).model_copy(update={"metric": self.metric})
 
@@ -215,6 +253,7 @@ class Job(BaseModel):
         description="As sent, with the dataset's id in place of its rows."
     )
     progress: Progress
+    choices: list[Choice] = Field(default=[], description="What the request left open.")
     warnings: list[Notice]
     model: str | None = Field(
         description="The version that it made, or that a batch scores with.",

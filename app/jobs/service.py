@@ -58,4 +58,4 @@ def purge(connection: sa.Connection, days: float) -> None:
 
 
 def described(row: Any) -> Job:
-    return Job.model_validate(row, from_attributes=True)
+    return Job.model_validate({**row._mapping, "choices": row.plan.get("choices", [])})

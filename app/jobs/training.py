@@ -17,16 +17,18 @@ from app.models import service as models
 def create(request: JobRequest, submission: Submission) -> Job:
     database, limits = submission.database, reading_limits(submission.config)
     with database.connect() as connection:
-        start, config = (
-            _warm_start(connection, request),
-            _for_workers(connection, submission.config),
-        )
+        start = models.find(connection, request.warm_start) if request.warm_start else None
+        config = _for_workers(connection, submission.config)
+    task = start.description["task"] if start else None
+    if task and "task" in request.model_fields_set and task != request.task:
+        detail = f"warm_start: that model is for {task}, and this job for {request.task}."
+        raise InvalidInput("invalid-warm-start", f"{detail} Choose another, or none.")
     ids, table = datasets.resolve(database, request.dataset, limits)
     held, holdout = list[str](), None
     if request.validation and not isinstance(request.validation.holdout, float | None):
         held, holdout = datasets.resolve(database, request.validation.holdout, limits)
-    plan, warnings = check(table, holdout, request, config)
-    plan.warm_start = start
+    plan, warnings = check(table, holdout, request, config, task)
+    plan.warm_start = f"{start.name}@{start.version}" if start else None
     sources = ids or table, held or holdout
     with submission.storing(submission.asked, *sources, plan=plan.model_dump()) as job:
         job.warn(*warnings)
@@ -39,16 +41,3 @@ def _for_workers(connection: sa.Connection, config: Config) -> Config:
     known = [each.job_memory for each in workers.live(connection, config.worker_timeout)]
     roomiest = max(filter(None, known), default=config.job_memory)
     return config.model_copy(update={"job_memory": min(config.job_memory, roomiest)})
-
-
-def _warm_start(connection: sa.Connection, request: JobRequest) -> str | None:
-    """The version that the reference means now."""
-    if request.warm_start is None:
-        return None
-    row = models.find(connection, request.warm_start)
-    if row.description["task"] != request.task:
-        detail = f"warm_start: that model is for {row.description['task']}, and this job for "
-        raise InvalidInput(
-            "invalid-warm-start", f"{detail}{request.task}. Choose another, or none."
-        )
-    return f"{row.name}@{row.version}"

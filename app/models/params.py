@@ -44,7 +44,14 @@ class Params(KernelParams):
     nu: Nu | None = Field(
         default=None,
         description="Selects the nu form: at most this share of rows are margin errors, and at "
-        "least this share are support vectors. 0.5 for novelty if not given.",
+        "least this share are support vectors. 0.5 for a textbook novelty job.",
+    )
+    false_alarms: float | None = Field(
+        default=None,
+        gt=0,
+        le=0.5,
+        description="For novelty: move the threshold so that this share of held-out normal rows "
+        "is flagged. 0.01 in an automatic job.",
     )
     epsilon: Epsilon | None = Field(
         default=None, description="Half the width of a regression's tube; 0.1 if not given."
@@ -111,6 +118,8 @@ class Params(KernelParams):
             reason = f"`{name}` is for classification, not {task}. Remove it."
         elif task == "classification" and has_C and self.nu:
             reason = "`nu` takes the place of `C` in a classifier. Give one of them."
+        elif task != "novelty" and self.false_alarms:
+            reason = f"`false_alarms` is for novelty detection, not {task}. Remove it."
         elif task == "novelty" and has_C:
             reason = "novelty detection has no `C` or `lambda`. Use `nu`."
         elif task == "regression" and self.nu and self.epsilon is not None:
@@ -129,9 +138,7 @@ class Params(KernelParams):
         if self.kernel == "precomputed":
             return "a precomputed kernel has no space to cut into cells."
         if self.margin == "hard":
-            return (
-                "cells are for many rows, which a hard margin could not bear one wrong label among."
-            )
+            return "cells are for many rows, where one wrong label would make a hard margin fail."
         if self.nu and task == "classification":
             return "`nu` is impossible in a cell that has few rows of a class, unlike `C`."
         return (
@@ -158,6 +165,7 @@ class Params(KernelParams):
         used |= {
             "cells": asked.cells,
             "nu": settings.nu,
+            "false_alarms": settings.false_alarms,
             "tol": settings.tol,
             "solver": settings.solver,
         }

@@ -73,6 +73,12 @@ class Table(Frame):
         return self.n_sparse + len(self.cells)
 
     @property
+    def is_bare(self) -> bool:
+        """Whether it came as a matrix or a LIBSVM file."""
+        found = self.recognised
+        return self.sparse is not None or (found.format == "json" and not found.header)
+
+    @property
     def default_target(self) -> str | None:
         if LABELS in self.cells:
             return LABELS

@@ -108,8 +108,7 @@ class Number(Encoder):
             intake.notes.add(
                 "out-of-range",
                 f"Column {show(self.name)}: the model takes its log, so in "
-                f"{counted(beyond.sum(), 'row')} it counts as {self.least:g}, the least in "
-                "training.",
+                f"{counted(beyond.sum(), 'row')} it counts as the least value in training.",
             )
             numbers = np.where(beyond, self.least, numbers)
         return self.beside_gaps(self.transformed(numbers), gaps)
