@@ -43,7 +43,8 @@ _SUBJECTS = _set(
     "student visitor applicant buyer passenger player account card session device household case "
     "order transaction record"
 )
-_PERSONS = _SUBJECTS | _set("first last full middle given family contact owner author nick")
+_PERSONS = _SUBJECTS - _set("card session device case order transaction record")
+_PERSONS |= _set("first last full middle given family contact owner nick")
 _NAMES = _set("surname forename firstname lastname fullname username nickname")
 _CONTACTS = _set("address addr street email mail phone telephone tel mobile fax ip iban ssn")
 _MOMENTS = _set("time timestamp ts date datetime day epoch at created updated")
@@ -268,9 +269,9 @@ class Column:
             is_text and (self._mostly(_EMAIL) or self._mostly(_STREET) or self._mostly(_PHONE))
         ):
             return Meaning("personal", "It holds addresses or ways to reach people.")
-        if not (is_text and is_varied):
+        if not is_text:
             return None
-        is_name = words & _NAMES or ("name" in words and words & _PERSONS)
+        is_name = words & _NAMES or (last == "name" and {*self._name_words[-2:]} & _PERSONS)
         looks_so = self.cells.type == "text" and self._mostly(_PROPER_NAME)
         titled = words == {"name"} and self._own_share > 0.5 and not self._has_digits
         if is_name or titled or (looks_so and not self._bears_on_target):
