@@ -73,6 +73,8 @@ def test_from_a_file_to_a_judged_model(visit, service, api):
     user.open_trained("birds")
     model = api.read("/v1/models/birds")
     assert "year" not in model["columns"]
+    user.page.get_by_text("made for you").click()
+    expect(user.page.get_by_role("row").filter(has_text="task")).to_contain_text("classification")
     assert model["validation"]["mean"] > 0.9 > model["validation"]["baseline"]
 
     user.page.go_back()
@@ -120,26 +122,23 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
     ]
     content = "\n".join(["card,day,amount,price,note,fraud", *lines]).encode()
     dataset = api.upload(content, name="cards.csv")["id"]
-    rare = {"Target": "fraud", "note": True, "Use amount as": "log", "Group column": "card"}
+    rare = {"Target": "fraud", "Use note as": "text", "Use amount as": "log", "Group column": "card"}
     rare |= {"Judge it by": "share", "Positive class": "yes", "Threshold": "recall", "Folds": "2"}
-    rare |= {"Balance the classes": True, "Fit probabilities": True, "Forget unused columns": True}
+    rare |= {"Balance the classes": True, "Fit probabilities": True}
     price = {"Target": "price", "Learn the log of the target": True, "Time column": "day"}
     price |= {"Train in cells": True, "Score by": "mape", "epsilon": "0.2"}
     odd = {"Task": "novelty", "Labels, if there are any": "fraud", "Normal label": "no"}
     expected = [
         {
-            "task": "classification",
             "target": "fraud",
             "text": ["note"],
             "transforms": {"amount": "log"},
-            "forget": "unused",
             "params": {"class_weight": "balanced", "probability": True},
             "positive": "yes",
             "threshold": {"recall": 0.8},
             "validation": {"folds": 2, "holdout": 0.2, "group": "card"},
         },
         {
-            "task": "regression",
             "target": "price",
             "target_scaling": "log",
             "params": {"epsilon": 0.2, "cells": "auto"},
@@ -148,7 +147,7 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
         {
             "task": "novelty",
             "target": "fraud",
-            "params": {"nu": 0.1},
+            "params": {},
             "normal": "no",
             "validation": {},
         },
@@ -156,10 +155,10 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
     user = visit(service, "/#/jobs")
     for entries, fields in zip([rare, price, odd], expected, strict=True):
         user.go(f"/#/datasets/{dataset}")
-        user.enter(entries | {"Model name": f"cards-{fields['task']}"})
+        user.enter(entries | {"Model name": (name := f"cards-{len(fields)}")})
         job = api.wait(submitted(user))
         assert job["status"] == "succeeded"
-        assert job["request"] == fields | {"dataset": dataset, "model": f"cards-{fields['task']}"}
+        assert job["request"] == fields | {"dataset": dataset, "model": name}
         expect(user.card("Train a model")).to_have_count(0)
         user.go(form_route(job["request"]))
         assert shown_request(user) == job["request"]
@@ -203,21 +202,15 @@ def test_fields_without_a_control_are_shown_and_sent(visit, service, api, pengui
     expect(user.field("C")).to_have_value("3")
 
 
-def test_the_usual_validation_suits_the_size_and_text_is_the_last_resort(visit, service, api):
+def test_the_usual_validation_suits_the_size(visit, service, api):
     def numbers(rows):
         return "x,y\n" + "".join(f"{at},{at % 2}\n" for at in range(rows))
 
     user = visit(service, "/#/jobs")
-    for rows, validation in [(3, None), (6, {"folds": 3}), (20_001, {"holdout": 0.2})]:
+    for rows, validation in [(3, False), (6, {"folds": 3}), (20_001, {"holdout": 0.2})]:
         user.go(f"/#/datasets/{api.upload(numbers(rows).encode(), name=f'{rows}.csv')['id']}")
         user.sees_title(f"{rows}.csv")
         assert shown_request(user).get("validation") == validation
-
-    texts = "words,kind\n" + "".join(f"text {at},{'ab'[at % 2]}\n" for at in range(30))
-    user.go(f"/#/datasets/{api.upload(texts.encode(), name='texts.csv')['id']}")
-    user.sees_title("texts.csv")
-    user.enter({"Target": "kind"})
-    assert shown_request(user)["text"] == ["words"]
 
 
 def test_a_chosen_task_stays_and_a_name_in_use_is_not_taken_in_silence(visit, service, api):

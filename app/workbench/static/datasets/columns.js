@@ -7,7 +7,12 @@ import { LABELS } from "../ui/options.js";
 import { table } from "../ui/tables.js";
 
 // Beside the usual use of a type. All but "text" are transforms.
-const USES = { number: ["log", "quantile"], date: ["cycles"], category: ["text"] };
+const USES = {
+  number: ["log", "quantile", "category"],
+  date: ["cycles", "calendar"],
+  category: ["text"],
+  text: ["text", "category"],
+};
 
 function profile({ min, max, distinct, commonest, length }) {
   if (min !== null) return `${min} to ${max}`;
@@ -17,17 +22,17 @@ function profile({ min, max, distinct, commonest, length }) {
   return shown.join(" · ") + more;
 }
 
-/** `wanted` is undefined for free text that nobody has ticked or unticked. */
+/** The service decides what to make of a ticked column, unless a use is picked. */
 function columnRow(column, request, sparse) {
   const { name, type } = column;
   const asText = request.text?.includes(name);
   const label = checkbox(name, { oninput: () => (row.wanted = label.control.checked) });
   const attributes = { name: "transforms", "aria-label": `Use ${name} as` };
   const chosen = asText ? "text" : request.transforms?.[name];
-  const use = !sparse && USES[type] && select(attributes, [["", type], ...USES[type]], chosen);
-  const wanted = !request.drop?.includes(name) && (type !== "text" || asText);
+  const use = !sparse && USES[type] && select(attributes, [["", type === "text" ? "text or id" : type], ...USES[type]], chosen);
+  const wanted = !request.drop?.includes(name);
   const row = { ...column, label, box: label.control, use, wanted };
-  row.box.name = type === "text" ? "text" : "drop";
+  row.box.name = "drop";
   return row;
 }
 
@@ -37,10 +42,9 @@ export function columnTable(dataset, request) {
   const sparse = recognised.format === "libsvm" || dataset.n_columns > columns.length;
   const rows = columns.map((column) => columnRow(column, request, sparse));
 
-  /** Takes out the columns that have another role. As in the service, text is the last resort. */
+  /** Takes out the columns that have another role. */
   function reserve(isTaken) {
-    const onlyText = !rows.some(({ name, wanted }) => wanted && !isTaken(name));
-    for (const { name, box, use, wanted = onlyText } of rows) {
+    for (const { name, box, use, wanted } of rows) {
       box.disabled = isTaken(name);
       box.checked = wanted && !box.disabled;
       if (use) use.disabled = !box.checked;
@@ -49,7 +53,7 @@ export function columnTable(dataset, request) {
 
   function fields() {
     const used = rows.filter(({ box }) => box.checked);
-    const isText = ({ type, use }) => type === "text" || use?.value === "text";
+    const isText = ({ use }) => use?.value === "text";
     const changed = used.filter((row) => row.use?.value && !isText(row));
     const names = (some) => (some.length ? some.map(({ name }) => name) : undefined);
     return {

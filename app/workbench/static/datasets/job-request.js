@@ -1,6 +1,7 @@
 // From the training form's values to a job's request, and back.
 
-const PARAMS = ["C", "nu", "gamma", "degree", "coef0", "epsilon", "tol"];
+const USUAL_NU = 0.1;
+const PARAMS = ["C", "gamma", "degree", "coef0", "epsilon", "tol"];
 
 /** Whether each control that does not always apply does so now. */
 export function applicable({ task, search, threshold, ...values }, hasText) {
@@ -82,13 +83,13 @@ export function jobRequest(dataset, values, columnFields) {
     target,
     weight,
     ...columnFields,
-    forget: values.forget,
     scaling,
     target_scaling: values.target_scaling,
     params: {
       kernel,
       margin: values.margin === "hard" ? "hard" : undefined,
       ...Object.fromEntries(PARAMS.map((name) => [name, numeric(name)])),
+      nu: numeric("nu") ?? (values.margin === "nu" ? USUAL_NU : undefined),
       class_weight: values.class_weight,
       probability: Boolean(values.probability || values.threshold === "probability") || undefined,
       cells: values.cells,
@@ -97,7 +98,7 @@ export function jobRequest(dataset, values, columnFields) {
     positive: labelIn(column, values.positive ?? values.anomalous),
     normal: labelIn(column, values.normal),
     threshold: threshold(values),
-    validation: validates ? validation : undefined,
+    validation: validates ? validation : values.validation && false,
     search: values.search === "grid" ? grid : values.search,
     warm_start: values.warm_start,
     time_limit: numeric("time_limit"),
@@ -105,13 +106,13 @@ export function jobRequest(dataset, values, columnFields) {
 }
 
 function judgedBy(validation) {
-  if (!validation) return "none";
+  if (!validation) return validation === false ? "none" : undefined;
   return { number: "share", string: "dataset" }[typeof validation.holdout] ?? "folds";
 }
 
 /** The values that a request gives to the controls. The others keep those that they start with. */
 export function formValues(dataset, request) {
-  const { task = "classification", params, validation, search, positive, normal } = request;
+  const { task, params, validation, search, positive, normal } = request;
   const unlabelled = task === "novelty" && (positive ?? normal ?? null) === null;
   const [goal, level] = Object.entries(request.threshold ?? {})[0] ?? [];
   const grid = search && search !== "auto";
@@ -125,8 +126,7 @@ export function formValues(dataset, request) {
     task,
     target: request.target ?? (unlabelled ? "" : dataset.default_target),
     [task === "novelty" ? "anomalous" : "positive"]: positive,
-    margin: params?.nu && task === "classification" ? "nu" : params?.margin,
-    nu: params?.nu ?? (task === "novelty" && search !== "auto" ? 0.5 : undefined),
+    margin: params?.nu && (task ?? "classification") === "classification" ? "nu" : params?.margin,
     search: grid ? "grid" : search,
     ...(grid && { Cs: search.C?.join(" ") ?? "", gammas: search.gamma?.join(" ") ?? "" }),
     validation: judged,

@@ -10,7 +10,8 @@ const isObject = (value) => value?.constructor === Object;
 
 function saysNothing(name, value) {
   const isEmpty = typeof value === "object" && Object.keys(value ?? {}).length === 0;
-  return isEmpty || value === false || value === DEFAULTS[name];
+  const isOff = value === false && !["time", "group", "floor"].includes(name);
+  return isEmpty || isOff || value === DEFAULTS[name];
 }
 
 /** Each {group, name, value} of `asked` that is not in `made`, the form's own version of it. */

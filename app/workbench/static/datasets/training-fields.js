@@ -6,7 +6,7 @@ import { checkbox, disclosure, field, numberInput, select, wide } from "../ui/fo
 import { LABELS } from "../ui/options.js";
 
 const TASKS = [
-  ["", "Guess from the target"],
+  ["", "From the target"],
   ["classification", "Classification"],
   ["regression", "Regression"],
   ["novelty", "Novelty detection"],
@@ -77,7 +77,7 @@ function kernelSection() {
     wide(choose("margin", MARGINS)),
     wide(choose("search", TUNINGS)),
     amount("C", { placeholder: "1" }),
-    amount("nu", { value: 0.1, max: 1, required: true }),
+    amount("nu", { placeholder: "Automatic", max: 1 }),
     amount("gamma", { placeholder: "From the data" }),
     text("Cs", { value: "0.1 1 10 100", ...LIST }, "Values of C"),
     text("gammas", { value: "0.01 0.1 1", ...LIST }, "Values of gamma"),
@@ -103,15 +103,15 @@ function validationSection({ n_rows: rows }, columns, holdouts) {
     wide(labelled(select({ name: "holdoutDataset", required: true }, others), "Holdout dataset")),
     amount("folds", { value: folds, placeholder: "5", min: 2, max: 100, step: 1 }),
     wide(choose("metric", [AUTO, ...metrics.map((each) => [each, metricName(each)])])),
-    choose("group", columns("number", "category", "text", "date")),
-    choose("time", columns("number", "date")),
+    choose("group", columns("number", "category", "text", "date").with(0, AUTO)),
+    choose("time", columns("number", "date").with(0, AUTO)),
   );
 }
 
 function classSection() {
   const required = true;
   return grid(
-    text("positive", { placeholder: "Of two, the later" }),
+    text("positive", { placeholder: "Yes, or the rarer" }),
     choose("threshold", GOALS),
     amount("share", { value: 0.8, max: 1, required }, "Level, from 0 to 1"),
     amount("score", { value: 0, min: null, required }, "Score"),
@@ -131,7 +131,6 @@ function furtherSection(columns) {
     wide(choose("weight", columns("number"))),
     wide(text("warm_start", { placeholder: "None, or a version such as name@2" })),
     tick("target_scaling", "log"),
-    tick("forget", "unused"),
   );
 }
 
@@ -146,7 +145,7 @@ export function trainingFields(dataset, holdouts, nameField) {
   return [
     grid(
       wide(labelled(select({ name: "target" }, targets, dataset.default_target))),
-      wide(labelled(select({ name: "task", required: true }, TASKS))),
+      wide(labelled(select({ name: "task" }, TASKS))),
       text("anomalous", {}, "Anomalous label"),
       text("normal", { placeholder: "Or name this" }),
       nameField,

@@ -13,18 +13,17 @@ import { modelName } from "./model-name.js";
 import { METRICS, trainingFields } from "./training-fields.js";
 
 const MOST_ROWS_TO_FOLD = 20_000;
-const ROWS_TO_SPARE = 1000;
 
-/** Only a first guess, which the form shows. A few whole numbers are usually labels. */
+/** Only to offer the likely controls: the service decides the task. */
 function likelyTask({ type, min, max }) {
   const fewWhole = Number.isInteger(min) && Number.isInteger(max) && max - min <= 26;
   return type === "number" && !fewWhole ? "regression" : "classification";
 }
 
-/** Folds cost a fit each and a holdout none, and only a holdout judges a search fairly. */
-function likelyJudge({ n_rows: rows }, search) {
+/** Folds cost a fit each and a holdout none. */
+function likelyJudge({ n_rows: rows }) {
   if (rows < 4) return "none";
-  return rows > (search ? ROWS_TO_SPARE : MOST_ROWS_TO_FOLD) ? "share" : "folds";
+  return rows > MOST_ROWS_TO_FOLD ? "share" : "folds";
 }
 
 function verdict({ validation, folds = 5, holdout }) {
@@ -65,7 +64,7 @@ export async function trainingCard(dataset, asked, columns, cure, signal) {
   );
   const named = [...element.querySelectorAll("[name]")];
   const controls = Object.fromEntries(named.map((control) => [control.name, control]));
-  const { target, task, validation, search, metric, positive, anomalous, normal } = controls;
+  const { target, task, validation, metric, positive, anomalous, normal } = controls;
   const chosen = new Set(); // by the user, and so no longer guessed
   let isEdited = Boolean(asked);
 
@@ -100,13 +99,12 @@ export async function trainingCard(dataset, asked, columns, cure, signal) {
 
   function adapt() {
     const column = dataset.columns.find(({ name }) => name === target.value);
-    if (!chosen.has(task)) task.value = column ? likelyTask(column) : "";
-    if (!chosen.has(validation)) validation.value = likelyJudge(dataset, search.value);
+    if (!chosen.has(validation)) validation.value = likelyJudge(dataset);
     target.required = task.value !== "novelty";
     target.previousSibling.textContent = target.required ? "Target" : "Labels, if there are any";
     const labels = column?.commonest?.map(({ value }) => String(value)) ?? [];
     for (const input of [positive, anomalous, normal]) suggesting(input.parentNode, labels);
-    const now = { ...values(), task: task.value || "classification" };
+    const now = { ...values(), task: task.value || likelyTask(column ?? {}) };
     for (const option of [...metric.options].slice(1)) {
       option.hidden = option.disabled = !METRICS[now.task].includes(option.value);
     }
@@ -126,9 +124,9 @@ export async function trainingCard(dataset, asked, columns, cure, signal) {
   }
 
   function reserveColumns() {
-    const { weight, group, time } = filledIn(element);
+    const { weight, group } = filledIn(element);
     const [only, forgotten] = [kept.listed("columns"), kept.listed("forget") ?? []];
-    const taken = [target.value, weight, ...forgotten, ...(only ? [] : [group, time])];
+    const taken = [target.value, weight, ...forgotten, ...(only ? [] : [group])];
     columns.reserve((name) => taken.includes(name) || Boolean(only && !only.includes(name)));
   }
 
@@ -139,7 +137,6 @@ export async function trainingCard(dataset, asked, columns, cure, signal) {
 
   function edited(control) {
     chosen.add(control);
-    if (control === task && !task.value) chosen.delete(task);
     if (control === target) positive.value = anomalous.value = normal.value = "";
     if (control === anomalous) normal.value = "";
     if (control === normal) anomalous.value = "";
@@ -165,9 +162,8 @@ export async function trainingCard(dataset, asked, columns, cure, signal) {
     for (const [name, value] of Object.entries(formValues(dataset, given))) {
       if (Object.hasOwn(controls, name) && (value ?? null) !== null) put(controls[name], value);
     }
-    if (target.value || task.value !== "classification") chosen.add(task);
     const scored = task.value !== "novelty" || anomalous.value || normal.value;
-    if (scored && validation.value !== likelyJudge(dataset, search.value)) chosen.add(validation);
+    if (scored && "validation" in given && validation.value !== likelyJudge(dataset)) chosen.add(validation);
     naming.adopt();
     adapt();
     kept.keep(given, ownRequest());

@@ -2,7 +2,9 @@
 
 import { h } from "../ui/dom.js";
 import { counted, metricName, metricRange, metricValue, number } from "../ui/format.js";
+import { disclosure } from "../ui/forms.js";
 import { facts, note } from "../ui/parts.js";
+import { table } from "../ui/tables.js";
 import { againLink, cureOf } from "./again.js";
 import { unfinished } from "./certificate.js";
 import { referenceOf } from "./names.js";
@@ -47,7 +49,7 @@ function unmeasured(subject) {
   if (lacksLabels) why = "It was trained without labelled anomalies to be judged by.";
   if (!certificate) why = "It was imported, and its file does not say how good it is.";
   const { validation } = subject.origin.request;
-  const cure = certificate && !lacksLabels && { validation: validation ?? {} };
+  const cure = certificate && !lacksLabels && { validation: validation || {} };
   return h(
     "div",
     { class: "row spread" },
@@ -67,6 +69,16 @@ function stopped(subject) {
   return title && h("div", { class: "notice bad row spread", role: "status" }, text, again);
 }
 
+function choices({ choices: made }) {
+  const columns = [
+    { title: "About", value: (each) => each.subject },
+    { title: "Choice", value: (each) => each.choice },
+    { title: "Reason", value: (each) => each.reason },
+  ];
+  const title = `${counted(made.length, "choice")} made for you`;
+  return made.length > 0 && disclosure(title, table("Choices", columns, made));
+}
+
 export function headline(subject) {
   const { model } = subject;
   return [
@@ -76,6 +88,7 @@ export function headline(subject) {
       { class: "card", "aria-label": "Held-out score" },
       model.validation ? measured(model) : unmeasured(subject),
       caveats(model.warnings, cureOf(subject)),
+      choices(model),
     ),
   ];
 }

@@ -54,7 +54,6 @@ export const LABELS = {
   tol: "Tolerance",
   time_limit: "Time limit in seconds",
   warm_start: "Model to start from",
-  forget: "Forget unused columns",
 };
 
 // As messages write them: `drop`, `validation.group`, `quotes=false` or `"cells": "auto"`.
@@ -69,7 +68,7 @@ export function mentioned(text) {
 }
 
 const ANSWERS = { true: "Yes", false: "No", dmy: "The day", mdy: "The month" };
-const TICKED = ["cells", "class_weight", "probability", "forget"];
+const TICKED = ["cells", "class_weight", "probability"];
 
 export function caption({ name, value }) {
   if (value === undefined || TICKED.includes(name)) return LABELS[name];
