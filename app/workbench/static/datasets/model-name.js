@@ -31,7 +31,13 @@ export function modelName(dataset, wanted) {
     return page?.items[0];
   }
 
-  const clashes = (model) => model && wanted().task && purposeOf(model) !== purposeOf(wanted());
+  /** A task that is left to the service is taken to be the model's own, unless that is novelty. */
+  function clashes(model) {
+    const { task, target } = wanted();
+    if (!model || !(task || target)) return false;
+    const likely = task || (model.task === "novelty" ? "classification" : model.task);
+    return purposeOf(model) !== purposeOf({ task: likely, target });
+  }
 
   function consequence(model) {
     const what = clashes(model) ? `, which is ${purposeOf(model)}` : "";

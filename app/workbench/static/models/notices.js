@@ -5,9 +5,8 @@ import { disclosure } from "../ui/forms.js";
 import { warnings } from "../ui/parts.js";
 
 const GRAVE = [
-  "no-better-than-baseline", "holdout-overlaps", "threshold-missed", "optimistic-score",
-  "training-rows", "unseen-label", "unfamiliar-rows", "never-predicted", "looks-continuous",
-  "identifier-column", "date-column", "default-nu", "weights-undone", "category-as-gap",
+  "no-better-than-baseline", "holdout-overlaps", "threshold-missed", "gives-away-target",
+  "training-rows", "unseen-label", "unfamiliar-rows", "never-predicted", "category-as-gap",
   "vectors-as-text",
 ];
 // The top of the page says these.
