@@ -31,6 +31,7 @@ Hashes: TypeAlias = NDArray[np.uint64]
 
 _BAND = 1 << 20  # values hashed at once
 _BUCKET_BITS = 22  # values are counted by the top bits of their hashes
+_MOST_COMPARED = 4_000_000  # values, in a table whose rows are compared with their neighbours
 _RARE = 0.01  # a row is rare if chance would give its table fewer others like it than this
 
 
@@ -97,25 +98,44 @@ class _Band:
     def sums(self, terms: NDArray[Any]) -> NDArray[Any]:
         return np.diff(np.append(np.zeros(1, terms.dtype), terms.cumsum())[self.starts])
 
-    def hashes(self) -> Hashes:
+    def terms(self) -> Hashes:
         """A zero adds nothing, so a sparse row has the hash of its dense form."""
-        return _mixed(self.sums(self.cells() * (self.values != 0)))
+        return np.asarray(self.cells() * (self.values != 0))
+
+    def hashes(self) -> Hashes:
+        return _mixed(self.sums(self.terms()))
+
+    def without_each(self) -> Hashes:
+        """For each value, a hash of the rest of its row."""
+        terms, columns = self.terms(), _mixed(self.places.astype(np.uint64) + np.uint64(1))
+        return np.repeat(self.sums(terms), np.diff(self.starts)) - terms + columns
 
 
 def _expected(bands: Callable[[], Iterator[_Band]], equals: Ints) -> Floats:
-    """How many others like each row the table would have, were its columns independent.
+    """How many others like each row chance would give the table: the larger of two estimates.
 
+    One takes the columns for independent. The other holds where they go together, as votes do: it
+    counts the rows that differ in one column, times the odds of this row's value there.
     A row's `equals` are no evidence that its numbers or texts are frequent: they may be copies.
     """
-    counts, found, top = np.zeros(1 << _BUCKET_BITS, np.int64), [], 0
+    counts, found, top, first = np.zeros(1 << _BUCKET_BITS, np.int64), [], 0, 0
     for band in bands():
         np.add.at(counts, band.buckets(), 1)
+    alike = None
+    if counts.sum() <= _MOST_COMPARED:
+        alike = _counts(np.concatenate([band.without_each() for band in bands()]))
     for band in bands():
         sizes = np.diff(band.starts)
-        own = np.where(band.recurs, 1, np.repeat(equals[top : top + len(sizes)], sizes))
-        shares = np.maximum(counts[band.buckets()] - own, 1e-9) / len(equals)
-        found.append(len(equals) * np.exp(band.sums(np.log(shares))))
-        top += len(sizes)
+        own = np.repeat(equals[top : top + len(sizes)], sizes)
+        others = counts[band.buckets()] - np.where(band.recurs, 1, own)
+        shares = np.maximum(others, 1e-9) / len(equals)
+        expected = len(equals) * np.exp(band.sums(np.log(shares)))
+        if alike is not None:
+            odds = shares / np.maximum(1 - shares, shares)  # kept to 1 at most
+            neighbours = np.maximum(alike[first : first + len(own)] - own, 0)
+            expected = np.maximum(expected, band.sums(neighbours * odds) / np.maximum(sizes, 1))
+        found.append(expected)
+        top, first = top + len(sizes), first + len(own)
     return np.concatenate(found)
 
 

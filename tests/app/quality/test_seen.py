@@ -111,6 +111,23 @@ def test_a_fresh_sample_of_few_categories_is_judged_and_the_training_file_is_not
         assert all(left.count(row) <= new.count(row) for row in left)
 
 
+def test_answers_that_go_together_repeat_by_chance():
+    def votes(count, seed):
+        random = np.random.default_rng(seed)
+        party = random.random(count) < 0.5
+        ayes = party[:, None] ^ (random.random((count, 18)) < 0.07)
+        return [
+            {f"q{j}": "aye" if aye else "no" for j, aye in enumerate(row)} | {"y": bool(y)}
+            for row, y in zip(ayes, party, strict=True)
+        ]
+
+    old, new = votes(300, 0), votes(200, 1)
+    among = trained_on(old)
+    assert np.mean([row in old for row in new]) > 0.4
+    assert among(new).mean() <= 0.02
+    assert among(old).all()
+
+
 def test_a_part_of_a_training_file_is_known_though_its_rows_are_common():
     old = survey(1000, 0, 7)
     assert trained_on(old)(old[:200]).all()
