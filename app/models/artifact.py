@@ -93,7 +93,8 @@ class Artifact:
         return self.stored_rows
 
     def with_holds(self) -> "Artifact":
-        return replace(self, facts=self.facts.model_copy(update={"holds": _holds(self)}))
+        found = {"holds": _holds(self), "inspectable": self.has_rows}
+        return replace(self, facts=self.facts.model_copy(update=found))
 
     @property
     def focus(self) -> Focus:

@@ -97,12 +97,16 @@ class ModelFacts(BaseModel):
     params: Params
     scaling: Scaling
     target_scaling: Literal["none", "standard", "minmax", "log"] | None = None
+    floor: float | None = Field(default=None, description="No prediction is below it.")
     n_rows: int | None = Field(default=None, description="Rows trained on; null if imported.")
     n_features: int = Field(description="Numbers in a row, once all columns are encoded.")
     n_support: int = Field(
         description="Distinct rows that are a support vector of any boundary, in each cell."
     )
     holds: Holds | None = None
+    inspectable: bool = Field(
+        default=True, description="False if it came from a native export without `rows=true`."
+    )
     cells: int | None = Field(default=None, description="How many there are, if the model has any.")
     iterations: int | None = Field(default=None, description="The solver's steps.")
     fit_seconds: float | None = None

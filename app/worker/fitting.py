@@ -1,6 +1,7 @@
 """The last task of a job: fit the model that is served, judge it, and wrap it for storage."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from safetensors.numpy import load, save
 import solver
 from app.errors import InvalidInput, Notice, Refusal, notices
 from app.features import Selection
+from app.features.encoders.base import Transform
 from app.features.profile import Profile
 from app.features.sample import Sample
 from app.features.vocabulary import Vocabulary
@@ -22,7 +24,7 @@ from app.models.params import Params
 from app.models.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
 from app.quality import thresholds
 from app.quality.outcomes import NO_FOLD
-from app.quality.schemas import Threshold
+from app.quality.schemas import Threshold, ThresholdRequest
 from app.quality.seen import Seen
 from app.worker import cells, scoring
 from app.worker.assignment import Assignment, Trained
@@ -80,6 +82,8 @@ def fit(job: Assignment) -> Fitted:
     if rule and request.threshold:
         trained = replace(trained, fit=replace(result, model=rule.built_into(result.model)))
         threshold = Threshold(request=request.threshold, on=rule.on, value=rule.value)
+    elif (cut := result.model.threshold) is not None:  # the solver's own, in novelty detection
+        threshold = Threshold(request=ThresholdRequest(score=cut), on="score", value=cut)
 
     model, judge = trained.fit.model, None
     if folds or (request.scoring and request.scoring.holdout):
@@ -103,7 +107,7 @@ def fit(job: Assignment) -> Fitted:
         target=selection.target,
         weight=selection.weight,
         text=list(selection.text) or None,
-        transforms=request.transforms,
+        transforms=cast(dict[str, Transform], dict(selection.transforms)) or None,
         labels=request.labels,
         forget=request.forget,
         positive=positive,
@@ -112,6 +116,7 @@ def fit(job: Assignment) -> Fitted:
         params=Params.used_by(used, params),
         scaling=used.scaling,
         target_scaling=used.target_scaling if used.task == "regression" else None,
+        floor=model.floor,
         n_rows=trained.n_rows,
         n_features=recipe.width,
         n_support=len(rows),

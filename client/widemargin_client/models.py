@@ -106,9 +106,11 @@ class Model:
         return {item["column"]: item["importance"] for item in items}
 
     def evaluate(self, data: Data, **fields: Any) -> dict[str, Any]:
-        """The metrics on rows that have targets. `fields` are those of /evaluate."""
+        """The metrics on rows that have targets and are new to the model, with /evaluate's
+        `n_rows`, `n_seen` and `training_score`. `fields` are those of /evaluate."""
         reply = datasets.ask(self._connection, self._route("evaluate"), data, as_fields(fields))
-        return dict(reply["metrics"])
+        about = {key: reply[key] for key in ("n_rows", "n_seen", "training_score")}
+        return dict(reply["metrics"]) | about
 
     def drift(self, data: Data) -> list[Drift]:
         """How far each column is from the training rows, the largest shift first."""
@@ -147,7 +149,7 @@ class Model:
         self, alias: str, *, if_better_on: Data = None, metric: str | None = None
     ) -> Comparison | None:
         """Point the alias here. With `if_better_on`, raise NotBetter unless this version beats
-        the alias's holder on those rows, and return the comparison."""
+        the alias's holder on the rows that neither saw, and return the comparison."""
         path = route("models", self.name, "aliases", alias)
         body = as_fields({"version": self.version, "metric": metric})
         if if_better_on is None:

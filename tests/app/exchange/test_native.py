@@ -14,15 +14,20 @@ HEAD = 44
 
 def test_a_native_file_moves_a_model_exactly(api):
     dataset = api.upload("tables/penguins.csv")["id"]
-    model = api.train(dataset, target="species", params={"probability": True})
-    content = export(api, model, "native")
+    model = api.train(
+        dataset,
+        target="species",
+        params={"probability": True},
+    )
+    content = export(api, model, "native", rows=True)
     copy = bring(api, content)
-    assert export(api, copy, "native") == content
+    assert export(api, copy, "native", rows=True) == content
     own = dict.fromkeys(("name", "created_at"))
     assert api.read(copy) | own == api.read(model) | own
+    rows = api.read(f"/v1/datasets/{dataset}/rows")["items"]
+    api.ok("DELETE", f"/v1/datasets/{dataset}")  # or the original would show its unused columns
     for part in ("boundaries", "support-vectors", "inputs"):
         assert api.read(f"{copy}/{part}") == api.read(f"{model}/{part}")
-    rows = api.read(f"/v1/datasets/{dataset}/rows")["items"]
     before, after = (api.predict(each, rows, "scores", "probabilities") for each in (model, copy))
     assert before | {"model": ""} == after | {"model": ""}
 
@@ -43,7 +48,8 @@ def test_an_import_is_the_next_version_at_once(api):
 def native(api):
     """Three classes with sparse vectors, scaling and probabilities."""
     dataset = api.upload(as_libsvm(*blobs("classification", 3, rows=20)))["id"]
-    return export(api, api.train(dataset, scaling="maxabs", params={"probability": True}), "native")
+    model = api.train(dataset, scaling="maxabs", params={"probability": True})
+    return export(api, model, "native", rows=True)
 
 
 def forged(content, changes):
@@ -84,7 +90,8 @@ def with_vectors(indices, starts):
         {"model.tie_order": np.array([0, 1, 3])},
         {"support.position": lambda positions: positions + 100},
         {"support.vector": np.arange(3)},
-        {"model.scale": lambda scale: scale * 0 + 5e-324},
+        {"model.scale": lambda scale: scale * 0},
+        {"vectors": None},
         {("model", "width"): 2},
         {("model", "classes"): 10**9},
         {("model", "kernel", "gamma"): 10**400},
@@ -129,7 +136,7 @@ def test_a_file_with_any_part_changed_is_refused_or_works(api, native):
     fields = list(paths(json.loads(tensors.pop("manifest").tobytes())))
     values = [None, -1, 0, 2, 10**30, 1e308, float("inf"), "", "linear", "novelty", [], {}, True]
     edits = [None, np.flip, np.negative, np.zeros_like, np.float32, np.int8, np.atleast_2d, np.sum]
-    edits += [lambda array: array[:-1], lambda array: array[:0]]
+    edits += [lambda array: np.atleast_1d(array)[:-1], lambda array: np.atleast_1d(array)[:0]]
     for _ in range(200):
         keys, choices = chance.choice([(fields, values), (sorted(tensors), edits)])
         changes = {chance.choice(keys): chance.choice(choices)}

@@ -248,14 +248,12 @@ def test_a_forgotten_column_is_nowhere_in_the_model(api, job):
     dataset = api.upload("".join(lines).encode())
     assert "secret" in str(dataset["warnings"])
     keeping = api.train(dataset["id"], drop=["x1"])
-    assert "columns-kept" in codes(api.read(keeping))
-    assert b"secret" in export(api, keeping, "native")
+    assert "secret" in api.read(f"{keeping}/support-vectors")["items"][0]["x"]["x1"]
 
     model = api.train(dataset["id"], **job, validation={})
-    api.ok("DELETE", f"/v1/datasets/{dataset['id']}")
-    assert b"secret" not in export(api, model, "native")
-    assert "columns-kept" not in codes(api.read(model))
     assert list(api.read(f"{model}/support-vectors")["items"][0]["x"]) == ["x2"]
+    api.ok("DELETE", f"/v1/datasets/{dataset['id']}")
+    assert b"secret" not in export(api, model, "native", rows=True)
     assert (
         api.predict(model, [["anyone", 3]], "scores")["scores"]
         == api.predict(keeping, [[3]], "scores")["scores"]

@@ -32,6 +32,11 @@ function importanceCard({ address }) {
 export async function inspectionTab(subject) {
   const { model, address, inputs } = subject;
   const { items: boundaries } = await read(`${address}/boundaries`, { limit: 1000 });
+  if (!model.inspectable) {
+    const cure = "To see its plots and support vectors, export the original with its rows.";
+    const absent = card("Training rows", note(`This model came without them. ${cure}`));
+    return h("div", { class: "cards" }, absent, certificateCard(subject, boundaries));
+  }
   const ranked = inputs.length > 1 && model.params.kernel !== "precomputed";
   const figures = [plotCard(subject, boundaries), ranked && importanceCard(subject)];
   const certificate = certificateCard(subject, boundaries);

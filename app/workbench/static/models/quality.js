@@ -12,7 +12,7 @@ import { thresholdCard } from "./threshold.js";
 function heldOutCard({ model, address, signal }) {
   const { metrics, metric, scores, holdout } = model.validation;
   const residuals = { path: `${address}/plot.svg`, query: { kind: "residuals" } };
-  const plot = model.task === "regression" && picture(signal);
+  const plot = model.task === "regression" && model.inspectable && picture(signal);
   if (plot) plot.draw(residuals, "Plot of the held-out errors");
   const each = scores.map((score) => metricValue(metric, score)).join(", ");
   const relation = holdout
@@ -27,7 +27,8 @@ function heldOutCard({ model, address, signal }) {
 }
 
 export function qualityTab(subject) {
-  const { task, classes } = subject.model;
+  const { task, classes, inspectable } = subject.model;
+  if (!inspectable) return heldOutCard(subject);
   const hasTwoSides = task === "novelty" || classes?.length === 2;
   return [heldOutCard(subject), hasTwoSides && thresholdCard(subject), mistakesCard(subject)];
 }

@@ -62,7 +62,8 @@ export function trialCard({ model, address, inputs }) {
 
   // A real row is a better start than an empty form.
   outcome.load(async () => {
-    const { items } = await read(`${address}/support-vectors`, { limit: 10 });
+    const vectors = `${address}/support-vectors`;
+    const items = model.inspectable ? (await read(vectors, { limit: 10 })).items : [];
     if (given) return;
     const vector = items.find(({ x }) => !Object.values(x).includes(null)) ?? items[0];
     if (!vector) return note("Fill in a row to see its prediction.");
@@ -70,12 +71,13 @@ export function trialCard({ model, address, inputs }) {
     return explained();
   });
 
+  const ways = model.inspectable ? WAYS : WAYS.slice(0, 1);
   const button = h("button", {}, "Predict and explain");
   const entry = form(
     { class: "stack", onchange: () => entry.checkValidity() && explain() },
     explain,
     editor.element,
-    kernel !== "precomputed" && choices("Reasons", "by", WAYS, "columns"),
+    kernel !== "precomputed" && choices("Reasons", "by", ways, "columns"),
     h("div", { class: "row" }, button, curlButton("predict", predicting)),
   );
   const both = h("div", { class: "split reversed" }, entry, outcome.element);
