@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.features.grouping import find_grouping
+from app.features.grouping import find_grouping, group_size
 from app.features.profile import Profile, fewest_tallied
 from app.features.ranges import Ranges
 from app.features.sample import Sample
@@ -71,21 +71,24 @@ def compare(profile: Profile, sample: Sample) -> Shifts:
 def _effective_rows(profile: Profile, sample: Sample) -> tuple[Floats, Floats]:
     """Of the training rows and the sample, by column.
 
-    Where only one side shows groups, the other is taken to have like ones, unless it has the ids.
+    Where only one side shows groups, the other is taken to have like ones, unless its ids tell.
     """
     then, now = profile.grouping, find_grouping(sample)
-    if then.size == 1:
-        then = now
-    elif now.size == 1 and then.column not in sample.table.cells:
-        now = then
-    # A category with a value for each group, such as a store, is no sample of groups but a list.
-    fewest = max(_MANY_CATEGORIES, profile.n_rows / then.size / 2)
-    is_id = [each.type == "category" and each.width >= fewest for each in sample.recipe.inputs]
-    rows_then, rows_now = (
-        np.maximum(1, count / np.where(is_id or False, 1, grouping.effects))
-        for count, grouping in ((profile.n_rows, then), (sample.n_rows, now))
+    correlations = np.maximum(then.correlations, now.correlations)
+    size_then = then.size if then.size > 1 else now.size
+    size_now = now.size if now.size > 1 else then.size
+    ids = sample.table.cells.get(then.column)
+    if ids is not None and ids.type != "vector" and not ids.gaps().all():
+        size_now = group_size(sample, then.column)
+    # A category with a value for each group, such as a store, is a list of them and no sample.
+    fewest = max(_MANY_CATEGORIES, profile.n_rows / size_then / 2)
+    for k, column in enumerate(sample.recipe.inputs):
+        if column.type == "category" and column.width >= fewest:
+            correlations[k] = 0
+    return (
+        np.maximum(1, profile.n_rows / (1 + (size_then - 1) * correlations)),
+        np.maximum(1, sample.n_rows / (1 + (size_now - 1) * correlations)),
     )
-    return rows_then, rows_now
 
 
 def _category_shift(profile: Profile, sample: Sample, k: int, variance: float) -> float:

@@ -32,6 +32,16 @@ class Grouping(NamedTuple):
     def none(cls, inputs: int) -> "Grouping":
         return cls(np.ones(max(1, inputs)))
 
+    @property
+    def correlations(self) -> Floats:
+        return (self.effects - 1) / (self.size - 1 or 1)
+
+
+def group_size(sample: Sample, column: str) -> float:
+    """The mean size of a row's group, going by that column's ids."""
+    sizes = _groups(sample, column)[1]
+    return float(sizes @ sizes / sample.n_rows)
+
 
 def find_grouping(sample: Sample) -> Grouping:
     """The costliest that a column of ids or the rows' order shows."""
@@ -39,7 +49,7 @@ def find_grouping(sample: Sample) -> Grouping:
     measured, ranks = _ranks(sample)
     if not len(measured):
         return Grouping.none(inputs)
-    found = [_by_ids(ranks, codes, name) for name, codes in _id_columns(sample).items()]
+    found = [_by_ids(ranks, *_groups(sample, name), name) for name in _id_columns(sample)]
     best, runs = max(found, key=_cost, default=Grouping.none(0)), _by_order(ranks)
     if not best.column or _cost(runs) > 2 * _cost(best):  # ids are the surer guide
         best = runs
@@ -77,7 +87,7 @@ def _ranks(sample: Sample) -> tuple[Ints, Floats]:
     return columns[varies], values / values.std(axis=0)
 
 
-def _id_columns(sample: Sample) -> dict[str, Ints]:
+def _id_columns(sample: Sample) -> list[str]:
     """Those that the model does not use, and the categories in which most values are new to it."""
     recipe, table, unseen = sample.recipe, sample.table, sample.intake.unseen
     known = {
@@ -88,16 +98,18 @@ def _id_columns(sample: Sample) -> dict[str, Ints]:
         for name, cells in table.cells.items()
         if name not in known and name != recipe.target and cells.type != "vector"
     ]
-    return {
-        name: table.cells[name].take(sample.rows).coded()[0].astype(np.int64)
-        for name in ([] if recipe.sparse else names[:_MOST_COLUMNS])
-    }
+    return [] if recipe.sparse else names[:_MOST_COLUMNS]
 
 
-def _by_ids(ranks: Floats, codes: Ints, name: str) -> Grouping:
-    count = len(codes)
-    codes = np.where(codes < 0, -1 - np.arange(count), codes)  # a row with no id is on its own
-    _, groups, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+def _groups(sample: Sample, column: str) -> tuple[Ints, Ints]:
+    """Each row's group, and each group's size. A row with no id is on its own."""
+    codes = sample.table.cells[column].take(sample.rows).coded()[0]
+    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    return np.unique(codes, return_inverse=True, return_counts=True)[1:]
+
+
+def _by_ids(ranks: Floats, groups: Ints, sizes: Ints, name: str) -> Grouping:
+    count = len(groups)
     size, pairs = sizes @ sizes / count, sizes @ (sizes - 1)
     if not pairs or size > count / _FEWEST_GROUPS:
         return Grouping(np.ones(ranks.shape[1]))

@@ -58,8 +58,8 @@ async def explain(
 
     Send what /predict takes. Each row's score is split among the support vectors and, with a linear
     kernel, among the columns and a text's words. `"by": "columns"` splits it among the columns for
-    any kernel, against the training distribution or a `base_row`. With many classes the score is the
-    winner's against the runner-up, or against the rest.
+    any kernel, against the training distribution or a `base_row`. With many classes the score is
+    the winner's against the runner-up, or against the rest.
     """
     if is_form(request):
         options = _settled(model, options)

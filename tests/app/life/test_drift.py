@@ -77,6 +77,13 @@ def test_new_patients_are_no_drift_and_a_changed_column_still_is(layouts):
     assert found >= RUNS - 1
 
 
+@pytest.mark.parametrize("count", [1, 4])
+def test_the_ids_of_training_tell_even_a_few_new_patients_apart(count):
+    random = np.random.default_rng(0)
+    model = trained(patients(random, 40))
+    assert sum(bool(drifted(model, patients(random, count))) for _ in range(RUNS)) <= 1
+
+
 def test_one_row_of_each_new_patient_counts_in_full():
     random = np.random.default_rng(0)
     model, later = trained(patients(random, 200, 10)), patients(random, 300, 1)
