@@ -101,8 +101,8 @@ def _chances_of_values(owners: Ints, values: np.ndarray, kinds: int) -> Floats:
     np.add.at(wholes, owners, values)
     neighbours = _counts(wholes[owners] - values) - _counts(wholes)[owners]
     shares = np.minimum(np.exp(logs), _USUAL)
-    alike = np.bincount(owners, np.maximum(neighbours, 0) * shares / (1 - shares), kinds)
-    alike = alike / np.maximum(1, np.bincount(owners, minlength=kinds)) / kinds
+    odds = np.bincount(owners, np.maximum(neighbours, 0) * shares / (1 - shares), kinds)
+    alike = odds / np.maximum(1, np.bincount(owners, minlength=kinds)) / kinds
     return np.asarray(np.maximum(np.exp(np.bincount(owners, logs, kinds)), alike))
 
 

@@ -102,7 +102,7 @@ def _extremes(scorer: Scorer) -> Outcomes:
         return found.take(np.array([found.wrongness().argmax(), found.wrongness().argmin()]))
     sizes = np.bincount(found.truth, found.weights, found.classes)[: found.classes]
     by_size = [k for k in np.argsort(sizes, kind="stable").tolist() if sizes[k]]
-    watched = [*dict.fromkeys([positive] * (positive in by_size) + by_size[:2])]
+    watched = [*dict.fromkeys([k for k in by_size if k == positive] + by_size[:2])]
     rows, truth, predicted = [], [], []
     for label in watched:
         beliefs = found.ranking(label)

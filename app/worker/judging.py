@@ -134,12 +134,12 @@ def _held_out(job: Assignment, trained: Trained, folds: Outcomes | None) -> tupl
         found = Outcomes.of(prediction, selection.n_classes, targets.rows, targets.values)
         found = found.take(new_rows(job.table, selection, trained.recipe, table, targets.rows))
         if asked.group is not None and asked.group in table:
-            units = table.column(asked.group).coded()[0][found.rows]
+            units = table.column(asked.group).coded()[0][found.rows].astype(np.int64)
         else:
             prints = Fingerprints.of(trained.recipe, table, found.rows)[0]
             kinds = np.unique(prints.hashes, return_inverse=True)[1]
             units = np.where(prints.common, -1 - found.rows, kinds)
-        return HeldOut(found, targets.labels), units.astype(np.int64)
+        return HeldOut(found, targets.labels), units
     if asked.holdout is not None:
         places = job.splits.scored(NO_FOLD)
         folds = outcomes_at(job, places, job.predict(trained, places), NO_FOLD)
