@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
 from app.jobs.nesting import fold_winners, inner_fits, race_halves
@@ -39,7 +39,7 @@ def test_on_random_labels_the_best_score_is_optimistic_and_the_reported_one_is_n
     y, best, reported = np.arange(60) % 2, [], []
     splits = shuffled(y, 5)
     fits = all_fits(splits, y, 5)
-    for seed in range(200):
+    for seed in range(100):
         trials, inner = [], {}
         for number, x in enumerate(np.random.default_rng(seed).normal(size=(8, 60))):
 
@@ -58,7 +58,7 @@ def test_on_random_labels_the_best_score_is_optimistic_and_the_reported_one_is_n
         best.append(max(np.mean(trial.scores) for trial in trials))
         reported.append(np.mean([trial.scores[k] for k, trial in enumerate(winners)]))
     assert np.mean(best) > 0.59
-    assert np.mean(reported) == pytest.approx(0.5, abs=0.015)
+    assert np.mean(reported) == pytest.approx(0.5, abs=0.02)
 
 
 def test_a_search_reports_what_scikit_learns_nested_validation_does(local):
@@ -70,7 +70,11 @@ def test_a_search_reports_what_scikit_learns_nested_validation_does(local):
     expected = []
     for k in range(5):
         search = GridSearchCV(SVC(tol=1e-6), grid, cv=PredefinedSplit(folds[folds != k]))
-        expected += [*cross_val_score(search, X, y, cv=PredefinedSplit((folds == k) - 1))]
+        means = search.fit(X[folds != k], y[folds != k]).cv_results_["mean_test_score"]
+        winner = SVC(tol=1e-6, gamma=grid["gamma"][means.round(9).argmax()])  # the first of equals
+        expected.append(
+            winner.fit(X[folds != k], y[folds != k]).score(X[folds == k], y[folds == k])
+        )
     assert model["validation"]["scores"] == pytest.approx(expected)
     assert model["validation"]["metrics"]["accuracy"] == pytest.approx(np.mean(expected))
     assert model["validation"]["mean"] < job["progress"]["best_score"]

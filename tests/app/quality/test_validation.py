@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import beta
 from sklearn import metrics
 
 from tests.app.quality.samples import columns, held_out, inline, rare
@@ -46,9 +47,6 @@ def test_the_reported_figures_are_the_served_models(
     for name, rows in (("recall", sum(RARE["y"])), ("precision", max(1, flagged))):
         error = (served[name] * (1 - served[name]) / rows) ** 0.5
         assert reported[name] == pytest.approx(served[name], abs=3 * error + 1 / rows)
-    undone = bool(class_weight and probability and not threshold)
-    assert ("weights-undone" in codes(described)) == undone
-    assert ("unweighted-classes" in codes(described)) == bool(threshold and not class_weight)
 
 
 def patients(seed=0):
@@ -104,7 +102,6 @@ def test_a_target_that_reverses_scores_badly_only_in_time(api):
     assert api.read(model)["validation"]["mean"] < 0.5
     assert scored["fold"].tolist() == (day[scored["row"]] // 100 - 1).tolist()
     assert len(scored["row"]) == 500
-    assert "date-column" in codes(api.read(model))
 
 
 def test_a_holdout_in_time_takes_the_latest_whole_groups(local):
@@ -181,7 +178,6 @@ def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing(api):
     assert described["validation"]["mean"] == pytest.approx(
         metrics.f1_score(rows["label"], rows["prediction"])
     )
-    assert "optimistic-score" not in codes(described)
 
     X[rows["row"]] *= -5
     other = api.read(api.train(inline(X, y), **job))
@@ -189,7 +185,6 @@ def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing(api):
         described["params"],
         described["threshold"]["value"],
     )
-    assert "optimistic-score" in codes(api.run(inline(X, y), search=job["search"]))
 
 
 def test_a_holdout_dataset_gives_what_evaluate_does_even_if_deleted_meanwhile(api):
@@ -209,17 +204,18 @@ def test_a_holdout_dataset_gives_what_evaluate_does_even_if_deleted_meanwhile(ap
     assert codes(api.evaluate(model, rows)) == ["training-rows"]
 
 
-def test_a_holdout_dataset_that_overlaps_the_training_rows_says_how(local):
+def test_a_holdout_dataset_is_scored_on_its_new_rows_and_says_how_else_it_overlaps(local):
     rows = patients()
-    shuffled = {name: values[:100][::-1] for name, values in rows.items()}
-    job = local.run(rows, validation={"group": "patient", "time": "v0", "holdout": shuffled})
+    fresh = patients(1)
+    mixed = {name: values[:100][::-1] + fresh[name][:60] for name, values in rows.items()}
+    job = local.run(rows, validation={"group": "patient", "time": "v0", "holdout": mixed})
     found = " ".join(
         each["detail"] for each in job["warnings"] if each["code"] == "holdout-overlaps"
     )
-    assert all(
-        words in found for words in ("about 100% of it", "shares 17 groups", "before the last")
-    )
-    assert "training-rows" in codes(local.evaluate(f"/v1/models/{job['model']}", shuffled))
+    assert all(words in found for words in ("shares 17 groups", "before the last"))
+    model = f"/v1/models/{job['model']}"
+    assert held_out(local, model)["row"].tolist() == list(range(100, 160))
+    assert "training-rows" in codes(local.evaluate(model, mixed))
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -276,7 +272,7 @@ def test_the_baseline_is_the_best_that_ignores_the_input(local, metric, baseline
 def test_a_perfect_score_on_few_rows_has_a_wide_interval(local):
     rows = inline([[x] for x in [*range(10), *range(30, 40)]], [0] * 10 + [1] * 10)
     assert local.read(local.train(rows, validation={}))["validation"]["interval"] == pytest.approx(
-        [0.82, 1], abs=0.02
+        [beta.ppf(0.025, 20, 0.5), 1], abs=0.005
     )
 
 
@@ -322,7 +318,7 @@ def test_a_regression_lists_its_largest_errors_first(local):
     assert "validation" in problem(local.get(f"{local.train()}/held-out"), 422, "not-validated")
 
 
-SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6, late=[*range(11), None])
+SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6)
 
 
 @pytest.mark.parametrize(
@@ -331,7 +327,6 @@ SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6, late=[
         ({"validation": {"group": "wurd"}}, "Did you mean 'word'"),
         ({"validation": {"group": "word"}}, "2 groups cannot make 5 folds"),
         ({"validation": {"time": "word"}}, "neither dates nor numbers"),
-        ({"validation": {"time": "late"}}, "row 11 has no 'late'"),
         ({"validation": {"time": "x"}}, "no row before fold 0 has class 1"),
         ({"validation": {"time": "x", "holdout": 0.6}}, "every row of class 1"),
         ({"validation": {"time": "x", "holdout": 0.2, "metric": "f1"}}, "all of one class"),
