@@ -126,7 +126,7 @@ def contested(model: Model, prediction: Prediction) -> list[int]:
         return [0] * len(winners)
     if model.multiclass == "ovr":
         return list(winners.tolist())
-    chances = prediction.probabilities
+    chances = prediction.probabilities if model.by_probabilities else None
     ranks = (prediction.scores if chances is None else chances).copy()
     ranks[np.arange(len(winners)), winners] = -np.inf
     negative, positive = np.sort([winners, ranks.argmax(axis=1)], axis=0)

@@ -93,7 +93,9 @@ class _Explained(BaseModel):
     cell: int | None
     positive: Label | None = Field(description="The class that values above 0 speak for.")
     negative: Label | None
-    score: float = Field(description="This boundary's; for regression, the prediction, or its log.")
+    score: float = Field(
+        description="This boundary's; for regression, the prediction before any floor, or its log."
+    )
 
 
 class Explanation(_Explained):

@@ -88,7 +88,7 @@ def _classes(canvas: Canvas, grid: Grid, scores: Floats, predicted: Ints, subjec
     _contour(canvas, grid, list(np.moveaxis(scores, 2, 0)), 1, "margin")
     if subject.model.threshold is not None:
         canvas.notes.append(f"The tint changes at the threshold, a score of {number(cut)}.")
-    elif subject.model.sigmoids is not None and not many:
+    elif subject.model.by_probabilities and not many:
         canvas.notes.append("The tint is the more probable class, so it may cross the boundary.")
 
 

@@ -54,7 +54,7 @@ def histogram(canvas: Canvas, subject: Subject, sample: Sample) -> None:
     def loss(at: Floats) -> Floats:
         return np.maximum(0, np.abs(at) - edge if task == "regression" else edge - at)
 
-    bins = _bins(values, edges, edge)
+    bins = _bins(values, [*edges, *[subject.model.cut] * (task == "novelty")], edge)
     # Rows on an edge lie within `tol` to either side of it. They belong in the bar with no loss.
     half_bar = (bins[1] - bins[0]) / 2
     near = min(half_bar, subject.artifact.facts.params.tol * subject.model.target_scale)
@@ -63,7 +63,7 @@ def histogram(canvas: Canvas, subject: Subject, sample: Sample) -> None:
     _bars(canvas, values + on_edge * inwards * half_bar, sample, bins)
     axes.set(xlim=bins[[0, -1]], xlabel=label, ylabel="rows")
     if task != "regression":
-        axes.axvline(0, **THIN)
+        axes.axvline(subject.model.cut if task == "novelty" else 0, **THIN)
         canvas.key_line(THIN, "boundary")
     if edge:
         for at in edges:

@@ -62,7 +62,7 @@ def test_the_base_is_the_mean_score_of_rows_with_shuffled_columns(local, dataset
 def test_the_commonest_contract_speaks_for_the_likeliest_leavers(local):
     frame = pl.read_csv(shared("data/accuracy/churn_telco.csv.gz"), infer_schema_length=None)[:1500]
     frame = frame.select("tenure", "Contract", "InternetService", "MonthlyCharges", "Churn")
-    model = local.train(local.upload(frame.write_csv().encode())["id"], params={"kernel": "rbf"})
+    model = local.train(local.upload(frame.write_csv().encode())["id"], target="Churn")
     rows = frame.drop("Churn").to_dicts()
     leavers = [rows[at] for at in np.argsort(scores(local, model, rows))[-100:]]
     assert {row["Contract"] for row in leavers} == {"Month-to-month"}

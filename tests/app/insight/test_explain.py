@@ -113,12 +113,11 @@ def test_a_table_is_explained_in_its_own_columns(api):
     item = reply["items"][0]
 
     assert_complete([item], api.predict(model, [row], "scores")["scores"])
-    assert [(each["column"], each["value"] > 0) for each in item["columns"]] == [
-        ("Sex", True),
-        ("Age", False),
-        ("Embarked", False),
-    ]
-    assert set(codes(reply)) == {"gaps-filled", "unseen-category", "unfamiliar-rows"}
+    shares = {each["column"]: each["value"] for each in item["columns"]}
+    assert [*shares] == columns
+    assert shares["Sex"] == pytest.approx(1, abs=0.01)  # it alone decides, with scores of ±1
+    assert [shares["Age"], shares["Embarked"]] == pytest.approx([0, 0], abs=0.01)
+    assert set(codes(reply)) == {"unseen-category", "unfamiliar-rows"}
     assert "Name" in item["contributions"][0]["x"]
 
 

@@ -75,7 +75,9 @@ def test_a_slice_is_in_the_users_units_at_the_values_that_it_states(api, task):
     held = X[:, 2].mean()
     rows = [[x1, x2, held] for x2, x1 in plot.line("boundary")]
 
-    assert api.predict(model, rows, "scores")["scores"] == pytest.approx([0] * len(rows), abs=0.01)
+    cut = api.read(model)["threshold"]["value"] if task == "novelty" else 0
+    scores = api.predict(model, rows, "scores")["scores"]
+    assert scores == pytest.approx([cut] * len(rows), abs=0.01)
     assert "A slice of" in plot.words
     assert f"x3 = {held:.4g}." in plot.words
     vectors = api.read(f"{model}/support-vectors")["items"]
@@ -210,5 +212,5 @@ def test_residuals_are_those_of_the_held_out_rows(api):
     assert np.abs(residuals).mean() == pytest.approx(
         api.read(model)["validation"]["metrics"]["mae"], abs=1e-3
     )
-    unvalidated = api.train(rows, task="regression")
+    unvalidated = api.train(rows, task="regression", validation=False)
     problem(api.get(f"{unvalidated}/plot.svg?kind=residuals"), 422, "not-validated")
