@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
+from scipy import sparse
 
 from app.admission import reserve
 from app.config import Config
@@ -80,18 +81,26 @@ def _check_size(artifact: Artifact, limits: Limits, max_classes: int) -> None:
     limits.check_features(max(model.width, artifact.recipe.expected.n_features or 0), "The model")
 
 
+def _check_rows(artifact: Artifact) -> None:
+    try:
+        X = artifact.recipe.apply(artifact.vectors)[0]
+    except InvalidInput as error:
+        raise damaged("its support vectors do not have its columns") from error
+    if X.shape[1] != artifact.model.width:
+        raise damaged("its support vectors do not have its columns")
+    X = artifact.model.scaler.apply(X)
+    if not np.isfinite(X.data if sparse.issparse(X) else X).all():
+        raise damaged("its scaling makes its support vectors overflow")
+
+
 def _check_usable(artifact: Artifact, limits: Limits) -> None:
     model, recipe = artifact.model, artifact.recipe
     try:
         orjson.dumps([artifact.facts.model_dump(mode="json"), recipe.model_dump(mode="json")])
     except orjson.JSONEncodeError as error:
         raise damaged("a label or another number is too large") from error
-    try:
-        width = recipe.apply(artifact.vectors)[0].shape[1] if artifact.has_rows else recipe.width
-    except InvalidInput as error:
-        raise damaged("its support vectors do not have its columns") from error
-    if width != model.width:
-        raise damaged("its support vectors do not have its columns")
+    if artifact.has_rows:
+        _check_rows(artifact)
     if model.weights is None and not artifact.facts.cells and (count := model.vectors.shape[0]):
         # Laid out for prediction, a few bytes of sparse vectors can fill a great matrix.
         space = Space(model.kernel, model.vectors)

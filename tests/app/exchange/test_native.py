@@ -14,11 +14,7 @@ HEAD = 44
 
 def test_a_native_file_moves_a_model_exactly(api):
     dataset = api.upload("tables/penguins.csv")["id"]
-    model = api.train(
-        dataset,
-        target="species",
-        params={"probability": True},
-    )
+    model = api.train(dataset, target="species", params={"probability": True})
     content = export(api, model, "native", rows=True)
     copy = bring(api, content)
     assert export(api, copy, "native", rows=True) == content
@@ -90,7 +86,7 @@ def with_vectors(indices, starts):
         {"model.tie_order": np.array([0, 1, 3])},
         {"support.position": lambda positions: positions + 100},
         {"support.vector": np.arange(3)},
-        {"model.scale": lambda scale: scale * 0},
+        {"model.scale": lambda scale: scale * 0 + 5e-324},
         {"vectors": None},
         {("model", "width"): 2},
         {("model", "classes"): 10**9},
