@@ -82,7 +82,7 @@ def evaluate(
     answers: Answers, trained: TrainingRows, table: Table, request: EvaluateRequest, name: str
 ) -> Evaluation:
     seen, doubts = trained.among(table, answers.rows, request)
-    training_score, metrics = unseen.nearly_all(seen), Metrics()
+    training_score, metrics = unseen.nearly_all(seen, answers.outcomes), Metrics()
     if seen.any() and not training_score:
         answers = answers.take(~seen)
     if answers.outcomes:
@@ -91,6 +91,7 @@ def evaluate(
             metrics = Metrics(labels=metrics.labels, confusion_matrix=metrics.confusion_matrix)
     if trained.artifact.facts.task == "novelty":
         metrics.inside_share = float((answers.values > 0).mean())
+    doubts += unseen.notices(seen, training_score, "the model")
     return Evaluation(
         model=name,
         n_rows=len(answers.rows),
@@ -98,7 +99,7 @@ def evaluate(
         training_score=training_score,
         positive=answers.positive,
         metrics=metrics,
-        warnings=table.warnings + answers.warnings + doubts + unseen.notices(seen, "the model"),
+        warnings=table.warnings + answers.warnings + doubts,
     )
 
 

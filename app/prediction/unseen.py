@@ -12,6 +12,7 @@ from app.errors import NotFound, Notice
 from app.models.artifact import Artifact
 from app.models.cache import Loaded
 from app.prediction.schemas import EvaluateRequest
+from app.quality.outcomes import Outcomes
 from app.quality.seen import Seen
 from app.tables import Table
 from app.tables.names import counted
@@ -85,17 +86,21 @@ def training_rows(database: sa.Engine, model: Loaded, scored: Sequence[str]) -> 
     return TrainingRows(model.artifact, datasets.load(database, *ids) if ids else None, overlaps)
 
 
-def nearly_all(seen: Flags) -> bool:
-    """Whether too little is left, without these rows, to give a figure of its own."""
+def nearly_all(seen: Flags, outcomes: Outcomes | None) -> bool:
+    """Whether too little is left without these rows: a few, or one class, which a constant wins."""
+    if outcomes and outcomes.classes:
+        before, after = (np.unique(each).size for each in (outcomes.truth, outcomes.truth[~seen]))
+        if after < 2 <= before:
+            return True
     count = int(np.count_nonzero(seen))
     return len(seen) - count < max(min(FEWEST_ROWS, count), _LEAST_SHARE * len(seen))
 
 
-def notices(seen: Flags, who: str) -> list[Notice]:
+def notices(seen: Flags, training_score: bool, who: str) -> list[Notice]:
     if not (count := int(np.count_nonzero(seen))):
         return []
     detail = f"Left out {counted(count, 'row')} that {who} was trained on."
-    if nearly_all(seen):
+    if training_score:
         detail = (
             f"This is a training score, which flatters: {who} was trained on {count:,} of the "
             f"{counted(len(seen), 'row')}, as far as can be told. Read the model's `validation`, "

@@ -49,7 +49,7 @@ def compare(
         # Rows that either model can tell apart are no copies.
         prints = Fingerprints.of(model.artifact.recipe, table, rows, request.target, request.labels)
         copies &= prints[1].copies()
-    training_score = unseen.nearly_all(seen)
+    training_score = unseen.nearly_all(seen, answers[0].outcomes)
     left_out = seen & (not training_score)
     if (copies | left_out).all():
         copies[:] = False
@@ -78,7 +78,10 @@ def compare(
         better=pair[(found.value > 0) != (metric in LOWER_IS_BETTER)].reference
         if differs
         else None,
-        warnings=[*dict.fromkeys(warnings), *unseen.notices(seen, "one version or both")],
+        warnings=[
+            *dict.fromkeys(warnings),
+            *unseen.notices(seen, training_score, "one version or both"),
+        ],
     )
 
 

@@ -84,8 +84,9 @@ def _too_few(found: Comparison) -> InvalidInput:
         "too-few-unseen-rows",
         f"if_better_on: too few rows remain to judge by. Of the dataset's rows, {found.n_seen:,} "
         f"have to be taken for training rows of {holder} or {rival}, and {found.n_copies:,} are "
-        f"copies. The alias stays. Name a dataset of at least {FEWEST_ROWS} distinct rows, none of "
-        "which either was trained on. To move it regardless, leave out `if_better_on`.",
+        f"copies. The alias stays. Name a dataset of at least {FEWEST_ROWS} distinct rows, of "
+        "every class, that neither was trained on. To move it regardless, leave out "
+        "`if_better_on`.",
     )
 
 

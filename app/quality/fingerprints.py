@@ -108,7 +108,7 @@ class _Band:
     def without_each(self) -> Hashes:
         """For each value, a hash of the rest of its row."""
         terms, columns = self.terms(), _mixed(self.places.astype(np.uint64) + np.uint64(1))
-        return np.repeat(self.sums(terms), np.diff(self.starts)) - terms + columns
+        return np.asarray(np.repeat(self.sums(terms), np.diff(self.starts)) - terms + columns)
 
 
 def _expected(bands: Callable[[], Iterator[_Band]], equals: Ints) -> Floats:

@@ -81,7 +81,7 @@ def test_figures_never_stay_under_another_dataset_or_class(visit, service, api, 
     card.get_by_label("Dataset").select_option(same)
     user.press("Evaluate")
     expect(card).to_contain_text("It was trained on rows of this dataset")
-    expect(card.get_by_role("heading", level=3)).to_have_text(f"On {names[1]}")
+    expect(card.get_by_role("heading", level=3)).to_have_text(f"Training score on {names[1]}")
     expect(card).to_contain_text("those of the class small")
     card.get_by_label("Dataset").select_option(moved)
     expect(user.fact("accuracy")).to_have_count(0)

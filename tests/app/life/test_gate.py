@@ -42,7 +42,8 @@ def test_an_overfit_model_is_not_promoted_on_its_training_rows(local, name):
         body = {"version": 2, "if_better_on": rows}
         return local.put(f"/v1/models/{name}/aliases/champion", json=body)
 
-    for rows in (OLD, mixed(OLD, noisy(5, 2)), mixed(*[noisy(10, 2)] * 30)):
+    one_class = {"X": NEW["X"], "y": [True] * 200}
+    for rows in (OLD, mixed(OLD, noisy(5, 2)), mixed(OLD, one_class), mixed(*[noisy(10, 2)] * 30)):
         assert "leave out `if_better_on`" in problem(promote(rows), 422, "too-few-unseen-rows")
     problem(refused := promote(mixed(OLD, NEW, OLD, NEW)), 409, "not-better")
     found = refused.json()["comparison"]
