@@ -133,7 +133,7 @@ def test_every_type_of_column_is_shown_in_the_users_own_terms(api, kernel):
 
     assert_scores_are_predicts(api, model, row, item)
     assert values(item, "x") == row
-    usual = {"note": "", "price": 50, "rank": 13, "day": "2024-01-14", "seen": None}
+    usual = {"note": "", "price": 50, "rank": 13, "day": None, "seen": None}
     assert item["base_row"] == usual | {"place": item["base_row"]["place"]}
     (note,) = (share for share in item["columns"] if "terms" in share)
     terms = {each["term"]: each["value"] for each in note["terms"]}
