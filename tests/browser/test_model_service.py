@@ -13,14 +13,15 @@ from tests.shared import shared
 pytestmark = ON_SQLITE
 
 
-def sizes(shift=0):
-    rows = [(at + shift, at % 3, "large" if at >= 20 else "small") for at in range(40)]
+def sizes(shift=0, b=0):
+    rows = [(at + shift, at % 3 + b, "large" if at >= 20 else "small") for at in range(40)]
     return as_csv("a,b,size", rows)
 
 
 @pytest.fixture(scope="module")
 def model(api):
-    return api.train(api.upload(sizes())["id"], target="size", model="used-sizes")
+    dataset = api.upload(sizes())["id"]
+    return api.train(dataset, target="size", columns=["a", "b"], model="used-sizes")
 
 
 def saved_rows(user):
@@ -98,7 +99,7 @@ def test_figures_never_stay_under_another_dataset_or_class(visit, service, api, 
 
 def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
     dataset = api.upload(sizes(), name="spring.csv")["id"]
-    fresh = api.upload(sizes(0.25))["id"]
+    fresh = api.upload(sizes(0.25, b=0.1))["id"]
     for column in "ba":
         api.train(dataset, target="size", columns=[column], model="rivals", validation={})
     user = open_model(visit, service, "/v1/models/rivals@1", "versions")

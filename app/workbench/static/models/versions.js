@@ -47,7 +47,8 @@ function versionsTable({ model }, versions) {
   return table("Versions", columns, versions);
 }
 
-function comparison({ models, metric, scores, difference, interval, better }, name) {
+function comparison(found, name) {
+  const { models, metric, scores, difference, interval, better } = found;
   const value = (score) => metricValue(metric, score);
   const pairs = [
     ...models.map((each, at) => [`${each}, ${metricName(metric)}`, value(scores[at])]),
@@ -55,7 +56,8 @@ function comparison({ models, metric, scores, difference, interval, better }, na
     ["Its 95% interval", metricRange(metric, interval)],
   ];
   const verdict = better ? `${better} is better` : "Neither is clearly better";
-  return [h("h3", {}, `${verdict} on ${name}`), facts(pairs, "figures")];
+  const title = found.training_score ? "Training scores" : verdict;
+  return [h("h3", {}, `${title} on ${name}`), facts(pairs, "figures")];
 }
 
 function compareCard(subject, versions, options) {
@@ -67,7 +69,7 @@ function compareCard(subject, versions, options) {
   const pair = inOrder.map((chosen) => select({}, numbers, chosen));
   return datasetCard(options, {
     title: "Compare",
-    about: "Held-out scores may be of different rows. This scores two versions on the same ones.",
+    about: "Held-out scores may be of different rows. This uses the same ones, new to both.",
     action: "Compare",
     purpose: "compare two versions",
     controls: [field("From version", pair[0]), field("To version", pair[1])],
