@@ -22,8 +22,8 @@ _WORK = 2_000_000  # rows scored, over all blocks
 _UNSEEN = 0.5  # of a row, as in a mid-p interval
 _TAIL = 0.025
 # Folds' models learn from each other's rows, and none is the served one. Without this factor on
-# the error, simulations with real fits cover about 90%.
-_OTHER_MODELS = 1.15
+# the error, simulations with real fits cover as little as 88%.
+_OTHER_MODELS = 1.2
 
 
 class Jackknife:
