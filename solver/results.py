@@ -59,11 +59,6 @@ class Certificate:
     relative_gap: float | None
     kkt_violation: float
 
-    @classmethod
-    def of_all(cls, parts: Sequence["Certificate"]) -> "Certificate":
-        """The sums of the objectives, and the worst of the rest."""
-        return Boundaries.of([Boundary(part, 0.0, None) for part in parts]).certificate
-
 
 @dataclass(frozen=True)
 class Boundary:
@@ -207,11 +202,6 @@ class Fit:
     seconds: float
     calibrations: frozenset[Calibration]
     start_found: float | None = None
-
-    def __post_init__(self) -> None:
-        """A caller may give any sequence of `Boundary`."""
-        if not isinstance(self.boundaries, Boundaries):
-            object.__setattr__(self, "boundaries", Boundaries.of(self.boundaries))
 
     @property
     def certificate(self) -> Certificate:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInput, Notice
 from app.features.encoders import ENCODERS, kind_of
+from app.features.encoders.base import Transform
 from app.features.kernel_matrix import check_kernel_matrix
 from app.features.targets import (
     ANOMALOUS,
@@ -42,7 +43,7 @@ class Selection:
     anomalies: Anomalies | None = None  # if novelty detection has labels, which `y` then holds
     positive: int | None = None
     text: Sequence[str] = ()
-    transforms: Mapping[str, str] = field(default_factory=dict)
+    transforms: Mapping[str, Transform] = field(default_factory=dict)
     labels_meant: dict[str, Value] = field(default_factory=dict)
 
     @property
@@ -67,7 +68,7 @@ def select(
     max_classes: int = 1000,
     anomalies: Anomalies | None = None,
     text: list[str] | None = None,
-    transforms: Mapping[str, str] | None = None,
+    transforms: Mapping[str, Transform] | None = None,
     labels: dict[str, Value] | None = None,
     every_column: bool = False,
 ) -> Selection:
@@ -110,9 +111,7 @@ def select(
     if precomputed:
         dropped += check_kernel_matrix(table, used, dropped)
     elif table.sparse is None and not every_column:
-        used = _usable(
-            table, used or [], {*(columns or ()), *(text or ()), *transforms}, text or []
-        )
+        used, text = _usable(table, used or [], text or [], transforms)
     _refuse_unfit(
         table, [] if precomputed or table.sparse is not None else used or [], text or [], transforms
     )
@@ -120,8 +119,8 @@ def select(
     if not (table.n_sparse - len(dropped) if used is None else used):
         raise InvalidInput(
             "no-columns",
-            "No column with values is left to learn from. Keep at least one of numbers, "
-            "categories, dates or text beside the target.",
+            "No column is left to learn from. Keep at least one with numbers, categories, "
+            "dates or text beside the target.",
         )
     kept_weights = None if weights is None else weights[rows]
     return Selection(
@@ -148,11 +147,16 @@ def refuse_unknown(table: Table, named: Mapping[str, Sequence[str | None] | None
                 raise _unknown_column(table, role, name)
 
 
-def _usable(table: Table, names: list[str], named: set[str], text: list[str]) -> list[str]:
+def _usable(
+    table: Table, names: list[str], text: list[str], transforms: Mapping[str, str]
+) -> tuple[list[str], list[str]]:
+    """With the texts among them. A text that is not named is only the last resort."""
+    named = {*text, *transforms}
     for name in names:
         if (problem := table.cells[name].problem) and name not in text:
             raise InvalidInput("unusable-column", problem)
-    return [name for name in names if name in named or table.cells[name].type != "text"]
+    used = [name for name in names if name in named or table.cells[name].type != "text"]
+    return (used, text) if used else (names, names)
 
 
 def _refuse_unfit(

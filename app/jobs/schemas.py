@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -92,6 +92,11 @@ class Columns(Strict):
     )
 
 
+def _until_chosen() -> Task:
+    """As a factory, it is not shown as the field's default."""
+    return "classification"
+
+
 class JobRequest(Columns):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
@@ -103,7 +108,7 @@ class JobRequest(Columns):
     )
     model: Name | None = Field(default=None, description="The result becomes its next version.")
     task: Task = Field(
-        default_factory=lambda: cast(Task, "classification"),  # only until the choices are made
+        default_factory=_until_chosen,
         description="If not given, it follows from the target.",
     )
     weight: str | None = Field(default=None, description="The column of row weights.")

@@ -43,7 +43,10 @@ def test_a_job_is_accepted_at_once_or_waited_for(api):
         ({"dataset": {"X": [[1], [2, 3]], "y": [0, 1]}}, "Row 1"),
         ({"dataset": {"x": [[1], [2]]}}, "dataset.X: this is required"),
         (
-            {"dataset": {"X": [[k] for k in range(30)], "y": [k / 7 for k in range(30)]}},
+            {
+                "dataset": {"X": [[k] for k in range(30)], "y": [k / 7 for k in range(30)]},
+                "params": {"C": 1},
+            },
             "regression",
         ),
         (
@@ -54,7 +57,7 @@ def test_a_job_is_accepted_at_once_or_waited_for(api):
             "smo",
         ),
         ({"validation": {"folds": 5}}, "3 rows cannot make 5 folds"),
-        ({"validation": {"metric": "rmse"}}, "not for classification"),
+        ({"task": "classification", "validation": {"metric": "rmse"}}, "not for classification"),
         ({"search": {"C": [1, -1]}}, "search.C.1"),
     ],
 )

@@ -9,14 +9,7 @@ from tests.shared import shared
 
 pytestmark = pytest.mark.usually_on("sqlite")
 
-ALARMS = {
-    "never-predicted",
-    "no-better-than-baseline",
-    "looks-continuous",
-    "identifier-column",
-    "date-column",
-    "unfinished-model",
-}
+ALARMS = {"never-predicted", "no-better-than-baseline", "gives-away-target"}
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +47,8 @@ def test_automatic_search_tunes_svmguide2(api):
     ("file", "target", "accuracy", "alarms"),
     [
         ("penguins.csv", "species", 0.98, []),
-        ("titanic_train.csv", "Survived", 0.8, ["identifier-column"]),  # PassengerId
-        ("titanic.parquet", "Survived", 0.8, ["identifier-column"]),
+        ("titanic_train.csv", "Survived", 0.8, []),
+        ("titanic.parquet", "Survived", 0.8, []),
         ("bank-additional.csv.gz", "y", 0.9, []),
         ("german.data", None, 0.74, []),
         ("Raisin_Dataset.xlsx", "Class", 0.85, []),

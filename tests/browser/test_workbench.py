@@ -122,7 +122,12 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
     ]
     content = "\n".join(["card,day,amount,price,note,fraud", *lines]).encode()
     dataset = api.upload(content, name="cards.csv")["id"]
-    rare = {"Target": "fraud", "Use note as": "text", "Use amount as": "log", "Group column": "card"}
+    rare = {
+        "Target": "fraud",
+        "Use note as": "text",
+        "Use amount as": "log",
+        "Group column": "card",
+    }
     rare |= {"Judge it by": "share", "Positive class": "yes", "Threshold": "recall", "Folds": "2"}
     rare |= {"Balance the classes": True, "Fit probabilities": True}
     price = {"Target": "price", "Learn the log of the target": True, "Time column": "day"}

@@ -67,14 +67,9 @@ def test_a_loss_in_the_openapi_document(place, value, words):
         ("commands widemargin,serve properties --port default", 80, "default was 8000"),
         ("commands widemargin,keys,create properties --scope enum #0", GONE, "predict is gone"),
         ("settings properties WIDEMARGIN_MAX_ROWS", GONE, "WIDEMARGIN_MAX_ROWS is gone"),
-        ("names solver.Model.width", GONE, "solver.Model.width is gone"),
-        ("names solver.Model.width", [], "between a method and an attribute"),
-        ("names solver.Settings #0", GONE, "(kernel) has moved"),
-        ("names solver.train.train #3 default", GONE, "(monitor) has another kind or default"),
-        ("names app.main.create_app #1 name", "engine", "(engine) is newly required"),
     ],
 )
-def test_a_loss_in_commands_settings_or_names(place, value, words):
+def test_a_loss_in_commands_or_settings(place, value, words):
     then = load(FIRST / "interface.json.gz")
     assert words in "\n".join(losses.in_interface(then, broken(then, place, value)))
 

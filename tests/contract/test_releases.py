@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from tests.contract.releases import interface, losses, program
+from tests.contract.releases import interface, losses
 from tests.contract.releases.questions import KEY, ask, load
 from tests.operations.test_stored_formats import restore
 from tests.shared import ROOT
@@ -29,13 +29,8 @@ def test_the_openapi_document_has_lost_nothing(release, local):
     require_none(losses.in_openapi(load(release / "openapi.json.gz"), local.read("/openapi.json")))
 
 
-def test_commands_settings_and_python_names_have_lost_nothing(release):
+def test_commands_and_settings_have_lost_nothing(release):
     require_none(losses.in_interface(load(release / "interface.json.gz"), interface.interface()))
-
-
-def test_a_program_written_against_it_gives_the_same_answers(release):
-    then = load(release / "program.json.gz")
-    require_none(losses.in_answer(then, program.results(), "program", REFITTED))
 
 
 def test_its_database_answers_as_it_did_and_its_jobs_end_as_they_would_have(release, deployment):

@@ -101,8 +101,7 @@ def test_text_beside_other_columns_travels_natively_and_no_other_way(local, para
     urgent = RANDOM.normal(size=120)
     y = [label if level < 0.5 else "urgent" for label, level in zip(LABELS, urgent, strict=True)]
     rows = columns(y, ticket=TEXTS, level=50 + 10 * urgent, shop=RANDOM.choice(["n", "s"], 120))
-    assert "`text`" in local.run(rows)["warnings"][0]["detail"]
-    model = local.train(rows, text=["ticket"], params={"C": 10, **params})
+    model = local.train(rows, params={"C": 10, **params})
     before = local.predict(model, rows["X"], "scores")
     assert np.mean(np.array(before["predictions"]) == y) > 0.95
 

@@ -11,7 +11,7 @@ from app.tables import Limits, from_json
 from app.tables.formats.json import from_form
 
 LIMITS = Limits()
-TRAINING = "id,age,code,day,y\n1,20,007,13/01/1970,1\n2,40,1,02/01/1970,2\n3,,1,03/01/1970,1\n"
+TRAINING = "id,age,code,day,y\n1,20,007,13/01/1970,1\n2,40,1,02/01/1970,2\n3,30,1,03/01/1970,1\n"
 ROW = {"age": 25, "code": "007", "day": "01/02/1970"}
 FEATURES = [[25, 1, 0, 31]]
 
@@ -92,8 +92,8 @@ def test_a_later_file_is_read_as_the_model_reads_it(read, recipe, text, told):
 
 def test_a_training_files_own_missing_mark_holds_later(read):
     recipe = train(read("a,y\n2,0\n-999,1\n4,1\n", missing=["-999"]))
-    assert plain(from_rows(recipe, [[-999]])) == ([[3]], ["gaps-filled"])
-    assert plain(recipe.apply(read("a\n-999.0\n"))) == ([[3]], ["gaps-filled"])
+    assert plain(from_rows(recipe, [[-999]])) == ([[3, 1]], [])
+    assert plain(recipe.apply(read("a\n-999.0\n"))) == ([[3, 1]], [])
 
 
 def test_unnamed_values_with_two_possible_orders_are_refused(read):

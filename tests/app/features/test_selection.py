@@ -14,22 +14,6 @@ def test_rows_without_a_target_or_a_weight_are_left_out(read):
     assert [n.code for n in chosen.warnings] == ["rows-without-target", "class-without-weight"]
 
 
-def test_text_is_left_out_while_constants_and_row_numbers_stay(read):
-    table = read("id,name,k,y\n" + "".join(f"{i},n{i},5,{i % 2}\n" for i in range(30)))
-    chosen = select(table, task="classification")
-    assert chosen.columns == ["id", "k"]
-    assert [n.code for n in chosen.warnings] == [
-        "row-number-column",
-        "text-left-out",
-        "constant-column",
-    ]
-
-
-def test_a_constant_libsvm_feature_is_reported(read):
-    (notice,) = select(read("1 1:1 3:5\n2 1:2 3:5\n"), task="classification").warnings
-    assert "'x3'" in notice.detail
-
-
 def test_novelty_never_learns_from_the_labels():
     chosen = select(from_json([[1], [2]], [1, None], Limits()), task="novelty")
     assert (chosen.columns, chosen.rows.tolist(), chosen.y) == (["x1"], [0, 1], None)

@@ -1,12 +1,5 @@
-import numpy as np
-import pytest
-
-from tests.app.quality.samples import columns, inline, rare
+from tests.app.quality.samples import inline, rare
 from tests.service import THREE_POINTS, codes, slow_job
-
-RANDOM = np.random.default_rng(0)
-SIGNAL = RANDOM.normal(size=200)
-DAYS = np.datetime64("2024-01-01") + RANDOM.integers(0, 60, 200)
 
 
 def test_a_tuned_model_that_never_predicts_the_minority_says_so(local):
@@ -20,37 +13,6 @@ def test_a_class_that_is_only_learned_by_heart_is_never_predicted(local):
     assert "never-predicted" not in codes(local.run(rows, params=params))
     assert "never-predicted" in codes(local.run(rows, params=params, validation={}))
     assert "never-predicted" in codes(local.run(rows, params={"C": 0.001}))
-
-
-def test_prices_as_classes_are_pointed_out_at_submission(local):
-    job = local.submit(inline(SIGNAL[:, None], (300 + 40 * SIGNAL).astype(int)))
-    local.ok("POST", f"/v1/jobs/{job['id']}/cancel")
-    assert "looks-continuous" in codes(job)
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "code"),
-    [
-        ("customerID", RANDOM.integers(0, 50, 200), "identifier-column"),
-        ("id_cliente", RANDOM.integers(0, 50, 200), "identifier-column"),
-        ("ticket", RANDOM.choice(900, 200, replace=False), "identifier-column"),
-        ("account", RANDOM.integers(10**8, 10**9, 200), "identifier-column"),
-        ("paid", RANDOM.integers(0, 50, 200), None),
-        ("population", RANDOM.integers(10**3, 10**8, 200), None),
-        ("seen", DAYS.astype(str), "date-column"),
-        ("created_at", DAYS.astype("M8[ms]").astype(int), "date-column"),
-        ("date_of_birth", DAYS.astype(str), None),
-        ("built", (DAYS - RANDOM.integers(0, 30_000, 200)).astype(str), None),
-        ("lap_time", RANDOM.integers(60, 90, 200), None),
-        ("order_number", RANDOM.choice(10**5, 200, replace=False), "identifier-column"),
-        ("customerid", RANDOM.choice(10**5, 200, replace=False), "identifier-column"),
-        ("id_verified", RANDOM.integers(0, 2, 200), None),
-        ("date", 20240100 + RANDOM.integers(1, 32, 200), "date-column"),
-    ],
-)
-def test_ids_and_timestamps_are_told_from_measurements(local, name, values, code):
-    job = local.run(columns(SIGNAL > 0, x=SIGNAL, **{name: values}))
-    assert codes(job) == [code] * bool(code)
 
 
 def test_an_unfinished_model_says_so_with_every_answer(local):

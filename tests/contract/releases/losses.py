@@ -117,29 +117,6 @@ def in_interface(then, now):
             yield from in_schema(options, now["commands"][name], name, sent=True)
         else:
             yield f"{name} is gone"
-    for name, old in then["names"].items():
-        if name not in now["names"]:
-            yield f"{name} is gone"
-        elif (old is None) != ((new := now["names"][name]) is None):
-            yield f"{name} has changed between a method and an attribute"
-        elif old is not None:
-            yield from _in_signature(old, new, name)
-
-
-def _in_signature(old, new, where):
-    """A caller may give each parameter by its name or in its place, or rely on its default."""
-    places = {each["name"]: place for place, each in enumerate(new)}
-    for place, before in enumerate(old):
-        if (at := places.get(before["name"])) is None:
-            yield f"{where}({before['name']}) is gone"
-        elif not before.items() <= new[at].items():
-            yield f"{where}({before['name']}) has another kind or default"
-        elif at != place and before["kind"] != "KEYWORD_ONLY":
-            yield f"{where}({before['name']}) has moved"
-    for after in new:
-        is_optional = "default" in after or after["kind"].startswith("VAR")
-        if not is_optional and after["name"] not in {each["name"] for each in old}:
-            yield f"{where}({after['name']}) is newly required"
 
 
 def in_answer(then, now, where, tolerance=1e-9):

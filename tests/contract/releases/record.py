@@ -84,6 +84,14 @@ STORED = {
     "searched": job("points", search={"C": [0.1, 10]}, validation={"folds": 3}),
     "precomputed": job("gram", params={"kernel": "precomputed"}),
     "sparse": job("sparse", params={"nu": 0.3}),
+    "turned": job(
+        "trees",
+        "tall",
+        {"probability": True, "class_weight": "balanced"},
+        transforms={"seen": "cycles", "size": "quantile"},
+    ),
+    "worded": job("trees", "kind", text=["colour"]),
+    "curved": job("trees", "tall", {"kernel": "rbf"}, text=["colour"], threshold={"score": 0.2}),
 }
 RUNNING = job(
     "trees", "tall", search={"C": [0.3, 1, 3], "gamma": [0.1, 1]}, validation={"folds": 3}
@@ -207,9 +215,8 @@ def main(checkout):
     folder = ROOT / "tests" / "fixtures" / "releases" / release
     folder.mkdir(parents=True)
     environment = os.environ | {"PYTHONPATH": str(checkout)}
-    for name in ("interface", "program"):
-        printed = subprocess.check_output([sys.executable, HERE / f"{name}.py"], env=environment)
-        save(folder / f"{name}.json.gz", json.loads(printed))
+    printed = subprocess.check_output([sys.executable, HERE / "interface.py"], env=environment)
+    save(folder / "interface.json.gz", json.loads(printed))
     with contextlib.closing(Postgres()) as postgres:
         for url in (postgres.new_database(), None):
             with (
