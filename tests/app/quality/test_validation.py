@@ -114,7 +114,7 @@ def test_a_holdout_in_time_takes_the_latest_whole_groups(local):
     )
     assert held_out(local, model)["row"].tolist() == list(range(96, 120))
     assert (local.read(model)["columns"], len(local.read(model)["validation"]["scores"])) == (
-        ["x"],
+        ["x", "day"],
         3,
     )
 
@@ -241,7 +241,7 @@ def test_held_out_metrics_are_scikit_learns(local, positive):
     }
     assert {name: found["metrics"][name] for name in expected} == pytest.approx(expected)
     assert found["baseline"] == pytest.approx(1 - rows["label"].mean())
-    half = 1.96 * (found["mean"] * (1 - found["mean"]) / 400) ** 0.5
+    half = 1.2 * 1.96 * (found["mean"] * (1 - found["mean"]) / 400) ** 0.5
     assert found["interval"] == pytest.approx(
         [found["mean"] - half, found["mean"] + half], abs=0.012
     )
@@ -337,13 +337,13 @@ SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6)
             {"validation": {"holdout": {"X": [{"x": 1}], "y": [0]}}},
             "validation.holdout: The model needs",
         ),
-        ({"validation": {"metric": "brier"}}, "probability"),
+        ({"validation": {"metric": "brier"}, "params": {"probability": False}}, "probability"),
         ({"validation": {"metric": "cost"}}, "threshold.cost"),
         ({"validation": {"metric": "mape"}, "task": "regression"}, "is 0 in some rows"),
         ({"validation": {}, "task": "novelty"}, "`normal`"),
         ({"positive": 7}, "The classes are 0, 1"),
         ({"normal": 0}, "for novelty"),
-        ({"threshold": {"probability": 0.2}}, "probability"),
+        ({"threshold": {"probability": 0.2}, "params": {"probability": False}}, "probability"),
         ({"threshold": {"recall": 0.2, "precision": 0.5}}, "exactly one"),
         ({"threshold": {"score": 1}, "task": "regression"}, "two classes"),
     ],
