@@ -1,7 +1,6 @@
 """The last task of a job: fit the model that is served, judge it, and wrap it for storage."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,7 +9,6 @@ from safetensors.numpy import load, save
 import solver
 from app.errors import InvalidInput, Notice, Refusal, notices
 from app.features import Selection
-from app.features.encoders.base import Transform
 from app.features.profile import Profile
 from app.features.sample import Sample
 from app.features.vocabulary import Vocabulary
@@ -107,7 +105,7 @@ def fit(job: Assignment) -> Fitted:
         target=selection.target,
         weight=selection.weight,
         text=list(selection.text) or None,
-        transforms=cast(dict[str, Transform], dict(selection.transforms)) or None,
+        transforms=dict(selection.transforms) or None,
         labels=request.labels,
         forget=request.forget,
         positive=positive,
@@ -136,7 +134,7 @@ def fit(job: Assignment) -> Fitted:
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
     learned = selection.rows[learned_from(selection, job.splits.trained(NO_FOLD))]
     profile = Profile.of(Sample.of(recipe, job.table, learned), model)
-    seen = Seen.of(recipe, job.table, learned)
+    seen = Seen.of(recipe, job.table, selection.rows[job.splits.trained(NO_FOLD)])
     artifact = Artifact(facts, recipe, model, vectors, evidence, held_out, profile, seen)
     artifact = artifact.with_holds()
     facts, content = artifact.facts, to_bytes(artifact)

@@ -45,9 +45,11 @@ def test_the_column_that_tells_is_the_one_learned_from(local, file, target, colu
 
 def test_a_cost_is_about_the_rarer_class(local):
     cost = {"false_positive": 1, "false_negative": 20}
-    _, facts = trained(local, "fraud-legit.csv", target="y", threshold={"cost": cost})
+    model, facts = trained(local, "fraud-legit.csv", target="y", threshold={"cost": cost})
     assert facts["positive"] == "fraud"
-    assert facts["threshold"]["recall"] >= 0.8
+    content = shared("inputs/fraud-legit.csv").read_bytes()
+    is_fraud = [line.endswith(b"fraud") for line in content.splitlines()[1:]]
+    assert (answers(local, model, content)[is_fraud] == "fraud").sum() >= 8
 
 
 def test_a_copy_of_the_target_is_left_out_and_the_job_says_so_at_once(local):

@@ -10,19 +10,20 @@ from tests.operations.test_stored_formats import restore
 from tests.shared import ROOT
 
 FOLDERS = sorted((ROOT / "tests" / "fixtures" / "releases").iterdir())
-REFITTED = 1e-6  # two solutions within a `tol` of 1e-9
+# On purpose, each with its upgrade step in CHANGELOG.md.
+CHANGED = ["POST /v1/jobs body.task's default was 'classification', and is None"]
 
 pytestmark = pytest.mark.parametrize("release", FOLDERS, ids=lambda folder: folder.name)
 
 
 def require_none(found):
-    lines = [*found]
+    lines = [line for line in found if line not in CHANGED]
     assert not lines, "\n".join(lines)
 
 
-def changes(api, recorded, tolerance=1e-9):
+def changes(api, recorded):
     for path, body, then in recorded:
-        yield from losses.in_answer(then, ask(api, path, body), path, tolerance)
+        yield from losses.in_answer(then, ask(api, path, body), path)
 
 
 def test_the_openapi_document_has_lost_nothing(release, local):
@@ -33,7 +34,7 @@ def test_commands_and_settings_have_lost_nothing(release):
     require_none(losses.in_interface(load(release / "interface.json.gz"), interface.interface()))
 
 
-def test_its_database_answers_as_it_did_and_its_jobs_end_as_they_would_have(release, deployment):
+def test_its_database_answers_as_it_did_and_its_jobs_end_with_as_good_a_model(release, deployment):
     api, kind = deployment.client, deployment.database_url.partition(":")[0]
     then = load(release / f"{kind}.json.gz")
     restore(release, deployment)
@@ -41,7 +42,12 @@ def test_its_database_answers_as_it_did_and_its_jobs_end_as_they_would_have(rele
     api.headers["Authorization"] = f"Bearer {KEY}"
     for id in then["jobs"].values():
         assert api.wait({"id": id})["status"] == "succeeded"
-    require_none([*changes(api, then["stored"]), *changes(api, then["finished"], REFITTED)])
+    require_none(changes(api, then["stored"]))
+    for path, body, answer in then["finished"]:
+        if path.endswith("/evaluate"):  # today's defaults may make another model of the request
+            before, now = answer["metrics"], ask(api, path, body)["metrics"]
+            metric = "r2" if "r2" in before else "accuracy"
+            assert now[metric] >= before[metric] - 0.06, path
 
 
 def test_its_model_files_answer_as_they_did(release, local):

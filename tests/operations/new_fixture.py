@@ -44,7 +44,7 @@ def fill(deployment, folder):
     line = api.train("sparse", model="line", task="regression")
     cut = {"X": [[x] for x in range(20)], "y": [x > 9 for x in range(20)]}
     api.train(cut, model="cut", threshold={"score": 0.9}, validation={"holdout": 0.4})
-    (folder / "trees.widemargin").write_bytes(api.get(f"{model}/export?format=native").content)
+    (folder / "trees.widemargin").write_bytes(api.get(f"{model}/export?rows=true").content)
     cut_rows = {"X": [[10], [13], [19]]}
     answers = {
         "key": KEY,
