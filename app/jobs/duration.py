@@ -27,7 +27,7 @@ def long_seconds(
     fits = 1 + (2 if request.search == "auto" else candidates) * max(0, folds - 1) ** 2 / max(
         1, folds
     )
-    fits *= 2 if request.search and request.search != "auto" else 1  # nested folds
+    fits *= 3 if request.search and request.search != "auto" else 1  # nested folds
     fits *= 3 if settings.probability else 1
     seconds = _SECONDS_A_PAIR * fits * inputs.stands_for**2 * (1 + values / 100) / threads
     if (

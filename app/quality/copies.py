@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from app.features import Selection
+from app.quality.fingerprints import mixed, repeats_of
 from app.tables import Cells, Table
 from app.tables.names import position_of
 from solver.arrays import Flags, Floats, Ints
@@ -52,10 +53,10 @@ def originals(table: Table, selection: Selection) -> Ints | None:
 def _beyond_chance(repeats: Ints, by_chance: Floats, disagrees: Flags) -> Flags:
     order = np.argsort(by_chance, kind="stable")
     order = order[by_chance[order] < 1]
-    expected, found, mixed, repeated = (
+    expected, found, torn, repeated = (
         each[order].cumsum() for each in (by_chance, repeats, disagrees, repeats > 0)
     )
-    holds = (expected <= _BY_CHANCE * found) & (mixed <= _DISAGREEING * repeated)
+    holds = (expected <= _BY_CHANCE * found) & (torn <= _DISAGREEING * repeated)
     holds &= np.diff(by_chance[order], append=1) > 0  # equally likely kinds share their fate
     return np.asarray((repeats > 0) & (by_chance <= by_chance[order[holds]].max(initial=-1)))
 
@@ -68,7 +69,7 @@ def _fingerprints(table: Table, selection: Selection) -> np.ndarray:
         return np.asarray(sums[X.indptr[1:]] - sums[X.indptr[:-1]])
     for name in selection.columns or ():
         for values in _values(table.cells[name]):
-            prints = _mixed(prints ^ _bits(values))
+            prints = mixed(prints ^ _bits(values))
     return prints
 
 
@@ -89,9 +90,7 @@ def _chances(table: Table, selection: Selection, rows: Ints) -> Floats:
             columns += _values(cells)
     if not (columns := _without_redundant(columns)):
         return np.exp(logs)
-    values = np.concatenate(
-        [_mixed(_mixed(_bits(c)) ^ np.uint64(j)) for j, c in enumerate(columns)]
-    )
+    values = np.concatenate([mixed(mixed(_bits(c)) ^ np.uint64(j)) for j, c in enumerate(columns)])
     return np.exp(logs) * _chances_of_values(np.tile(np.arange(count), len(columns)), values, count)
 
 
@@ -99,7 +98,7 @@ def _chances_of_values(owners: Ints, values: np.ndarray, kinds: int) -> Floats:
     """Each of the `values` stands for one column's value in the kind that owns it."""
     logs, wholes = _log_shares(values, kinds), np.zeros(kinds, np.uint64)
     np.add.at(wholes, owners, values)
-    neighbours = _counts(wholes[owners] - values) - _counts(wholes)[owners]
+    neighbours = repeats_of(wholes[owners] - values) - repeats_of(wholes)[owners]
     shares = np.minimum(np.exp(logs), _USUAL)
     odds = np.bincount(owners, np.maximum(neighbours, 0) * shares / (1 - shares), kinds)
     alike = odds / np.maximum(1, np.bincount(owners, minlength=kinds)) / kinds
@@ -118,13 +117,8 @@ def _log_chances_of_words(cells: Cells) -> Floats:
 
 
 def _log_shares(values: np.ndarray, kinds: int) -> Floats:
-    shares = _counts(values) / kinds
+    shares = repeats_of(values) / kinds
     return np.where(shares > _USUAL, 0, np.log(shares))
-
-
-def _counts(values: np.ndarray) -> Ints:
-    _, value, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return counts[value]
 
 
 def _without_redundant(columns: list[np.ndarray]) -> list[np.ndarray]:
@@ -159,15 +153,9 @@ def _sparse_features(table: Table, selection: Selection) -> sparse.csr_array:
 
 
 def _entries(X: sparse.csr_array) -> np.ndarray:
-    return _mixed(_mixed(_bits(X.data)) ^ X.indices.astype(np.uint64))
+    return mixed(mixed(_bits(X.data)) ^ X.indices.astype(np.uint64))
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
     """Equal for equal numbers, for 0 and -0, and for all gaps."""
     return np.where(np.isnan(values), np.nan, values + 0.0).astype(np.float64).view(np.uint64)
-
-
-def _mixed(bits: np.ndarray) -> np.ndarray:
-    for odd in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03):
-        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(odd)
-    return np.asarray(bits ^ (bits >> np.uint64(29)))

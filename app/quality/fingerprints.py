@@ -56,9 +56,11 @@ class Fingerprints:
         targets = _targets(recipe, table, rows, target, labels or {})
         ordered, expected = np.sort(hashes), np.zeros(len(rows))
         if (ordered[1:] == ordered[:-1]).any():
-            expected = _expected(lambda: _bands(recipe, table, rows), _counts(hashes))
-        with_target = expected * (_counts(targets) - 1) / len(rows) if expected.any() else expected
-        wholes = _mixed(hashes + _mixed(targets))
+            expected = _expected(lambda: _bands(recipe, table, rows), repeats_of(hashes))
+        with_target = (
+            expected * (repeats_of(targets) - 1) / len(rows) if expected.any() else expected
+        )
+        wholes = mixed(hashes + mixed(targets))
         return cls(hashes, expected >= _RARE), cls(wholes, with_target >= _RARE)
 
     def copies(self) -> Flags:
@@ -90,7 +92,7 @@ class _Band:
     recurs: Flags
 
     def cells(self) -> Hashes:
-        return _mixed(self.values ^ (self.places.astype(np.uint64) + np.uint64(1)) << np.uint64(32))
+        return mixed(self.values ^ (self.places.astype(np.uint64) + np.uint64(1)) << np.uint64(32))
 
     def buckets(self) -> Ints:
         return (self.cells() >> np.uint64(64 - _BUCKET_BITS)).astype(np.int64)
@@ -103,11 +105,11 @@ class _Band:
         return np.asarray(self.cells() * (self.values != 0))
 
     def hashes(self) -> Hashes:
-        return _mixed(self.sums(self.terms()))
+        return mixed(self.sums(self.terms()))
 
     def without_each(self) -> Hashes:
         """For each value, a hash of the rest of its row."""
-        terms, columns = self.terms(), _mixed(self.places.astype(np.uint64) + np.uint64(1))
+        terms, columns = self.terms(), mixed(self.places.astype(np.uint64) + np.uint64(1))
         return np.asarray(np.repeat(self.sums(terms), np.diff(self.starts)) - terms + columns)
 
 
@@ -123,7 +125,7 @@ def _expected(bands: Callable[[], Iterator[_Band]], equals: Ints) -> Floats:
         np.add.at(counts, band.buckets(), 1)
     alike = None
     if counts.sum() <= _MOST_COMPARED:
-        alike = _counts(np.concatenate([band.without_each() for band in bands()]))
+        alike = repeats_of(np.concatenate([band.without_each() for band in bands()]))
     for band in bands():
         sizes = np.diff(band.starts)
         own = np.repeat(equals[top : top + len(sizes)], sizes)
@@ -173,7 +175,7 @@ def _values(column: Encoder, cells: Cells, intake: Intake) -> Hashes:
         return _bits(_plain(column).encode(cells, intake))
     if isinstance(column, Date):
         seconds = np.rint(_plain(column).encode(cells, intake) * 86_400)
-        return _mixed(seconds.astype(np.int64).view(np.uint64))
+        return mixed(seconds.astype(np.int64).view(np.uint64))
     if column.type == "text":
         return _spelled(cells)
     block = column.encode(cells, intake)  # a vector's numbers, or a category's place
@@ -220,13 +222,14 @@ def _bits(numbers: Floats) -> Hashes:
     return rounded.view(np.uint32).astype(np.uint64)
 
 
-def _mixed(x: Hashes) -> Hashes:
+def mixed(x: Hashes) -> Hashes:
     """SplitMix64's finaliser: one to one, and each bit sways all the others."""
     x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return x ^ x >> np.uint64(31)
 
 
-def _counts(hashes: Hashes) -> Ints:
+def repeats_of(hashes: NDArray[Any]) -> Ints:
+    """For each, how many there are like it."""
     _, kinds, counts = np.unique(hashes, return_inverse=True, return_counts=True)
     return counts[kinds]

@@ -218,6 +218,8 @@ def as_fields(fields: Json) -> Json:
 
 def _field(key: str, value: Any) -> Any:
     """A column goes by its name as text, whatever its label is in a frame."""
+    if value is False and key in ("validation", "group", "time"):
+        return value
     if key == "validation":
         return as_fields(value)
     if key in ("target", "weight", "group", "time"):

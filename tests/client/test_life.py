@@ -161,3 +161,13 @@ def test_a_job_shows_its_progress_outlives_a_timeout_and_can_be_cancelled(url, c
     with Client(url, progress=True) as watched:
         watched.train(rings(0), "y", search={"C": [1, 2, 3]})
     assert re.search(r"\rsucceeded +\[#{20}\] \d+s 3/3 trials *\n$", capsys.readouterr().err)
+
+
+def test_validation_and_its_columns_can_be_turned_off(client):
+    rows = [
+        {"day": f"2024-{1 + k // 28:02}-{1 + k % 28:02}", "a": k % 7, "y": k % 7 > 3}
+        for k in range(60)
+    ]
+    assert client.train(rows).info["validation"]["time"] == "day"
+    assert client.train(rows, validation={"time": False}).info["validation"]["time"] is None
+    assert client.train(rows, validation=False).info["validation"] is None
