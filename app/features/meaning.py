@@ -304,6 +304,8 @@ class Column:
         return evidence.text_bears_on(self.cells.take(self.rows[places]), targets)
 
     def _words(self) -> Meaning | None:
+        if self.cells.problem:  # for the user to mend
+            return None
         if self.cells.type == "category":
             is_prose = self._length >= (4 if len(self._counts) >= FEW_ROWS else 6)
             if not (is_prose and self.target and self._may_tell):

@@ -58,7 +58,7 @@ class ColumnChoices:
     def _allowed(self, column: Column, meaning: Meaning | None) -> Meaning | None:
         """The meaning to act on, given what the request says."""
         asked, name, role = self._asked, column.name, meaning and meaning.role
-        is_text = column.cells.type == "text"
+        is_text = column.cells.type == "text" and not column.cells.problem
         if name in (asked.text or ()) or name in (asked.transforms or ()):
             return None
         if name in self._named or (self._is_bare and role not in ("text", "moment")):

@@ -178,10 +178,14 @@ def test_a_job_that_will_take_minutes_is_told_of_cells_and_its_limit_holds(local
     rows, height = waves(0, 500_000)
     noise = np.random.default_rng(1).normal(size=len(height))
     dataset = local.upload(parquet(pl.DataFrame({"X": rows, "y": height + noise > 0})))["id"]
-    exact = local.submit(dataset)
+    exact = local.submit(dataset, params={"kernel": "rbf"})
     local.ok("POST", f"/v1/jobs/{exact['id']}/cancel")
     assert [
         ("minutes" in each["detail"], "cells" in each["detail"]) for each in exact["warnings"]
     ] == [(True, True)]
     assert codes(exact) == ["long-job"]
-    assert codes(local.run(dataset, params={"cells": "auto"}, time_limit=0.01)) == ["time-limit"]
+    automatic = local.submit(dataset)
+    local.ok("POST", f"/v1/jobs/{automatic['id']}/cancel")
+    assert (codes(automatic), automatic["choices"][-1]["subject"]) == ([], "cells")
+    in_cells = {"kernel": "rbf", "cells": "auto"}
+    assert codes(local.run(dataset, params=in_cells, time_limit=0.01)) == ["time-limit"]

@@ -140,8 +140,14 @@ def test_a_refused_job_leaves_no_dataset_and_a_failed_one_raises_its_reason(clie
 
 def test_each_warning_of_a_training_is_passed_on_once(client):
     with pytest.warns(ServiceWarning) as caught:
-        client.train(rings(0).assign(zip=["01", "02"] * 100, same=1), "y")
-    assert sorted(each.message.code for each in caught) == ["constant-column", "digits-as-text"]
+        client.train(
+            rings(0).assign(
+                zip=["01", "02"] * 100,
+            ),
+            "y",
+            params={"gamma": 1, "degree": 2},
+        )
+    assert sorted(each.message.code for each in caught) == ["digits-as-text", "unused-params"]
     with warnings.catch_warnings(action="error"):
         client.train(rings(0), "y")
 

@@ -12,6 +12,7 @@ from tests.shared import ROOT
 FOLDERS = sorted((ROOT / "tests" / "fixtures" / "releases").iterdir())
 # On purpose, each with its upgrade step in CHANGELOG.md.
 CHANGED = ["POST /v1/jobs body.task's default was 'classification', and is None"]
+CHANGED += ["POST /v1/models/{ref}/explain.query by's default was 'vectors', and is None"]
 
 pytestmark = pytest.mark.parametrize("release", FOLDERS, ids=lambda folder: folder.name)
 

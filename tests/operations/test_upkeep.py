@@ -94,7 +94,9 @@ def test_a_job_says_when_no_worker_is_live_and_one_that_breaks_the_worker_ends(i
     broken, sound = api.submit(), api.submit(model="sound")
     assert codes(sound) == ["no-workers"]
     with connect(idle.database_url).begin() as connection:
-        connection.execute(jobs.update().where(jobs.c.id == broken["id"]).values(plan=["?"]))
+        connection.execute(
+            jobs.update().where(jobs.c.id == broken["id"]).values(plan={"max_classes": "?"})
+        )
     worker = idle.start("worker", job_memory="100MiB")
 
     ended = api.wait(broken)

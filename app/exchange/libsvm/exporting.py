@@ -53,14 +53,14 @@ def _refuse_what_does_not_fit(artifact: Artifact) -> None:
             "or class weights",
             other,
         )
+    if recipe.inputs and (marks := recipe.expected.notation.numeric_marks):
+        raise _refuse(f"it would take the mark for a missing value, {listing(marks)}, as a number")
     if others := [column.name for column in recipe.inputs if not column.is_plain]:
         raise _refuse(
             "it takes plain numbers only, and not the categories, dates, texts, gaps or transforms "
             f"of {listing(others)}",
             other,
         )
-    if recipe.inputs and (marks := recipe.expected.notation.numeric_marks):
-        raise _refuse(f"it would take the mark for a missing value, {listing(marks)}, as a number")
     if unfit := [label for label in artifact.facts.classes or () if not _is_int32(label)]:
         raise _refuse(f"its labels are whole numbers of 32 bits, unlike {listing(unfit)}")
 

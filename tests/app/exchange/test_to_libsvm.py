@@ -109,7 +109,7 @@ def test_a_linear_model_far_from_the_origin_keeps_its_digits(api, tmp_path):
         (b"a,y\n1,no\n2,yes\n", {}, {}, "'no', 'yes'"),
         (b"a,y\n1,0.5\n2,1\n", {}, {}, "0.5"),
         (b"a,y\n1,0\n2,3000000000\n", {}, {}, "3000000000"),
-        (b"a,y\nred,0\nblue,1\nred,0\nblue,1\n", {}, {}, "dates, texts or transforms of 'a'"),
+        (b"a,y\nred,0\nblue,1\nred,0\nblue,1\n", {}, {}, "texts, gaps or transforms of 'a'"),
         (b"a,y\n1,0\n2,1\n-999,1\n", {"missing": "-999"}, {}, "-999"),
         (b"0 0:5\n1 0:9\n", {}, {}, "count from 0"),
         (b"a,y\n1e15,0\n1000000000000000.125,1\n1e15,0\n", {}, {}, "spread"),

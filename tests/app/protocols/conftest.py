@@ -29,7 +29,8 @@ def penguins(api):
     """A model with text labels, the rows as a frame with gaps, and what /predict says of them."""
     content = shared("data/tables/penguins.csv").read_bytes()
     job = {"target": "species", "params": {"probability": True}}
-    path = api.train(api.upload(content)["id"], **job)
+    whole = b"".join(line for line in content.splitlines(True) if b"NA" not in line)
+    path = api.train(api.upload(whole)["id"], **job)  # so that gaps give a warning
     include = {"include": ["scores", "probabilities"]}
     expected = api.ok("POST", f"{path}/predict", content=content, params=include)
     frame = pd.read_csv(io.BytesIO(content)).drop(columns="species")

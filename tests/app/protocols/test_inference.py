@@ -76,7 +76,7 @@ def test_a_lone_vector_is_a_row_unless_it_is_a_column(api, points):
 
 @once
 def test_numbers_that_mean_a_gap_or_a_category_are_not_taken_as_features(api):
-    content = b"a,b,y\n1,10,p\n2,20,q\n-999,10,p\n3,20,q\n"
+    content = b"a,b,y\n1,10,p\n2,20,q\n0,10,p\n3,20,q\n"
     for options, code in (({"missing": "-999"}, "gaps"), ({"types": "b:category"}, "unseen")):
         path = api.train(api.upload(content, **options)["id"])
         expected = api.predict(path, [[-999, 30], [2, 20]], "scores")

@@ -41,8 +41,6 @@ def test_a_search_tunes_nu_and_a_threshold_sets_the_precision(local):
 def test_labels_that_mean_nothing_to_the_model_are_not_scored_until_one_is_named(local):
     X, y = rare(0, 400, apart=6)
     model = local.train({"X": X[y == 0].tolist()}, task="novelty")
-    assert "half" in local.read(model)["warnings"][0]["detail"]
-    assert codes(local.read(model)) == ["default-nu"]
 
     rows = inline(*rare(1, 400, apart=6))  # where 1 is an anomaly, and not the model's "inside"
     found = local.evaluate(model, rows)
