@@ -11,7 +11,7 @@ from app.datasets import service
 from app.datasets.schemas import THREE_POINTS, Dataset, DatasetQuery, FileOptions, UploadOptions
 from app.schemas import Page
 from app.tables import read_file, writing
-from app.web.bodies import AT_ONCE, file_body, router, uploads
+from app.web.bodies import AT_ONCE, file_body, router, uploads, with_options
 from app.web.context import Database, Paged
 from app.web.replies import files, json_reply, problems
 
@@ -36,7 +36,7 @@ DatasetId = Annotated[
     status_code=201,
     responses=problems(400),
     openapi_extra=file_body(
-        json=("InlineDataset", THREE_POINTS), csv="a,b,y\n3,3,1\n4,3,1\n1,1,-1"
+        "options", json=("InlineDataset", THREE_POINTS), csv="a,b,y\n3,3,1\n4,3,1\n1,1,-1"
     ),
 )
 async def upload_dataset(
@@ -49,16 +49,20 @@ async def upload_dataset(
 
     Delimited text, LIBSVM, Parquet, xlsx, JSON or JSON Lines, perhaps compressed. The reply says
     what was `recognised`, and each query option overrides one guess. To upload a file from this
-    console, choose `multipart/form-data` as the body's type.
+    console, choose `multipart/form-data` as the body's type. The form's `options` is a JSON file
+    of options that are too long for a URL.
     """
-    async with uploads(request) as sent:
-        file = sent["file"]
+    async with uploads(request, "options") as sent:
+        file, body_limits = sent["file"], request.app.state.predictor.limits
+        if "options" in sent:
+            options = await run_in_threadpool(with_options, options, sent["options"], body_limits)
         with file.path.open("rb") as content:
             table, sha256 = await asyncio.gather(
                 run_in_threadpool(read_file, file.path, options, request.app.state.limits),
                 run_in_threadpool(service.digest, content),
             )
-    name = options.name or "".join(filter(str.isprintable, file.filename or ""))[:255]
+    filename = "" if file.filename == "-" else file.filename or ""  # as curl calls standard input
+    name = options.name or "".join(filter(str.isprintable, filename))[:255]
     given = options.model_dump(exclude_none=True, exclude={"name"})
     dataset = await run_in_threadpool(
         service.create, database, table, name, options=given, sha256=sha256

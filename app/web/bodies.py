@@ -6,19 +6,23 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 
 from app.errors import InvalidInput
+from app.schemas import invalid_fields
 from app.tables import Limits, parse_json
 from app.web.replies import problems
 
 _ROWS = ("X", "y", "matrix")  # the fields that hold data
 _MOST_VALUES = 200_000  # in all other fields, where each can become a fault to report
+
+Options = TypeVar("Options", bound=BaseModel)
 
 
 class _Route(APIRoute):
@@ -98,6 +102,17 @@ async def uploads(request: Request, *optional: str) -> AsyncIterator[dict[str, U
             async for chunk in request.stream():
                 file.write(chunk)
         yield {"file": Upload(Path(file.name))}
+
+
+def with_options(query: Options, part: Upload, limits: Limits) -> Options:
+    """The query's options, and over them those of a JSON file, for which a URL has no room."""
+    limits.check_bytes(part.path.stat().st_size)
+    try:
+        given = query.model_validate(_document(part.path.read_bytes(), limits))
+    except ValidationError as error:
+        faults = [fault | {"loc": ("options", *fault["loc"])} for fault in error.errors()]
+        raise invalid_fields(faults) from None
+    return query.model_copy(update=given.model_dump(exclude_unset=True))
 
 
 async def _save_form(request: Request, folder: Path, names: tuple[str, ...]) -> dict[str, Upload]:
