@@ -29,11 +29,12 @@ def trained_on(connection: sa.Connection, model_id: str) -> list[str]:
     return [row.dataset_id for row in rows] if whole else []
 
 
-def purge(connection: sa.Connection) -> None:
+def purge(connection: sa.Connection, spared: str | None = None) -> None:
     """Drop the datasets that no job waits for, if they are deleted, or inline with no model.
 
     Their jobs' messages go too. Those of a batch or a failed job with inline rows stay, since they
-    are the only account of what went wrong.
+    are the only account of what went wrong. So do those of `spared`, a temporary job that is just
+    ending: nobody has read them yet, and they go within the hour.
     """
     connection.execute(uses.delete().where(uses.c.job_id.is_(None), uses.c.model_id.is_(None)))
     used = sa.exists().where(uses.c.dataset_id == datasets.c.id)
@@ -48,5 +49,5 @@ def purge(connection: sa.Connection) -> None:
         if dataset_id in inline:
             redact(connection, its_jobs & (jobs.c.kind == "training") & jobs.c.model.is_not(None))
         else:
-            redact(connection, its_jobs | (jobs.c.output == dataset_id))
+            redact(connection, (its_jobs & (jobs.c.id != spared)) | (jobs.c.output == dataset_id))
         blobs.delete(connection, [dataset_id])

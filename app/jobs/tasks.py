@@ -95,7 +95,7 @@ class OpenJob:
         problem = error.model_dump() if error else None
         self.update(status=status, error=problem, finished_at=now(), **results)
         count_up(self.connection, f"jobs.{status}")
-        uses.purge(self.connection)
+        uses.purge(self.connection, spared=self.row.id if self.row.temporary else None)
 
     def trials(self, numbers: list[int] | None = None) -> list[Trial]:
         query = select_trials(self.row.id)
