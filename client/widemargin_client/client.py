@@ -25,16 +25,15 @@ class Client:
         url: str,
         key: str | None = None,
         *,
-        timeout: float = 300,
+        timeout: float | None = 300,
         retries: int = 5,
         progress: bool | None = None,
         **options: Any,
     ) -> None:
         if not url.lower().startswith(("http://", "https://")):
             raise ValueError(f"The URL must start with http:// or https://, unlike {url!r}.")
-        http = httpx.Client(
-            base_url=url, timeout=httpx.Timeout(timeout, connect=min(timeout, 10)), **options
-        )
+        limits = httpx.Timeout(timeout, connect=min(timeout or 10, 10))
+        http = httpx.Client(base_url=url, timeout=limits, **options)
         if key:
             http.headers["Authorization"] = f"Bearer {key}"
         self._connection = Connection(http, retries, progress)
@@ -70,7 +69,7 @@ class Client:
         column = "y" if target is None else str(target)
         labels = column if fields.get("task") != "regression" else None
         notices: list[Json] = []
-        with ExitStack() as if_refused:
+        with ExitStack() as uploads:
 
             def store(part: Data) -> Dataset:
                 if isinstance(part, Dataset):
@@ -78,7 +77,7 @@ class Client:
                 if isinstance(part, str) and re.fullmatch("ds_[0-9a-f]+", part):
                     return self.dataset(part)
                 dataset = datasets.upload(self._connection, part, {}, labels)
-                if_refused.callback(datasets.discard, dataset)
+                uploads.callback(datasets.discard, dataset)
                 notices.extend(dataset.info["warnings"])
                 return dataset
 
@@ -92,7 +91,8 @@ class Client:
             ids = [part.id for part in parts]
             body = as_fields({"dataset": ids if several else ids[0], "target": target, **fields})
             info = self._connection.submit(route("jobs"), body)
-            if_refused.pop_all()
+            if not fields.get("temporary"):  # else they go now: a job holds its rows to its end
+                uploads.pop_all()
         job = self._job(info)
         job._tell(notices)
         return job

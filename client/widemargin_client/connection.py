@@ -1,5 +1,6 @@
 """Requests, and the one rule on which of them may be sent again."""
 
+import json
 import random
 import time
 import uuid
@@ -17,7 +18,7 @@ from widemargin_client.errors import NotBetter, Problem, Unreachable
 from widemargin_client.replies import Json
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_PASSING = (502, 503, 504)
+PASSING = (502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60.0  # seconds
 _PAGE = 1000
 
@@ -67,7 +68,7 @@ class Connection:
                 if reply.is_success:
                     return None if "into" in request or not reply.content else reply.json()
                 pause = max(pause, _retry_after(reply))
-                repeatable = reply.status_code == 429 or (safe and reply.status_code in _PASSING)
+                repeatable = reply.status_code == 429 or (safe and reply.status_code in PASSING)
                 if spent or not repeatable or pause > _LONGEST_PAUSE:
                     raise _problem(reply)
             time.sleep(pause)
@@ -80,6 +81,9 @@ class Connection:
         with ExitStack() as stack:
             if isinstance(request.get("content"), Path):
                 request["content"] = stack.enter_context(request["content"].open("rb"))
+            if types := request.pop("types", None):  # in a form, as a URL has room for few
+                options = json.dumps({"types": types}).encode()
+                request["files"] = {"file": ("-", request.pop("content")), "options": options}
             reply = stack.enter_context(self.http.stream(method, path, **request))
             if into and reply.is_success:
                 stack.enter_context(into.open("wb")).writelines(reply.iter_bytes())

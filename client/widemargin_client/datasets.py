@@ -58,7 +58,7 @@ def is_path(data: Data) -> bool:
 
 def upload(connection: Connection, rows: Rows, options: Json, labels: str | None = None) -> Dataset:
     """`labels` is a column of classes, whose texts must not be taken for anything else."""
-    types = {str(name): kind for name, kind in options.get("types", {}).items()}
+    types = {str(name): kind for name, kind in options.pop("types", {}).items()}
     dtypes: dict[str, Dtype] = {}
     with tempfile.TemporaryDirectory() as folder:
         if is_path(rows):
@@ -68,13 +68,13 @@ def upload(connection: Connection, rows: Rows, options: Json, labels: str | None
             frame, path, own = frame_of(rows), Path(folder, "rows"), {"format": "jsonl"}
             with path.open("wb") as file:
                 file.writelines(line + b"\n" for line in frame.lines(list(frame.labels)))
-            dtypes = {name: dtype for name in frame.labels if (dtype := frame.dtype(name))}
-            for name, dtype in dtypes.items():
-                texts = dtype.name.startswith(("object", "str"))
+            for name in frame.labels:
+                dtype = dtypes[name] = frame.dtype(name)
+                texts = dtype.name.startswith(("object", "str")) and not isinstance(rows, list)
                 if dtype.categories is not None or (texts and name == labels):
                     types.setdefault(name, "category")
-        params = own | options | {"types": [f"{name}:{kind}" for name, kind in types.items()]}
-        info = connection.send("POST", route("datasets"), safe=False, content=path, params=params)
+        body = {"content": path, "types": [f"{name}:{kind}" for name, kind in types.items()]}
+        info = connection.send("POST", route("datasets"), safe=False, params=own | options, **body)
     return Dataset(connection, info, dtypes)
 
 

@@ -30,7 +30,7 @@ class Frame(ABC):
     def cells(self, name: str, rows: slice) -> list[Any]: ...
 
     @abstractmethod
-    def dtype(self, name: str) -> Dtype | None: ...
+    def dtype(self, name: str) -> Dtype: ...
 
     @abstractmethod
     def series(self, name: str, values: list[Any], dtype: Dtype | None = None) -> Any:
@@ -67,18 +67,16 @@ class Pandas(Frame):
         return list(self._column(name).iloc[rows].astype(object))
 
     def dtype(self, name: str) -> Dtype:
-        return dtypes.of_pandas(self._column(name).dtype)
+        return dtypes.of_pandas(self._column(name))
 
     def series(self, name: str, values: list[Any], dtype: Dtype | None = None) -> Any:
-        return dtypes.to_pandas(values, dtype).set_axis(self.data.index).rename(self.label(name))
+        label = self.labels.get(name, name)
+        return dtypes.to_pandas(values, dtype).set_axis(self.data.index).rename(label)
 
     def table(self, columns: Mapping[Any, Any]) -> Any:
-        # Bare arrays, since series would be aligned by an index that may repeat.
-        arrays = {label: series.array for label, series in columns.items()}
-        return sys.modules["pandas"].DataFrame(arrays, self.data.index)
-
-    def label(self, name: str) -> Any:
-        return self.labels.get(name, name)
+        # By position, since series would be aligned by an index that may repeat.
+        own = {label: series.reset_index(drop=True) for label, series in columns.items()}
+        return sys.modules["pandas"].DataFrame(own, range(len(self.data))).set_axis(self.data.index)
 
     def _column(self, name: str) -> Any:
         return self.data[self.labels[name]]
@@ -86,7 +84,10 @@ class Pandas(Frame):
 
 class Polars(Frame):
     def cells(self, name: str, rows: slice) -> list[Any]:
-        return list(self.data[name][rows].to_list())
+        column = self.data[name][rows]
+        if column.dtype == sys.modules["polars"].Duration("ns"):  # finer than a timedelta
+            return [None if n is None else n / 10**9 for n in column.to_physical()]
+        return list(column.to_list())
 
     def dtype(self, name: str) -> Dtype:
         return dtypes.of_polars(self.data[name].dtype)
@@ -107,11 +108,11 @@ class Records(Frame):
     def cells(self, name: str, rows: slice) -> list[Any]:
         return [row.get(self.labels[name]) for row in self.data[rows]]
 
-    def dtype(self, name: str) -> None:
-        return None
+    def dtype(self, name: str) -> Dtype:
+        return dtypes.of_objects(self.cells(name, slice(None)))
 
     def series(self, name: str, values: list[Any], dtype: Dtype | None = None) -> Any:
-        return values
+        return dtypes.to_objects(values, dtype)
 
     def table(self, columns: Mapping[Any, Any]) -> Any:
         return dict(columns)

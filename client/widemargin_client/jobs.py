@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Generic, TypeVar
 
-from widemargin_client.connection import Connection, route
-from widemargin_client.errors import JobFailed, warn
+from widemargin_client.connection import PASSING, Connection, route
+from widemargin_client.errors import JobFailed, Problem, Unreachable, warn
 from widemargin_client.progress import Bar
 from widemargin_client.replies import Json
 
@@ -27,13 +28,16 @@ class Job(Generic[T]):
     def __repr__(self) -> str:
         return f"<Job {self.id}: {self.info['status']}>"
 
-    def wait(self, timeout: float = math.inf) -> T:
+    def wait(self, timeout: float | None = None) -> T:
         """Its model, or a batch's dataset. After a TimeoutError the job goes on."""
-        deadline, path = time.monotonic() + timeout, route("jobs", self.id)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        once = Connection(self._connection.http, retries=0, progress=False)  # `_until` retries
+        path, limit = route("jobs", self.id), max(10, min(deadline - time.monotonic(), 60))
+        look = partial(once.send, "GET", path, safe=True, headers=_LOOK, timeout=limit)
         with closing(Bar(self._connection.progress)) as bar:
             bar.draw(self.info)
             while not self.info["finished_at"]:
-                self.info = self._connection.send("GET", path, safe=True, headers=_LOOK)
+                self.info = _until(deadline, look)
                 bar.draw(self.info)
                 if time.monotonic() > deadline and not self.info["finished_at"]:
                     raise TimeoutError(f"{self.id} is still {self.info['status']}.")
@@ -41,7 +45,7 @@ class Job(Generic[T]):
         if self.info["status"] != "succeeded":
             cancelled = {"type": "cancelled", "status": 409, "detail": f"{self.id} was cancelled."}
             raise JobFailed(self.info["error"] or cancelled)
-        return self._result(self.info)
+        return _until(deadline, lambda: self._result(self.info))
 
     def cancel(self) -> None:
         """A job that has ended stays as it is."""
@@ -63,3 +67,16 @@ class Job(Generic[T]):
         except KeyboardInterrupt:
             self.cancel()
             raise
+
+
+def _until(deadline: float, ask: Callable[[], T]) -> T:
+    """A job outlives a restart of the service, whose address is right since it gave us the job."""
+    while True:
+        try:
+            return ask()
+        except (Unreachable, Problem) as error:
+            if isinstance(error, Problem) and error.status not in (429, *PASSING):
+                raise
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"The job may still be running. {error}") from error
+        time.sleep(1)

@@ -29,7 +29,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
-        return value.total_seconds()
+        return value / timedelta(seconds=1)  # `total_seconds` drops pandas's nanoseconds
     if isinstance(value, Decimal):
         return plain(int(value) if value.as_tuple().exponent == 0 else float(value))
     if isinstance(value, UUID):

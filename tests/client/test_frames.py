@@ -1,7 +1,8 @@
 """What a frame holds reaches the model unchanged, and answers come back in the frame's terms."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,9 @@ def twice(first, second):
         pd.cut(pd.Series(X), [-np.inf, 0.25, 9]),
         pd.Series(twice(*PARIS)),
         pd.Series(twice("2024-01", "2024-02"), dtype="period[M]"),
+        pd.Series(twice("1500-01-01", "3000-01-01"), dtype="datetime64[s]"),
+        *(pd.Series(np.array(twice(3600, 1), f"m8[{u}]")) for u in ("s", "ms", "us", "ns")),
+        pd.Series(twice(date(2024, 1, 2), date(2024, 2, 1)), dtype="category"),
     ],
     ids=lambda labels: f"{labels.dtype} {labels[0]}",
 )
@@ -57,6 +61,10 @@ def test_a_model_fetched_later_answers_with_the_index_and_the_targets_dtype(clie
         pl.Series(twice("low", "high"), dtype=pl.Enum(["low", "mid", "high"])),
         pl.Series(twice(date(2024, 1, 2), date(2024, 2, 1))),
         pl.Series(twice(*PARIS.to_pydatetime()), dtype=pl.Datetime("ms", "Europe/Paris")),
+        pl.Series(twice(datetime(2024, 1, 2, 3), datetime(2024, 1, 2)), dtype=pl.Datetime("ns")),
+        pl.Series(twice(time(9, 30), time(0))),
+        pl.Series(twice(Decimal("0.10"), Decimal("2.00")), dtype=pl.Decimal(9, 2)),
+        *(pl.Series(twice(3_600_000, 1000)).cast(pl.Duration(u)) for u in ("ms", "us", "ns")),
     ],
     ids=lambda labels: str(labels.dtype.base_type()),
 )
@@ -65,6 +73,51 @@ def test_polars_gets_polars_and_the_same_model_serves_pandas(client, labels):
     model = client.train(frame, target="y")
     pl.testing.assert_series_equal(model.predict(frame), frame["y"])
     assert model.predict(pd.DataFrame({"x": X})).tolist() == labels.to_list()
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (date(2024, 1, 2), date(2024, 2, 1)),
+        (datetime(2024, 1, 2), datetime(2024, 1, 2, 3, 4, 5, 6)),
+        (datetime(2024, 1, 2, tzinfo=UTC), datetime(2024, 7, 2, tzinfo=UTC)),
+        (time(0), time(9, 30, 0, 5)),
+        (timedelta(0), timedelta(hours=1, microseconds=1)),
+        (Decimal("0.00"), Decimal("1.10")),
+        (Decimal("0.5"), Decimal("1.25")),
+        (Decimal(2**60), Decimal(2**60 + 1)),
+        (UUID(int=1), UUID(int=2**100)),
+    ],
+    ids=lambda pair: repr(pair[1]),
+)
+def test_pythons_objects_come_back_as_they_were_sent(client, pair):
+    labels = twice(*pair)
+    frame = pd.DataFrame({"x": [*X, 2], "y": pd.Series([*labels, np.nan], dtype=object)})
+    rows = [{"x": x, "y": y} for x, y in zip(X, labels, strict=True)]
+    for model in (client.train(frame, "y"), client.train(rows, "y")):
+        assert repr(model.predict(frame[:6]).tolist()) == repr(model.predict(rows)) == repr(labels)
+        assert model.predict(pl.DataFrame({"x": X})).to_list() == labels
+    found = model.answers(pd.DataFrame({"x": [0, "five"]}), bad_rows="report")
+    assert found.prediction.tolist() == [labels[0], None]
+
+
+def test_nanoseconds_of_polars_are_kept(client):
+    frame = pl.DataFrame({"x": X, "y": pl.Series(twice(1, 2)).cast(pl.Duration("ns"))})
+    pl.testing.assert_series_equal(client.train(frame, "y").predict(frame), frame["y"])
+
+
+def test_more_categorical_columns_than_a_url_could_name_are_all_categories(client, tmp_path):
+    names = [f"answer to question\n{k}: é" for k in range(2500)]
+    frame = pd.DataFrame(dict.fromkeys(names, (1, 2, 1))).astype("category")
+    dataset = client.upload(frame, types={names[0]: "number"}, missing=["2"])
+    assert [each["type"] for each in dataset.info["columns"]] == ["number"] + ["category"] * 2499
+    assert (dataset.info["name"], dataset.info["columns"][0]["missing"]) == (dataset.id, 1)
+
+    (path := tmp_path / "codes.csv").write_text("zip,n\n1,2\n3,4\n")
+    info = client.upload(path, types={"zip": "category"}).info
+    assert (info["name"], info["options"]) == ("codes.csv", {"types": ["zip:category"]})
+    with pytest.raises(Problem, match=r"types.*write column:type"):
+        client.upload(path, types={"zip": "code"})
 
 
 def test_too_many_categories_for_a_tag_stay_categorical_but_claim_no_order(client):

@@ -62,6 +62,19 @@ def test_installed_alone_from_git_it_goes_from_a_frame_to_predictions_in_five_li
     run(python, EXAMPLES[0], url, tmp_path)
 
 
+def test_labels_backed_by_pyarrow_come_back_as_they_were_sent(url, tmp_path):
+    """pyarrow stays out of the other tests, which show that nothing needs it."""
+    uv = Path(sys.executable).with_name("uv")
+    install = [uv, "pip", "install", "-q", "--python", sys.executable, "--target", tmp_path]
+    subprocess.run([*install, "-c", ROOT / "constraints.txt", "pyarrow"], check=True)
+    run(sys.executable, Path(__file__).with_name("arrow_labels.py").read_text(), url, tmp_path)
+    with Client(url) as client:
+        found = client.model("arrow-hours").predict(pd.DataFrame({"x": [0]}))
+        assert found.tolist() == [pd.Timedelta(hours=1)]
+        found = client.model("arrow-prices").predict(pd.DataFrame({"x": [0]}))
+        assert repr(found.tolist()) == "[Decimal('0.10')]"
+
+
 def test_it_imports_no_frame_library_of_its_own_accord(url, tmp_path):
     code = """import sys, widemargin_client
 rows = [{"x": 0, "y": "a"}, {"x": 1, "y": "b"}]
@@ -136,6 +149,26 @@ def test_a_refused_job_leaves_no_dataset_and_a_failed_one_raises_its_reason(clie
     with pytest.raises(JobFailed) as caught:
         client.train(rings(0), "y", params={"kernel": "linear", "margin": "hard"})
     assert (caught.value.code, bool(caught.value.body["rows"])) == ("not-separable", True)
+
+
+def test_a_temporary_job_leaves_no_frame_however_it_ends_and_keeps_its_messages(client, local):
+    own = client.upload(rings(2))
+    before = local.read("/v1/datasets")["total"]
+    job = client.submit([rings(0), own], "y", validation={"holdout": rings(1)}, temporary=True)
+    assert local.read("/v1/datasets")["total"] == before  # even if nobody waits
+    model = job.wait()
+    assert (model.info["n_rows"], model.info["validation"]["n_rows"]) == (400, 200)
+    assert (len(model.predict(rings(3))), bool(job.info["choices"])) == (200, True)
+
+    with pytest.raises(JobFailed, match="margin") as caught:
+        client.train(rings(0), "y", params={"kernel": "linear", "margin": "hard"}, temporary=True)
+    assert caught.value.body["rows"]
+
+    slow = slow_job()
+    rows = pd.DataFrame(slow["dataset"]["X"]).assign(y=slow["dataset"]["y"])
+    client.submit(rows, "y", params=slow["params"], temporary=True).cancel()
+    assert local.read("/v1/datasets")["total"] == before
+    assert client.dataset(own.id).n_rows == 200
 
 
 def test_each_warning_of_a_training_is_passed_on_once(client):

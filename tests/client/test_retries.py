@@ -6,7 +6,8 @@ from email.utils import formatdate
 import httpx
 import pytest
 
-from widemargin_client import Client, Problem, Unreachable, connection
+from tests.service import Deployment
+from widemargin_client import Client, Problem, Unreachable, connection, jobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::widemargin_client.ServiceWarning")
 
@@ -101,6 +102,48 @@ def test_retries_end_and_a_refusal_or_a_long_wait_gets_none(client, way, pauses)
     with pytest.raises(Unreachable, match="refused"):
         client.models()
     assert len(pauses) == 3
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The time of `wait`, which passes only while it pauses."""
+
+    class Clock(list):
+        sleep, monotonic = list.append, lambda self: sum(self)
+
+    monkeypatch.setattr(jobs, "time", own := Clock())
+    return own
+
+
+def test_wait_rides_out_an_outage_for_as_long_as_its_timeout_allows(client, way, clock):
+    job = client.submit(ROWS, "y", model="patient")
+    outage = ["refused", "lost", *map(httpx.Response, (502, 503, 504))] * 20
+    way.faults = {job.id: outage, "patient@1": ["refused"] * 20}
+    with pytest.raises(TimeoutError, match="may still be running"):
+        job.wait(timeout=30)
+    assert sum(clock) == 31
+    assert job.wait(timeout=None).predict(ROWS) == [False, False, True, True]
+    assert not any(way.faults.values())
+
+
+def test_a_wrong_address_or_a_refusal_is_not_waited_out(client, way, clock):
+    way.faults = {"datasets": ["refused"] * 5}
+    with pytest.raises(Unreachable):
+        client.train(ROWS, "y")
+    job = client.submit(ROWS, "y")
+    way.faults = {job.id: [httpx.Response(401)]}
+    with pytest.raises(Problem, match="401"):
+        job.wait()
+    assert clock == []
+
+
+def test_a_job_is_waited_for_across_a_real_restart(tmp_path):
+    with Deployment(tmp_path) as own, Client(own.url, timeout=None, retries=0) as client:
+        process = own.serve(workers=0)
+        job = client.submit(ROWS, "y")
+        own.kill(process)
+        own.start("serve", "--port", str(own.port), "--workers", "1")
+        assert job.wait(180).predict(ROWS) == [False, False, True, True]
 
 
 def test_a_lower_limit_on_bodies_is_found_by_halving(client, way):
