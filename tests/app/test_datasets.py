@@ -67,3 +67,16 @@ def test_a_list_caps_the_column_profiles_when_asked(local):
     for query, count in (({}, 3), ({"max_columns": 2}, 2), ({"max_columns": 0}, 0)):
         listed = local.read("/v1/datasets", limit=1, **query)["items"]
         assert listed == [dataset | {"columns": dataset["columns"][:count]}]
+
+
+def test_options_in_a_form_override_the_query_and_are_checked(api):
+    def upload(options):
+        files = {"file": ("rows.csv", b"a;b\n1;2\n3;4\n"), "options": ("options.json", options)}
+        return api.post("/v1/datasets", files=files, params={"name": "query", "header": True})
+
+    dataset = upload(b'{"name": "form", "types": ["a:category"]}').json()
+    assert (dataset["name"], dataset["columns"][0]["type"]) == ("form", "category")
+    assert dataset["options"] == {"header": True, "types": ["a:category"]}
+    for wrong in (b"[1]", b'{"tpyes": []}', b'{"types": "a"}'):
+        assert problem(upload(wrong), 422, "invalid-request").startswith("options")
+    assert "JSON" in problem(upload(b"types=a:category"), 422)
