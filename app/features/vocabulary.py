@@ -8,7 +8,7 @@ from functools import cached_property
 from app.errors import InvalidInput, Notes
 from app.tables import Value
 from app.tables.names import fold, listing, show
-from app.tables.notation import CODE, decimal_shown, to_number
+from app.tables.notation import CODE, decimal_shown, is_number, to_number
 
 # No leading zeros: 007 is a name, and not the number 7.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,300})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -22,6 +22,11 @@ AMBIGUOUS = -2
 
 def sort_key(value: Value) -> tuple[bool, Value, bool]:
     return isinstance(value, str), value, isinstance(value, bool)
+
+
+def merge_i(folded: str) -> str:
+    """Turkish pairs I with a dotless i, and i with a dotted I. Case folding leaves them apart."""
+    return folded.replace("\u0131", "i").replace("i\u0307", "i")
 
 
 def _loosely(value: Value) -> Value:
@@ -43,8 +48,8 @@ def _places_of(keys: Iterable[Value]) -> dict[Value, int]:
 
 
 class Vocabulary:
-    def __init__(self, values: Sequence[Value]) -> None:
-        self._values = values
+    def __init__(self, values: Sequence[Value], *, merges_i: bool = False) -> None:
+        self._values, self._merges_i = values, merges_i
         self._exact = {(isinstance(value, bool), value): k for k, value in enumerate(values)}
 
     @cached_property
@@ -60,14 +65,19 @@ class Vocabulary:
     @cached_property
     def _folded(self) -> dict[Value, int]:
         return _places_of(
-            fold(value) if isinstance(value, str) else value for value in self._values
+            self._fold(value) if isinstance(value, str) else value for value in self._values
         )
+
+    def _fold(self, text: str) -> str:
+        return merge_i(fold(text)) if self._merges_i else fold(text)
 
     @cached_property
     def _amounts(self) -> dict[Value, int]:
         """An upload stores 10% as 0.1, also where it is a category to the model."""
         return _places_of(
-            text if re.match(CODE, text) else to_number(text, decimal_shown([text]) or ".")
+            to_number(text, decimal_shown([text]) or ".")
+            if is_number(text) and not re.match(CODE, text)
+            else text
             for text in map(str, self._values)
         )
 
@@ -84,7 +94,7 @@ class Vocabulary:
         places, respelled = [self.find(value) for value in values], []
         for k, value in enumerate(values):
             if places[k] == UNSEEN and isinstance(value, str):
-                places[k] = max(UNSEEN, self._folded.get(fold(value), UNSEEN))
+                places[k] = max(UNSEEN, self._folded.get(self._fold(value), UNSEEN))
                 respelled += [k] * (places[k] >= 0)
             elif places[k] == UNSEEN and not isinstance(value, bool):
                 places[k] = max(UNSEEN, self._amounts.get(value, UNSEEN))

@@ -16,7 +16,8 @@ from solver import Model
 # Warnings on how a file or a cell was read, which may quote it.
 QUOTING = frozenset(
     """
-    ambiguous-date amounts-read category-as-gap columns-renamed date-epoch date-serials
+    ambiguous-date amounts-read category-as-gap column-skipped columns-renamed date-epoch
+    date-serials formulas-empty
     decimal-guessed digits-as-text durations-read empty-column empty-rows encoding-guessed
     footer-skipped header-guessed index-column index-skipped merged-spellings missing-marks
     mixed-units mixed-values note-skipped out-of-range qid-ignored quotes-guessed repeated-header

@@ -1,7 +1,5 @@
 """An answer as JSON or CSV."""
 
-import csv
-import io
 from collections.abc import Collection
 from typing import Any
 
@@ -10,7 +8,7 @@ from fastapi import Response
 
 from app.prediction.columns import figures, side_by_side, unfamiliar_cells
 from app.prediction.service import Answer
-from app.tables.writing import inert
+from app.tables.writing import csv_text
 from app.web.replies import json_reply
 
 MODEL_HEADER = "Widemargin-Model"
@@ -92,10 +90,7 @@ def as_csv(answer: Answer, include: Collection[str]) -> Response:
         own["error"] = list(map(lines.errors.get, lines.rows))
     kept = {name: lines.sent(values) for name, values in answer.batch.kept.items()}
     columns = side_by_side(lines.rows if "row" in include else None, kept, own)
-    cells = ([*map(inert, [name, *values])] for name, values in columns.items())
-    text = io.StringIO()
-    csv.writer(text).writerows(zip(*cells, strict=True))
     headers = {MODEL_HEADER: answer.model.reference}
     if warnings := answer.warnings_with(include):
         headers["Widemargin-Warnings"] = ", ".join(dict.fromkeys(n.code for n in warnings))
-    return Response(text.getvalue(), headers=headers, media_type="text/csv")
+    return Response(csv_text(columns, newline="\r\n"), headers=headers, media_type="text/csv")

@@ -13,6 +13,7 @@ from app.tables.dates import DateOrder
 ColumnType: TypeAlias = Literal["number", "category", "date", "text", "vector"]
 Value: TypeAlias = bool | int | float | str
 ValueType: TypeAlias = Literal["bool", "int", "float", "str"]
+LogicalType: TypeAlias = tuple[str | int | None, ...]  # of Parquet, such as ("Decimal", 9, 2)
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.int32]
 Indices: TypeAlias = NDArray[np.integer[Any]]
@@ -58,6 +59,8 @@ class Cells:
     date_order: DateOrder | None = None
     problem: str | None = None  # why the column cannot be trained on, with the cure
     marks: tuple[str, ...] = ()  # what the file had in place of the missing numbers
+    unit: str = ""  # that the numbers were written with, such as kg or $
+    logical_type: LogicalType | None = None
 
     def __len__(self) -> int:
         return len(self.codes if self.codes is not None else self.as_numbers())
@@ -157,7 +160,7 @@ def spread(per_level: Floats, codes: Codes) -> Floats:
 def plain_numbers(numbers: Floats, marks: Iterable[str] = ()) -> Cells:
     """Numbers from text, where 1, +1 and 1.0 are all the integer 1."""
     whole = not any(
-        ((np.abs(part - np.rint(part)) > 0) | (np.abs(part) >= EXACT_INTEGERS)).any()
+        ((part > np.floor(part)) | (np.abs(part) >= EXACT_INTEGERS)).any()
         for part in (numbers[:64], numbers)  # the first few settle most columns
     )
     return Cells("number", numbers, whole=whole, marks=tuple(marks))

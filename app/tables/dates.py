@@ -2,6 +2,7 @@
 
 import math
 import re
+from calendar import month_name
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Literal, TypeAlias, cast, get_args
@@ -15,23 +16,11 @@ Unit: TypeAlias = Literal["yyyymmdd", "seconds", "milliseconds", "microseconds",
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL_1970 = 25_569
 _DAY = timedelta(days=1)
-_TICKS_A_DAY: dict[Unit, int] = {
-    "seconds": 86_400,
-    "milliseconds": 86_400 * 10**3,
-    "microseconds": 86_400 * 10**6,
-    "nanoseconds": 86_400 * 10**9,
-}
+_TICKS_A_DAY = {unit: 86_400 * 1000**power for power, unit in enumerate(get_args(Unit)[1:])}
 _UNIX_DAYS = 3e8 / 86_400, 4e9 / 86_400  # 1979 to 2096: a range in which no two units overlap
 # In days from 1970: 10^10 and 10^13 milliseconds. Counts of seconds and microseconds fall outside.
 _NEAREST, _FARTHEST = 1e10 / 86_400_000, 1e13 / 86_400_000
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-_MONTHS = {
-    name[:letters]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for letters in (3, 4, None)
-}
+_MONTHS = {month_name[k][:letters].lower(): k for k in range(1, 13) for letters in (3, 4, None)}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)", re.ASCII)
 _SPELLED = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -39,11 +28,21 @@ _SPELLED = re.compile(
     r" ?(?:z|utc|gmt)?(?:((?<=gmt|utc)[-+]\d(?!\d)|[-+]\d\d):?([0-5]\d)?)?)?",
     re.ASCII,
 )
-_RUN_TOGETHER = re.compile(r"^(\d\d)([a-z]{3})(\d{4}|\d\d)(?::|$)", re.ASCII)  # as SAS writes them
+_MONTH = re.compile(r"((?:19|20)\d\d)[-/m](\d\d)|(\d\d(?! )|[a-z]{3,9})[-/ ]((?:19|20)\d\d)")
+_RESPELLINGS = (
+    (re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +| \([a-z ]+\)$"), ""),  # as in mail
+    (re.compile(r"^(\d\d)([a-z]{3})(\d{4}|\d\d)(?::|$)"), r"\1 \2 \3 "),  # as SAS writes them
+    (re.compile(r"^([a-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})$"), r"\2 \1 \4 \3"),  # as C's asctime does
+    (re.compile(rf"^(?:{_MONTH.pattern})$"), r"\1\4-\2\3-01"),
+)
 
 
 def _spelled(text: str) -> re.Match[str] | None:
-    return _SPELLED.fullmatch(_RUN_TOGETHER.sub(r"\1 \2 \3 ", text.strip().lower()).rstrip())
+    if match := _SPELLED.fullmatch(text := text.strip().lower()):
+        return match
+    for pattern, spelling in _RESPELLINGS:
+        text = pattern.sub(spelling, text)
+    return _SPELLED.fullmatch(text.rstrip())
 
 
 def to_days(text: object, order: DateOrder | None) -> float | None:
@@ -64,7 +63,10 @@ def to_days(text: object, order: DateOrder | None) -> float | None:
     return readings.pop() if len(readings) == 1 else None
 
 
-def is_date(text: object) -> bool:
+def is_date(text: object, *, months: bool = False) -> bool:
+    """A month by itself, such as 2024-01, is as often the name of a column."""
+    if not months and _MONTH.fullmatch(str(text).lower()):
+        return False
     return to_days(text, "dmy") is not None or to_days(text, "mdy") is not None
 
 
@@ -112,10 +114,8 @@ def from_serial(value: object, *, in_sheet: bool) -> float | None:
 
     Elsewhere only those after 1970 count, since smaller numbers may be days since then.
     """
-    serial = _number(value)
-    return (
-        serial - _SERIAL_1970 if (3000 if in_sheet else _SERIAL_1970) <= serial < 80_000 else None
-    )
+    serial, least = as_float(value), 3000 if in_sheet else _SERIAL_1970
+    return serial - _SERIAL_1970 if least <= serial < 80_000 else None
 
 
 def epoch_unit(values: Iterable[object]) -> Unit | None:
@@ -123,7 +123,7 @@ def epoch_unit(values: Iterable[object]) -> Unit | None:
 
     pandas writes milliseconds to JSON, and the list of a NumPy array of its dates has nanoseconds.
     """
-    for number in map(_number, values):
+    for number in map(as_float, values):
         for unit in ("milliseconds", "nanoseconds"):
             if _NEAREST <= abs(number) / _TICKS_A_DAY[unit] < _FARTHEST:
                 return unit
@@ -132,7 +132,7 @@ def epoch_unit(values: Iterable[object]) -> Unit | None:
 
 def from_epoch(value: object, unit: Unit) -> float | None:
     """Near 1970 only whole days count, since any other such number may be in a coarser unit."""
-    days = _number(value) / _TICKS_A_DAY[unit]
+    days = as_float(value) / _TICKS_A_DAY[unit]
     return days if abs(days) < _FARTHEST and (abs(days) >= _NEAREST or days.is_integer()) else None
 
 
@@ -158,12 +158,7 @@ def counted_days(numbers: NDArray[np.float64], unit: Unit) -> NDArray[np.float64
     return np.where(fits, firsts + day - 1, np.nan)
 
 
-def from_count(value: object, unit: Unit) -> float | None:
-    days = float(counted_days(np.array(_number(value)), unit))
-    return None if math.isnan(days) else days
-
-
-def _number(value: object) -> float:
+def as_float(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return math.nan
     try:

@@ -10,7 +10,7 @@ from scipy import sparse
 from app.errors import InvalidInput, Notes, Notice
 from app.tables.cells import Cells, Value
 from app.tables.names import counted, match_names, report_lookalikes, show
-from app.tables.notation import Notation
+from app.tables.notation import Notation, is_symbol
 from app.tables.table import Table
 
 _OR_DROP = "or leave the column out with `drop`."
@@ -59,7 +59,7 @@ def stacked(parts: Sequence[Cells]) -> Cells:
         codes, levels = np.concatenate(pieces), [level for _, level in places]
     order = next((part.date_order for part in parts if part.date_order), None)
     whole = all(part.whole for part in parts)
-    return Cells(first.type, numbers, codes, levels, whole, order, first.problem)
+    return Cells(first.type, numbers, codes, levels, whole, order, first.problem, unit=first.unit)
 
 
 def _without_marks(cells: Cells, notation: Notation, place: str, notes: Notes) -> Cells:
@@ -123,7 +123,8 @@ def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], not
 def _kind(cells: Cells) -> str:
     if cells.type == "vector":
         return f"vectors of length {cells.as_numbers().shape[1]:,}"
-    return "words" if cells.numbers is None else f"{cells.type}s"
+    unit = "" if is_symbol(cells.unit) else f" in {show(cells.unit)}"
+    return "words" if cells.numbers is None else f"{cells.type}s{unit}"
 
 
 def _as_text(cells: Cells) -> Cells:
@@ -135,7 +136,7 @@ def _as_text(cells: Cells) -> Cells:
 def _gaps(like: Cells, count: int) -> Cells:
     numbers = None if like.numbers is None else np.full((count, *like.numbers.shape[1:]), np.nan)
     codes = None if like.codes is None else np.full(count, -1, np.int32)
-    return Cells(like.type, numbers, codes, whole=like.whole)
+    return Cells(like.type, numbers, codes, whole=like.whole, unit=like.unit)
 
 
 def _sparse(tables: Mapping[str, Table]) -> object:

@@ -10,6 +10,7 @@ from app.errors import Notes
 LABELS = "y"
 
 _UNNAMED = re.compile(r"x([1-9][0-9]{0,17})")
+_APOSTROPHE = re.compile(r"""'(?<![^;\t\r\n]')(?=[\s"]*[-=+@])""")
 
 
 def unnamed(position: int) -> str:
@@ -25,8 +26,8 @@ def position_of(name: str) -> int | None:
 def fold(text: str) -> str:
     """What remains of a name or a category when letter case and spacing are ignored, and the
     apostrophe that keeps a formula inert in a CSV file."""
-    folded = "".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return folded[1:] if folded[:2] in ("'=", "'+", "'-", "'@") else folded
+    text = _APOSTROPHE.sub("", unicodedata.normalize("NFKC", text).strip())
+    return "".join(text.casefold().split())
 
 
 def kept_names(keep: Sequence[str], names: Iterable[str]) -> list[str]:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -22,8 +23,9 @@ _MARKS = frozenset(
     ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "?", "null", "NULL", "Null", "\\N"]
 )
 _DASHES = ("-", "--", "\u2013", "\u2014")
+_DOTS = (".", "..", "...", "\u2026", ":")  # as statistics offices write a gap
 # Among words these may be categories, such as a garage of None or the label -.
-_NUMBER_MARKS = frozenset(["None", "none", ".", "na", "n.a.", "NaT", "-nan", *_DASHES])
+_NUMBER_MARKS = frozenset(["None", "none", "na", "n.a.", "NaT", "-nan", *_DASHES, *_DOTS])
 
 _LONGEST = 400  # characters of a number
 # Full-width forms, the minus sign, and the spaces and apostrophes that group digits somewhere.
@@ -32,7 +34,17 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans
 )
 _CURRENCY = r"[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _CURRENCY += r"|SEK|NOK|DKK|PLN|CZK|kr\.?|z\u0142|K\u010d"
-_UNIT = re.compile(rf"^([-+(]?) *({_CURRENCY}) *|(?<! ) *+({_CURRENCY}|%) *+(?=[-)]?$)")
+_SYMBOL = re.compile(rf"{_CURRENCY}|%|")
+# Other words before a number make it a name, as in Store 12, and so do the letters of 3A or 1st.
+_BEFORE = r"(?:R[spM]\.?|Fr\.|BRL|MXN|ZAR|NZD|HKD|SGD|AED|TRY|HUF|[kcm][gml]|lbs?|kWh|pH)(?= )"
+_WORD = r"(?:sq\.? |fl\.? )?(?:[^\W\d_]|°)[^\s\d()]{0,15}(?:(?<=m)[23])?"
+_AFTER = rf"(?: ++|(?=[glmsh°]|\D\D)(?!(?i:st|nd|rd|th|[ap]m)$)){_WORD}$"
+_UNIT = re.compile(
+    rf"^([-+(]?) *({_CURRENCY}|{_BEFORE}) *"
+    rf"|(?<! ) *+({_CURRENCY}|%) *+(?=[-)]?$)|(?<=[0-9)])({_AFTER})"
+)
+_PLURAL = re.compile(r"(?<=[a-z][a-rtv-z])s?\.?$")
+_SIDE = re.compile(r"^([CD])[Rr]\.? |(?<![A-Za-z])([CD])[Rr]\.?$")  # of a ledger: credit or debit
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -80,13 +92,15 @@ class Notation:
         marks = self.numeric_marks
         return np.where(np.isin(numbers, marks), np.nan, numbers) if marks else numbers
 
-    def numbers(self, column: str, texts: Sequence[str], notes: Notes) -> list[float]:
-        """NaN for a text that is no number."""
+    def numbers(
+        self, column: str, texts: Sequence[str], notes: Notes, fits: Callable[[str], bool]
+    ) -> list[float]:
+        """NaN for a text that is no number, or has a unit that the column cannot take."""
         numbers, units = [], dict[str, str]()
         grouped = amount = None
         for text in texts:
             (bare, unit), decimal = _undecorated(text), self.decimal or decimal_shown([text]) or "."
-            match = _NUMBERS[decimal].fullmatch(bare)
+            match = _NUMBERS[decimal].fullmatch(bare) if fits(unit) or text == "0" else None
             numbers.append(number := _value(match, decimal, unit))
             if match:
                 grouped = grouped or (match[1] and f"{show(text)} was read as {number:.15g}")
@@ -98,26 +112,48 @@ class Notation:
         if amount:
             notes.add("amounts-read", f"{place}: {amount}, as a spreadsheet would store it.")
         elif grouped:
-            cure = "If it has a decimal mark instead, set `decimal`."
-            notes.add(
-                "thousands-separator", f"{place}: {grouped}, with a thousands separator. {cure}"
-            )
+            cure = "with a thousands separator. If it has a decimal mark instead, set `decimal`."
+            notes.add("thousands-separator", f"{place}: {grouped}, {cure}")
         if len(units) > 1 + ("" in units and "%" not in units):
-            detail = f"{place} mixes units, as in {listing(units.values())}. Write them alike."
-            notes.add("mixed-units", detail)
+            report_units(column, units.values(), notes)
         return numbers
 
 
+def report_units(column: str, texts: Iterable[str], notes: Notes) -> None:
+    detail = f"Column {show(column)} mixes units, as in {listing(texts)}. Write them alike."
+    notes.add("mixed-units", detail)
+
+
+def is_symbol(unit: str) -> bool:
+    """A currency, a per cent sign or nothing, which a number may have whatever its column has."""
+    return not unit or bool(_SYMBOL.fullmatch(unit))
+
+
+def unit_in(text: str) -> str:
+    return _undecorated(text)[1] if any(_readings(text)) else ""
+
+
+def shared_unit(column: str, texts: Sequence[str], few: int, notes: Notes) -> str:
+    """The unit of all the texts or, if more than a `few` have it, of most."""
+    units = {text: unit_in(text) for text in texts if any(_readings(text))}
+    ((unit, count),) = Counter(units.values()).most_common(1) or [("", 0)]
+    examples = {own: text for text, own in units.items() if not is_symbol(own)}
+    if len(examples) > 1 and 2 * len(units) > len(texts):
+        report_units(column, examples.values(), notes)
+    return unit if count == len(texts) or count > max(few, len(texts) / 2) else ""
+
+
 def _undecorated(text: str) -> tuple[str, str]:
-    """A signed number with no currency, per cent sign or brackets, and the sign that it had."""
+    """A signed number with no unit or brackets, and the unit that it had."""
     if len(text) > _LONGEST:
         return "", ""
     text, unit = (text if text.isascii() else text.translate(_PLAIN)).strip(), ""
+    if ("C" in text or "D" in text) and (side := _SIDE.search(text)):
+        bare, unit = _undecorated(_SIDE.sub("", text, count=1))
+        return "-" * ("D" in side[0]) + bare, f"{unit} CR/DR".strip()
     if found := _UNIT.search(text):
-        text, unit = (
-            text[: found.start()] + (found[1] or "") + text[found.end() :],
-            found[2] or found[3],
-        )
+        text = text[: found.start()] + (found[1] or "") + text[found.end() :]
+        unit = found[2] or found[3] or _PLURAL.sub("", found[4].strip())
         if text in _DASHES:  # an accountant's zero
             return "0", unit
     if text[:1] + text[-1:] == "()":
@@ -147,7 +183,10 @@ def _readings(text: str) -> tuple[bool, bool]:
 
 
 def is_number(text: str) -> bool:
-    return (text.isascii() and text.isdigit()) or any(_readings(text))
+    """By itself, which 10 min is not: that may be a name, unless its column is all minutes."""
+    if text.isascii() and text.isdigit():
+        return True
+    return any(_readings(text)) and is_symbol(_undecorated(text)[1])
 
 
 def decimal_shown(texts: Iterable[str]) -> DecimalMark | None:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from scipy.sparse import csr_array
 
 from app.errors import InvalidInput, Notice
-from app.tables.cells import EXACT_INTEGERS, Cells, Codes, ColumnType, Value, ValueType
+from app.tables.cells import EXACT_INTEGERS, Cells, Codes, ColumnType, LogicalType, Value, ValueType
 from app.tables.dates import DateOrder
 from app.tables.names import LABELS
 from app.tables.options import Recognised
@@ -34,6 +34,7 @@ _TENSORS: dict[str, tuple[Literal["F64", "I64", "I32", "U8"], np.dtype[Any]]] = 
     "description": ("U8", np.dtype("u1")),
 }
 _BLOCK = 1024  # levels
+_DESCRIBED = ("type", "whole", "date_order", "problem", "unit", "logical_type")  # of `Cells`
 _FINITE = ConfigDict(allow_inf_nan=False)
 _LEVELS = TypeAdapter(list[Value], config=_FINITE)
 
@@ -52,6 +53,8 @@ class StoredColumn(BaseModel):
     whole: bool
     date_order: DateOrder | None
     problem: str | None
+    unit: str = ""
+    logical_type: LogicalType | None = None
     length: int = Field(default=1, ge=1)
 
     @property
@@ -104,18 +107,9 @@ def _describe(table: Table, blocks: list[list[bytes]]) -> bytes:
     columns, offsets = [], [0]
     for (name, cells), own in zip(table.cells.items(), blocks, strict=True):
         offsets = list(accumulate(map(len, own), initial=offsets[-1]))
-        columns.append(
-            {
-                "name": name,
-                "type": cells.type,
-                "blocks": None if cells.codes is None else offsets,
-                "value_type": cells.value_type,
-                "whole": cells.whole,
-                "date_order": cells.date_order,
-                "problem": cells.problem,
-                "length": cells.as_numbers().shape[1] if cells.type == "vector" else 1,
-            }
-        )
+        column = {key: getattr(cells, key) for key in ("value_type", *_DESCRIBED)}
+        column["length"] = cells.as_numbers().shape[1] if cells.type == "vector" else 1
+        columns.append(column | {"name": name, "blocks": None if cells.codes is None else offsets})
     return orjson.dumps(
         {
             "version": VERSION,
@@ -196,9 +190,8 @@ class StoredTable:
         if column.is_coded:
             codes = self._part("codes", codes_at + start, codes_at + stop)
             codes, levels = self._levels(column, codes)
-        cells = Cells(
-            column.type, numbers, codes, levels, column.whole, column.date_order, column.problem
-        )
+        described = {key: getattr(column, key) for key in _DESCRIBED}
+        cells = Cells(numbers=numbers, codes=codes, levels=levels, **described)
         _check_cells(cells)
         return cells
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.admission import while_wanted
 from app.errors import Notice
-from app.tables.cells import Cells, Column, Indices, Value, plain_numbers
+from app.tables.cells import Cells, Column, ColumnType, Indices, Value, plain_numbers
 from app.tables.names import LABELS, position_of, unnamed
 from app.tables.options import Recognised
 
@@ -38,6 +38,7 @@ class Frame:
     places: Indices | None = None
     n_sent: int | None = None
     faults: dict[int, str] = field(default_factory=dict)
+    declared_types: Mapping[str, ColumnType] = field(default_factory=dict)  # by the file itself
 
     @property
     def n_sparse(self) -> int:

@@ -1,13 +1,14 @@
 """Columns of values that have types of their own, as JSON's do."""
 
 import math
+import re
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, Notes
 from app.tables.cells import EXACT_INTEGERS, Cells, Floats, Value
 from app.tables.names import counted, show
 from app.tables.table import Raw
@@ -15,6 +16,8 @@ from app.tables.table import Raw
 NUMBERS = frozenset((int, float))
 
 _KINDS = {int: "a number", float: "a number", str: "text", bool: "a boolean"}
+# What Python prints around an array or its numbers, as in [np.float32(0.5)] or tensor([0.5]).
+_WRAPPING = re.compile(r"^(?:array|tensor)\(|np\.\w{1,9}\(|(?:, *dtype=[\w.]+)?\)")
 
 
 def as_cells(name: str, raw: Raw) -> Cells:
@@ -35,7 +38,7 @@ def as_cells(name: str, raw: Raw) -> Cells:
     codes = []
     for row, value in enumerate(raw):
         if fault := scalar_fault(value):
-            raise InvalidInput(fault[0], f"Row {row}, column {show(name)}: {fault[1]}.")
+            raise _at(row, name, *fault)
         codes.append(
             -1 if value is None else index.setdefault((isinstance(value, bool), value), len(index))
         )
@@ -47,10 +50,8 @@ def scalar_fault(value: object) -> tuple[str, str] | None:
     if value is None or isinstance(value, str):
         return None
     if not isinstance(value, int | float):
-        return (
-            "nested-value",
-            f"{show(value)} is not a single value. Give each of its parts a column",
-        )
+        cure = "Give each of its parts a column"
+        return "nested-value", f"{show(value)} is not a single value. {cure}"
     if -(2**63) <= value < 2**64 if isinstance(value, int) else math.isfinite(value):
         return None
     cure = "Send a finite number, or null for a missing value"
@@ -60,22 +61,20 @@ def scalar_fault(value: object) -> tuple[str, str] | None:
 def as_vectors(name: str, raw: Raw) -> Cells:
     if isinstance(raw, Cells) and raw.type == "vector":
         return raw
-    values = raw.values() if isinstance(raw, Cells) else raw
-    values = [as_list(value) for value in values]
+    values = [*map(as_list, raw.values() if isinstance(raw, Cells) else raw)]
     length = next((len(value) for value in values if type(value) is list and value), 1)
     vectors, wrong = stack_vectors(values, length)
     for row in wrong[:1]:
-        raise InvalidInput(
-            "nested-value", f"Row {row}, column {show(name)}: {vector_fault(values[row], length)}."
-        )
+        raise _at(row, name, "nested-value", vector_fault(values[row], length))
     return Cells("vector", vectors)
 
 
 def as_list(value: Any) -> Any:
     """A file of text can only hold a vector as a string, such as "[0.1, 0.9]" or "[0.1 0.9]"."""
-    if isinstance(value, str) and value[:1] + value[-1:] in ("[]", "{}"):
+    text = _WRAPPING.sub("", value) if isinstance(value, str) and "(" in value else value
+    if isinstance(text, str) and text[:1] + text[-1:] in ("[]", "{}"):
         with suppress(ValueError):
-            return [float(each) for each in value[1:-1].split("," if "," in value else None)]
+            return [float(each) for each in text[1:-1].split("," if "," in text else None)]
     return value
 
 
@@ -88,32 +87,24 @@ def stack_vectors(values: list[Any], length: int) -> tuple[Floats, list[int]]:
     numbers = chain.from_iterable(map(values.__getitem__, rows))
     vectors[rows] = np.fromiter(numbers, float, len(rows) * length).reshape(-1, length)
     vectors[unread := ~np.isfinite(vectors).all(axis=1)] = np.nan
-    return vectors, [
-        row for row in np.flatnonzero(unread).tolist() if values[row] not in (None, "")
-    ]
+    return vectors, [k for k in np.flatnonzero(unread).tolist() if values[k] not in (None, "")]
 
 
 def vector_fault(value: object, length: int) -> str:
     if isinstance(value, str) and "..." in value:
         return f"{show(value)} was cut short when it was written. Save it with `tolist()`"
-    found = (
-        f"it has {counted(len(value), 'value')}, and"
-        if isinstance(value, list) and len(value) != length
-        else show(value)
-    )
-    return (
-        f"{found} is not a vector of {counted(length, 'number')}. Give each row such a list, or "
-        "null"
-    )
+    found, wanted = show(value), counted(length, "number")
+    if isinstance(value, list) and len(value) != length:
+        found = f"it has {counted(len(value), 'value')}, and"
+    return f"{found} is not a vector of {wanted}. Give each row such a list, or null"
 
 
-def refuse_infinity(name: str, numbers: Floats) -> None:
-    for row in np.flatnonzero(np.isinf(numbers))[:1]:
-        raise InvalidInput(
-            "not-finite",
-            f"Row {row}, column {show(name)}: the value is infinite. "
-            "Put a finite number there, or leave the cell empty.",
-        )
+def report_unusable(name: str, cause: str, notes: Notes) -> None:
+    notes.add("column-skipped", f"Column {show(name)} cannot be used, and was left out. {cause}")
+
+
+def _at(row: int, name: str, slug: str, fault: str) -> InvalidInput:
+    return InvalidInput(slug, f"Row {row}, column {show(name)}: {fault}.")
 
 
 def refuse_mixed_labels(name: str, labels: list[Any]) -> None:
@@ -121,8 +112,5 @@ def refuse_mixed_labels(name: str, labels: list[Any]) -> None:
         return
     kinds = [(row, _KINDS[type(v)]) for row, v in enumerate(labels) if type(v) in _KINDS]
     row, kind = next(pair for pair in kinds if pair[1] != kinds[0][1])
-    raise InvalidInput(
-        "mixed-labels",
-        f"Row {row}, column {show(name)}: {show(labels[row])} is {kind}, but the label of row "
-        f"{kinds[0][0]} is {kinds[0][1]}. Give all labels the same type.",
-    )
+    fault = f"{show(labels[row])} is {kind}, but the label of row {kinds[0][0]} is {kinds[0][1]}"
+    raise _at(row, name, "mixed-labels", f"{fault}. Give all labels the same type")

@@ -1,9 +1,7 @@
 """A stored table as CSV or Parquet, a piece at a time."""
 
-import io
-import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,17 +17,40 @@ from app.tables.storage import StoredColumn, StoredTable
 _PIECE_VALUES, _PIECE_ROWS = 1_000_000, 100_000
 _MOST_SPARSE_FEATURES = 10_000
 _TYPES = {"bool": pl.Boolean, "int": pl.Int64, "float": pl.Float64, "str": pl.String}
-_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_NEGATIVE = r"^-[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?$"
+# A spreadsheet that expects semicolons or tabs starts a cell after each, in spite of our quotes.
+_FORMULA = r"""(^|[;\t\r\n])([\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])"""
 
 
-def inert(value: Any) -> Any:
-    """For a CSV cell. A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    if isinstance(value, bool | list | dict):
-        return orjson.dumps(value).decode()
-    risky = isinstance(value, str) and (
-        value[:1] in ("\t", "\r") or value.lstrip()[:1] in tuple("=+-@")
+def csv_text(
+    columns: Mapping[str, pl.Series | list[Any]], *, header: bool = True, newline: str = "\n"
+) -> str:
+    """Every CSV of the service. An apostrophe keeps a spreadsheet from running a text."""
+    text = pl.col(pl.String)
+    inert = text.str.replace_all(_FORMULA, "$1'$2").str.replace(r"^[\t\r]", "'$0")
+    inert = pl.when(text.str.contains(_NEGATIVE)).then(text).otherwise(inert)
+    quoted = text.str.replace_all('"', '""').str.replace(r'(?s)^.*[,;"\t\r\n].*$', '"$0"')
+    gap = '""' if len(columns) == 1 else ""  # readers skip a blank line
+    frames = [pl.DataFrame([[*columns]], orient="row")] * header
+    frames.append(pl.DataFrame({str(j): _flat(each) for j, each in enumerate(columns.values())}))
+    return "".join(
+        frame.with_columns(inert)
+        .with_columns(quoted)
+        .write_csv(
+            include_header=False, quote_style="never", null_value=gap, line_terminator=newline
+        )
+        for frame in frames
     )
-    return f"'{value}" if risky and not _NEGATIVE.fullmatch(value) else value
+
+
+def _flat(values: pl.Series | list[Any]) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return _flat(values.to_list()) if values.dtype == pl.List else values
+    return pl.Series([None if v in (None, "") else _text(v) for v in values], dtype=pl.String)
+
+
+def _text(value: Any) -> str:
+    return orjson.dumps(value).decode() if isinstance(value, bool | list | dict) else str(value)
 
 
 def check_width(table: StoredTable) -> None:
@@ -42,23 +63,31 @@ def check_width(table: StoredTable) -> None:
 
 
 def as_csv(table: StoredTable) -> Iterator[bytes]:
-    for number, piece in enumerate(_pieces(table, for_csv=True)):
-        text = io.BytesIO()
-        if number == 0:
-            header = pl.DataFrame([[*map(inert, piece.columns)]], orient="row")
-            header.write_csv(text, include_header=False)
-        piece.write_csv(text, include_header=False)
-        yield text.getvalue()
+    for number, piece in enumerate(_pieces(table)):
+        yield csv_text(piece, header=number == 0).encode()
 
 
 def as_parquet(table: StoredTable) -> Iterator[bytes]:
     """By way of a file, since the library writes and does not yield."""
-    schema = _piece(table, 0, 0, for_csv=False).schema
-    source = register_io_source(lambda *_: _pieces(table, for_csv=False), schema=schema)
+    types = {column.name: column.logical_type for column in table.columns if column.logical_type}
+
+    def typed(piece: dict[str, pl.Series]) -> pl.DataFrame:
+        return pl.DataFrame(piece | {name: _restored(piece[name], *types[name]) for name in types})
+
+    schema = typed(_piece(table, 0, 0)).schema
+    source = register_io_source(lambda *_: map(typed, _pieces(table)), schema=schema)
     with tempfile.TemporaryFile(prefix="widemargin-") as file:
         source.sink_parquet(file, row_group_size=_height(table))
         file.seek(0)
         yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def _restored(values: pl.Series, name: Any, *details: Any) -> pl.Series:
+    """With the type that it had in the Parquet file that was uploaded."""
+    kind, texts = getattr(pl, name)(*details), values.cast(pl.String)
+    zone = "%:z" if vars(kind).get("time_zone") else ""
+    form = {"Date": "%F", "Time": "%T%.f", "Datetime": f"%F %T%.f{zone}"}.get(name)
+    return texts.str.strptime(kind, form) if form else texts.cast(kind)
 
 
 def _height(table: StoredTable) -> int:
@@ -66,31 +95,25 @@ def _height(table: StoredTable) -> int:
     return min(_PIECE_ROWS, 1 + _PIECE_VALUES // max(1, width))
 
 
-def _pieces(table: StoredTable, for_csv: bool) -> Iterator[pl.DataFrame]:
+def _pieces(table: StoredTable) -> Iterator[dict[str, pl.Series]]:
     for start in range(0, max(1, table.n_rows), height := _height(table)):
-        yield _piece(table, start, start + height, for_csv)
+        yield _piece(table, start, start + height)
 
 
-def _piece(table: StoredTable, start: int, stop: int, for_csv: bool) -> pl.DataFrame:
-    rows, series = table.rows(start, stop), []
-    if rows.sparse is not None:
-        series = [pl.Series(unnamed(k), each) for k, each in enumerate(rows.sparse.toarray().T)]
-    series += [_series(each, rows.cells[each.name], for_csv) for each in table.columns]
-    return pl.DataFrame({each.name: each for each in series})
+def _piece(table: StoredTable, start: int, stop: int) -> dict[str, pl.Series]:
+    rows = table.rows(start, stop)
+    features = () if rows.sparse is None else rows.sparse.toarray().T
+    series = {unnamed(k): pl.Series(each) for k, each in enumerate(features)}
+    return series | {each.name: _series(each, rows.cells[each.name]) for each in table.columns}
 
 
-def _series(column: StoredColumn, cells: Cells, for_csv: bool) -> pl.Series:
+def _series(column: StoredColumn, cells: Cells) -> pl.Series:
     """Its type is that of the whole column, and so the same in every piece."""
     if cells.type == "vector":
-        if for_csv:
-            return pl.Series(column.name, map(inert, cells.values()), pl.String)
-        return pl.Series(column.name, cells.values(), pl.List(pl.Float64))
+        return pl.Series(cells.values(), dtype=pl.List(pl.Float64))
     if cells.codes is None:
-        numbers = pl.Series(column.name, cells.as_numbers(), nan_to_null=True)
-        return numbers.cast(_TYPES[cells.value_type])
-    kind, levels = column.value_type or common_type(column.levels or []), cells.levels
-    if kind == "str":
-        levels = [v if type(v) is str else orjson.dumps(v).decode() for v in levels]
-        levels = [*map(inert, levels)] if for_csv else levels
-    known = pl.Series(column.name, [*levels, None], _TYPES[kind], strict=kind != "float")
-    return known.gather(np.where(cells.codes < 0, len(levels), cells.codes))
+        return pl.Series(cells.as_numbers(), nan_to_null=True).cast(_TYPES[cells.value_type])
+    kind = column.value_type or common_type(column.levels or [])
+    levels = [*map(_text, cells.levels)] if kind == "str" else cells.levels
+    known = pl.Series([*levels, None], dtype=_TYPES[kind], strict=kind != "float")
+    return known.gather(cells.codes)  # a gap's -1 is the last

@@ -25,6 +25,7 @@ class Category(Encoder):
     type: Literal["category"] = "category"
     categories: tuple[Value, ...] = ()
     fill: Value | None = None
+    merges_i: bool = False  # false in the models of releases 0.1 and 0.2
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -43,6 +44,7 @@ class Category(Encoder):
             categories=categories,
             fill=categories[totals[seen].argmax()] if seen else None,
             marks_gaps=bool(gaps[0]),
+            merges_i=True,
         )
 
     @property
@@ -61,7 +63,7 @@ class Category(Encoder):
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.categories)
+        return Vocabulary(self.categories, merges_i=self.merges_i)
 
     @cached_property
     def _words(self) -> dict[str, int]:

@@ -12,9 +12,9 @@ from app.tables.cells import Floats
 from app.tables.dates import (
     DateOrder,
     Unit,
+    as_float,
     counted_days,
     epoch_unit,
-    from_count,
     from_epoch,
     from_serial,
     is_date,
@@ -145,8 +145,8 @@ class Date(Encoder):
         """NaN for a gap, and None for what is no date."""
         if value is None or str(value) in intake.notation.number_marks:
             return math.nan
-        if self.unit and (days := from_count(value, self.unit)) is not None:
-            return days
+        if self.unit and not np.isnan(count := counted_days(np.array(as_float(value)), self.unit)):
+            return float(count)
         if (days := from_serial(value, in_sheet=intake.in_sheet)) is not None:
             code, kind = "date-serials", "a spreadsheet's dates, which count days from 1899-12-30"
         elif unit and (days := from_epoch(value, unit)) is not None:

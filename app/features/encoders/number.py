@@ -12,7 +12,7 @@ from app.features.encoders.base import Encoder, Intake, by_row, distinct, presen
 from app.tables import Cells
 from app.tables.cells import Floats
 from app.tables.names import counted, show
-from app.tables.notation import has_two_readings, is_number
+from app.tables.notation import has_two_readings, is_number, is_symbol, unit_in
 from app.tables.table import Raw
 from app.tables.values import NUMBERS, scalar_fault
 
@@ -25,6 +25,7 @@ class Number(Encoder):
 
     `log` is that of the number, or of one more if `least`, the least in training, is 0.
     `quantile` runs straight between `knots`, the values that had those `ranks` in training.
+    `unit` is what training's numbers were written with. Later ones have that, or none.
     """
 
     TRANSFORMS = ("log", "quantile", "category")
@@ -32,6 +33,7 @@ class Number(Encoder):
     type: Literal["number"] = "number"
     fill: float = 0.0
     binary: bool = False
+    unit: str = ""
     transform: Literal["log", "quantile"] | None = None
     least: float = 0.0
     knots: tuple[float, ...] = ()
@@ -47,7 +49,7 @@ class Number(Encoder):
     @classmethod
     def fit(cls, name: str, cells: Cells, weights: Floats | None, transform: Any) -> Self:
         values, shares = present(cells.as_numbers(), weights)
-        made = partial(cls, name=name, marks_gaps=len(values) < len(cells))
+        made = partial(cls, name=name, unit=cells.unit, marks_gaps=len(values) < len(cells))
         if transform is None or not len(values):
             binary = all(((part == 0) | (part == 1)).all() for part in (values[:16], values))
             return made(fill=float(shares @ values), binary=binary)
@@ -118,13 +120,21 @@ class Number(Encoder):
             return np.log(numbers) if self.least else np.log1p(numbers)
         return np.interp(numbers, self.knots, self.ranks) if self.transform else numbers
 
+    def _takes(self, unit: str) -> bool:
+        return unit in ("", self.unit) or (not self.unit and is_symbol(unit))
+
     def _read(self, raw: Raw, intake: Intake) -> Floats:
+        if isinstance(raw, Cells) and not self._takes(raw.unit):
+            rows, fault = np.flatnonzero(~raw.gaps()).tolist(), self._other_unit(raw.unit)
+            intake.refuse(self.name, raw.values(), None, rows, lambda _: fault)
+            return np.full(len(raw), np.nan)
         if isinstance(raw, Cells) and raw.type == "number" and not raw.problem:
             return raw.as_numbers()
         values, codes = distinct(raw)
         marks, notation = intake.notation.number_marks, intake.notation
         texts = [value for value in values if type(value) is str and value not in marks]
-        known = dict(zip(texts, notation.numbers(self.name, texts, intake.notes), strict=True))
+        numbers = notation.numbers(self.name, texts, intake.notes, self._takes)
+        known = dict(zip(texts, numbers, strict=True))
         found, wrong = [], []
         for at, value in enumerate(values):
             number = value if type(value) in NUMBERS else math.nan
@@ -135,16 +145,23 @@ class Number(Encoder):
             if number != number and not (value is None or (type(value) is str and value in marks)):
                 wrong.append(at)
             found.append(number)
-        intake.refuse(self.name, values, codes, wrong, _why)
+        intake.refuse(self.name, values, codes, wrong, self._why)
         return by_row(found, codes, math.nan)
 
+    def _why(self, value: Any) -> str:
+        if scalar_fault(value):
+            return ""
+        if isinstance(value, str) and not self._takes(unit := unit_in(value)):
+            return self._other_unit(unit)
+        if isinstance(value, str) and (unit or is_number(value)):
+            cure = "Send a bare number, or set `decimal`"
+            return f"{show(value)} may have another decimal mark than was taken. {cure}"
+        cure = "Send a bare number, or null or an empty cell for a gap"
+        return f"{show(value)} is not a number. {cure}"
 
-def _why(value: Any) -> str:
-    if scalar_fault(value):
-        return ""
-    if isinstance(value, str) and is_number(value):
+    def _other_unit(self, unit: str) -> str:
+        trained = f"were in {show(self.unit)}" if self.unit else "had no unit"
         return (
-            f"{show(value)} may have another decimal mark than was taken. Send a bare number, or "
-            "set `decimal`"
+            f"the value is in {show(unit)}, but the numbers in training {trained}. "
+            "Convert it, and send a bare number"
         )
-    return f"{show(value)} is not a number. Send a bare number, or null or an empty cell for a gap"

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from scipy import sparse
 
 from app.features.encoders.base import Encoder, Intake, distinct
+from app.features.vocabulary import merge_i
 from app.tables import Cells
 from app.tables.cells import Floats
 from app.tables.names import counted, show
@@ -77,17 +78,18 @@ class Text(Encoder):
     type: Literal["text"] = "text"
     words: Terms
     characters: Terms
+    merges_i: bool = False  # false in the models of release 0.2
 
     @classmethod
     def fit(cls, name: str, cells: Cells, weights: Floats | None, transform: Any) -> Self:
         codes, levels = cells.coded()
         texts, totals = (
-            _normal(levels),
+            _normal(levels, merges_i=True),
             np.bincount(codes + 1, weights, len(levels) + 1)[1:].astype(float),
         )
         words = Terms.fit(lambda numbering: _word_counts(texts, numbering), totals)
         characters = Terms.fit(lambda numbering: _run_counts(texts, numbering), totals)
-        return cls(name=name, words=words, characters=characters)
+        return cls(name=name, words=words, characters=characters, merges_i=True)
 
     @property
     def width(self) -> int:
@@ -107,7 +109,7 @@ class Text(Encoder):
         intake.refuse(self.name, values, codes, wrong, lambda _: "")
         marks = intake.notation.marks  # an upload has made gaps of them, and a request has not
         values = [None if type(value) is str and value in marks else value for value in values]
-        texts = _normal(values if codes is None else [*values, None])
+        texts = _normal(values if codes is None else [*values, None], self.merges_i)
         words = self.words.weigh(lambda numbering: _word_counts(texts, numbering))
         runs = self.characters.weigh(lambda numbering: _run_counts(texts, numbering))
         features = sparse.hstack([words, runs], "csr")
@@ -121,7 +123,8 @@ class Text(Encoder):
         """Numbers for a text's features, as numbers for its words. Each is split evenly among
         the places where its term stands."""
         owners: dict[int, list[str]] = defaultdict(list)
-        (normal,), words, runs = _normal([text]), self.words._lookup[0], self.characters._lookup[0]
+        (normal,) = _normal([text], self.merges_i)
+        words, runs = self.words._lookup[0], self.characters._lookup[0]
         for term in _words_and_pairs(normal):
             owners[words.get(term, -1)] += term.split()
         for piece in normal.split():
@@ -134,8 +137,9 @@ class Text(Encoder):
         return totals
 
 
-def _normal(values: Sequence[Any]) -> list[str]:
-    return ["" if v is None else unicodedata.normalize("NFKC", str(v)).casefold() for v in values]
+def _normal(values: Sequence[Any], merges_i: bool) -> list[str]:
+    texts = ["" if v is None else unicodedata.normalize("NFKC", str(v)).casefold() for v in values]
+    return [*map(merge_i, texts)] if merges_i else texts
 
 
 def _words_and_pairs(text: str) -> list[str]:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +20,7 @@ from app.tables.formats.grid import coded
 from app.tables.formats.source import Source, filled_lines
 from app.tables.names import LABELS, counted, show
 from app.tables.table import Frame
+from app.tables.values import report_unusable
 
 SIGNATURE = r"(?i)(\s*+%.*+)*+\s*@relation\b"
 
@@ -27,32 +30,20 @@ _ATTRIBUTE = re.compile(
 )
 _TOKEN = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_FIELDS = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMM": "%b",
-    "MM": "%m",
-    "M": "%m",
-    "dd": "%d",
-    "d": "%d",
-    "HH": "%H",
-    "hh": "%I",
-    "mm": "%M",
-    "ss": "%S",
-    "SSS": "%f",
-    "a": "%p",
-    "Z": "%z",
-}
-_NUMERIC = ("numeric", "real", "integer")
+# The letters of Java's SimpleDateFormat, each with the forms of strptime that it accepts.
+_FIELDS = {"yyy": "%Y", "y": "%y %Y", "MMM": "%b %B", "M": "%m", "d": "%d", "D": "%j"}
+_FIELDS |= {"E": "%a %A", "u": "%u", "H": "%H", "k": "%H", "h": "%I", "K": "%I", "a": "%p"}
+_FIELDS |= {"m": "%M", "s": "%S", "S": "%f"} | dict.fromkeys("zZX", "%z GMT%z GMT UTC")
+_TYPES = dict.fromkeys(("numeric", "real", "integer"), "number")
+_TYPES |= {"string": "text", "date": "date", "relational": "relational"}
 _MOST_NAMED = 1000  # columns of sparse rows that are worth a dense column each
 
 
-@dataclass(frozen=True)
-class _Attribute:
+class _Attribute(NamedTuple):
     name: str
-    kind: str  # numeric, nominal, string or date
+    kind: str  # a column's type, or relational
     omitted: str | None  # what a sparse row means by leaving it out
-    pattern: str | None = None  # of a date, for strptime
+    pattern: str = ""  # of a date
 
 
 def parse(path: Path, source: Source) -> Frame:
@@ -74,20 +65,21 @@ def parse(path: Path, source: Source) -> Frame:
             values += found
     schema = {"row": pl.Int32, "column": pl.Int32, "value": pl.String}
     entries = pl.DataFrame([rows, columns, values], schema, orient="col")
-    others = [j for j, attribute in enumerate(attributes) if attribute.kind != "numeric"]
+    others = [j for j, attribute in enumerate(attributes) if attribute.kind != "number"]
     if is_sparse and len(attributes) > _MOST_NAMED and len(others) <= 1:
-        return _as_features(
-            entries, attributes, (others or [len(attributes) - 1])[0], n_rows, source
-        )
+        label = others[0] if others else len(attributes) - 1
+        return _as_features(entries, attributes, label, n_rows, source)
     source.check_shape(n_rows, len(attributes))
     source.limits.check_gaps(n_rows * len(attributes), entries.height, _MOST_NAMED)
     source.found |= {"header": True, "decimal": "."}
-    parts = entries.partition_by("column", as_dict=True)
-    cells = {
-        each.name: _cells(each, parts.get((j,), entries.clear()), n_rows)
-        for j, each in while_wanted(enumerate(attributes))
-    }
-    return source.frame(n_rows, cells)
+    parts, cells, types = entries.partition_by("column", as_dict=True), {}, {}
+    for j, each in while_wanted(enumerate(attributes)):
+        if each.kind == "relational":
+            report_unusable(each.name, "It holds rows of its own.", source.notes)
+        else:
+            cells[each.name] = _cells(each, parts.get((j,), entries.clear()), n_rows)
+            types[each.name] = each.kind
+    return source.frame(n_rows, cells, declared_types=types)
 
 
 def _broken(line: int, fault: str) -> InvalidInput:
@@ -108,26 +100,22 @@ def _header(lines: Iterator[tuple[int, str]]) -> Iterator[_Attribute]:
         if line.lower().startswith("@data") and names:
             return
         if not (found := _ATTRIBUTE.match(line)):
-            raise _broken(
-                number, f"{show(line)} is not `@attribute name type`. Rows go after `@data`"
-            )
+            cure = "Rows go after `@data`"
+            raise _broken(number, f"{show(line)} is not `@attribute name type`. {cure}")
         name, kind = _unquoted(found[1]), found[2].lower()
         if name in names:
             raise _broken(number, f"the attribute {show(name)} is declared twice. Rename one")
         names.add(name)
         if kind.startswith("{"):
-            yield _Attribute(name, "nominal", _unquoted(_TOKEN.findall(found[2])[1]))
-        elif kind == "date" and found[3]:
-            pattern = re.sub(
-                r"'([^']*)'|([A-Za-z])\2*",
-                lambda m: m[1] or _FIELDS.get(m[0], m[0]),
-                _unquoted(found[3]),
-            )
-            yield _Attribute(name, kind, None, pattern)
-        elif kind in (*_NUMERIC, "string", "date"):
-            yield _Attribute(name, *(("numeric", "0") if kind in _NUMERIC else (kind, None)))
-        else:
+            yield _Attribute(name, "category", _unquoted(_TOKEN.findall(found[2])[1]))
+            continue
+        if kind not in _TYPES:
             raise _broken(number, f"the type {show(kind)} is not numeric, nominal, string or date")
+        if kind == "relational":  # its own attributes follow, up to its end
+            end = re.compile(rf"""(?i)@end\s+['"]?{re.escape(name)}(?!\w)""")
+            number = next((number for number, line in lines if end.match(line)), number)
+        omitted = "0" if _TYPES[kind] == "number" else None
+        yield _Attribute(name, _TYPES[kind], omitted, _unquoted(found[3] or ""))
     raise _broken(number, "the file ends with no `@data`")
 
 
@@ -137,26 +125,15 @@ def _row(number: int, line: str, width: int) -> tuple[list[int], list[str | None
         raise _broken(number, "a row's own weight is not read. Make the weights an attribute")
     if tokens[:1] == ["{"]:
         indices, tokens = tokens[1:-1:2], tokens[2::2]
-        positions = [
-            int(index)
-            for index in indices
-            if index.isascii() and index.isdigit() and len(index) < 10
-        ]
-        if (
-            not len({*positions}) == len(indices) == len(tokens)
-            or "}" in tokens
-            or max(positions, default=0) >= width
-        ):
-            raise _broken(
-                number, f"write {{index value, ...}}, with each index once and below {width}"
-            )
+        positions = [int(index) for index in indices if re.fullmatch("[0-9]{1,9}", index)]
+        is_paired = len({*positions}) == len(indices) == len(tokens) and "}" not in tokens
+        if not is_paired or max(positions, default=0) >= width:
+            cure = f"write {{index value, ...}}, with each index once and below {width}"
+            raise _broken(number, cure)
     elif len(tokens) != width:
-        detail = (
-            f"Line {number} has {counted(len(tokens), 'value')}, but the header declares {width:,}."
-        )
-        raise InvalidInput(
-            "ragged-row", f"{detail} Write ? for a missing one, and quote any with spaces."
-        )
+        found = f"Line {number} has {counted(len(tokens), 'value')}, but the header declares"
+        cure = "Write ? for a missing one, and quote any with spaces."
+        raise InvalidInput("ragged-row", f"{found} {width:,}. {cure}")
     else:
         positions = list(range(width))
     return positions, [None if token == "?" else _unquoted(token) for token in tokens]
@@ -166,27 +143,36 @@ def _cells(attribute: _Attribute, entries: pl.DataFrame, n_rows: int) -> Cells:
     texts = pl.repeat(attribute.omitted, n_rows, dtype=pl.String, eager=True)
     texts = texts.scatter(entries["row"], entries["value"])
     numbers = texts.cast(pl.Float64, strict=False)
-    if attribute.kind == "numeric" and numbers.null_count() == texts.null_count():
+    if attribute.kind == "number" and numbers.null_count() == texts.null_count():
         return plain_numbers(numbers.to_numpy())
     cells = coded(texts)
-    if attribute.pattern:
-        return replace(cells, levels=[_in_iso(str(text), attribute) for text in cells.levels])
-    if attribute.kind != "nominal":
-        return cells
-    whole = all(re.fullmatch(r"-?[1-9][0-9]{0,14}|0", str(level)) for level in cells.levels)
-    return replace(
-        cells, type="category", levels=[*map(int, cells.levels)] if whole else cells.levels
-    )
+    if attribute.kind == "date" and attribute.pattern:
+        forms, pattern = _forms(attribute.pattern), attribute.pattern
+        return replace(cells, levels=[_in_iso(str(text), forms, pattern) for text in cells.levels])
+    whole = (re.fullmatch(r"-?[1-9][0-9]{0,14}|0", str(level)) for level in cells.levels)
+    if attribute.kind == "category" and all(whole):
+        return replace(cells, levels=[*map(int, cells.levels)])
+    return cells
 
 
-def _in_iso(text: str, attribute: _Attribute) -> str:
-    try:
-        return str(datetime.strptime(text, attribute.pattern or "")).removesuffix(" 00:00:00")
-    except (ValueError, re.error):
-        detail = f"Column {show(attribute.name)}: {show(text)} does not have its declared format."
-        raise InvalidInput(
-            "broken-line", f"{detail} Correct one of them, or declare none."
-        ) from None
+def _forms(pattern: str) -> list[str]:
+    parts = []
+    for found in re.finditer(r"'((?:[^']|'')+)'|([A-Za-z])\2*|''|.", pattern):
+        forms = found[2] and (_FIELDS.get(found[0][:3]) or _FIELDS.get(found[2]))
+        literal = (found[1] or found[0]).replace("''", "'").replace("%", "%%")
+        parts.append(forms.split() if forms else [literal])
+    return [*map("".join, islice(product(*parts), 32))]
+
+
+def _in_iso(text: str, forms: list[str], pattern: str) -> str:
+    """What does not fit the pattern says so, and is no date to any later reader."""
+    for form in forms:
+        with suppress(ValueError, re.error):
+            moment = datetime.strptime(text, form)
+            if "%y" in form and moment.year > datetime.now().year + 20:  # as Java has it
+                moment = moment.replace(year=moment.year - 100)
+            return str(moment).removesuffix(" 00:00:00")
+    return f"{text} (not {pattern})"
 
 
 def _as_features(
@@ -200,10 +186,8 @@ def _as_features(
     values: Any = features["value"].cast(pl.Float64, strict=False).to_numpy()
     wrong = ~np.isfinite(values)
     for row, column in zip(rows[wrong].tolist(), columns[wrong].tolist(), strict=True):
-        detail = (
-            f"Row {row}, column {show(attributes[column].name)}: wide, sparse rows need a number."
-        )
-        source.fault(row, InvalidInput("broken-line", detail))
+        place = f"Row {row}, column {show(attributes[column].name)}"
+        source.fault(row, InvalidInput("broken-line", f"{place}: wide, sparse rows need a number."))
     places = rows[~wrong], (columns - (columns > label))[~wrong].astype(np.int32)
     matrix = csr_array((values[~wrong], places), (n_rows, len(attributes) - 1))
     matrix.eliminate_zeros()
@@ -214,4 +198,5 @@ def _as_features(
         "is the column y, and the others are x1, x2 and so on.",
     )
     y = _cells(attributes[label], entries.filter(is_label), n_rows)
-    return source.frame(n_rows, {LABELS: y}, sparse=matrix, labels_apart=True)
+    types = {LABELS: attributes[label].kind}
+    return source.frame(n_rows, {LABELS: y}, sparse=matrix, labels_apart=True, declared_types=types)

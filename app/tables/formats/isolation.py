@@ -29,31 +29,24 @@ _DAMAGE = re.compile(r"(?i)out of spec|thrift|corrupt|decompress|checksum|eof|(x
 _ENVIRONMENT = {
     "POLARS_MAX_THREADS": "2",  # each thread's stack and arena count against the cap on memory
     "POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1",  # such as +05:30
+    "POLARS_IMPORT_INTERVAL_AS_STRUCT": "1",  # or else such a column fails the whole file
     "RUST_BACKTRACE": "0",
 }
 
 
-def decode(path: Path, source: Source, memory: int) -> tuple[dict[str, Any], pl.DataFrame]:
+def decode(path: Path, source: Source, memory: int, **options: Any) -> tuple[Any, pl.DataFrame]:
     """What a decoder with so much `memory` found, and its table: empty where it stopped early."""
     with tempfile.TemporaryDirectory() as folder:
-        request = {
-            "format": source.format,
-            "path": str(path),
-            "folder": folder,
-            "rows": source.limits.rows,
-            "size": source.limits.upload_bytes,
-            "memory": memory,
-            "sheet": source.options.sheet,
-        }
-        found, table = json.loads(_run(request, source)), Path(folder) / "table"
+        request = {"format": source.format, "path": str(path), "folder": folder}
+        found = json.loads(_run(request | {"memory": memory, "options": options}, source))
+        table = Path(folder) / "table"
         if "failure" in found:
             raise _failure(source, found["failure"].partition("\n")[0])
         source.reserve(3 * found.get("size", 0) * table.exists())
         frame = pl.read_ipc(table.read_bytes()) if table.exists() else pl.DataFrame()
     if durations := found.get("durations"):
-        source.notes.add(
-            "durations-read", f"Durations were read as seconds, in {listing(durations)}."
-        )
+        detail = f"Durations were read as seconds, in {listing(durations)}."
+        source.notes.add("durations-read", detail)
     return found, frame
 
 

@@ -1,18 +1,20 @@
 """Parquet files, whose columns keep the types that they declare."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput
 from app.tables.cells import EXACT_INTEGERS, Cells
-from app.tables.formats.decoder import is_whole
 from app.tables.formats.grid import coded
 from app.tables.formats.isolation import decode
 from app.tables.formats.source import Source
 from app.tables.names import show
 from app.tables.table import Frame, Raw
+from app.tables.values import report_unusable
 
 SIGNATURE = r"PAR1(?![0-9A-Za-z])"
 
@@ -21,38 +23,42 @@ _PANDAS_INDEX = "__index_level_"
 
 
 def parse(path: Path, source: Source) -> Frame:
-    found, frame = decode(path, source, _RESERVED + 4 * source.limits.upload_bytes)
+    rows, size = source.limits.rows, source.limits.upload_bytes
+    found, frame = decode(path, source, _RESERVED + 4 * size, rows=rows, size=size)
     source.limits.check_rows(found["rows"])
     source.check_shape(found["rows"], found["columns"])
     source.limits.check_bytes(found["size"])
-    if found.get("nested"):
-        raise InvalidInput(
-            "nested-value",
-            f"Column {show(found['nested'][0])} holds lists, records or bytes that are no vector "
-            "of numbers. Give each of its parts a column, or leave it out.",
-        )
+    for name, cause in found["unusable"].items():
+        if len(found["unusable"]) == found["columns"]:
+            raise InvalidInput("nested-value", f"No column can be used, nor {show(name)}. {cause}")
+        report_unusable(name, cause, source.notes)
     columns = [column for column in frame if not column.name.startswith(_PANDAS_INDEX)]
     if len(columns) < frame.width:
         source.notes.add("index-skipped", "The unnamed index that pandas saved was left out.")
     source.found["header"] = True
-    return source.frame(frame.height, {column.name: _raw(column) for column in columns})
+    cells: dict[str, Any] = {column.name: _raw(column.alias("")) for column in columns}
+    for name in cells.keys() & found["types"].keys():
+        cells[name] = replace(cells[name], logical_type=tuple(found["types"][name]))
+    return source.frame(frame.height, cells)
 
 
 def _raw(column: pl.Series) -> Raw:
-    if column.dtype == pl.String:
+    if (kind := column.dtype) == pl.String:
         return coded(column)
-    if column.dtype.is_numeric():
-        numbers, whole = column.cast(pl.Float64).to_numpy(), is_whole(column.dtype)
-        if not (whole and (np.abs(numbers) >= EXACT_INTEGERS).any()):
-            marks = ("NaN",) * (not whole and bool(column.is_nan().any()))
-            return Cells("number", numbers, whole=whole, marks=marks)
-        if column.dtype == pl.Decimal:
-            return coded(column.cast(pl.String))
-    elif column.dtype == pl.List and len(lengths := column.list.len().drop_nulls().unique()) == 1:
-        vectors = column.cast(pl.Array(pl.Float64, lengths[0])).to_numpy()
-        if (
-            lengths[0]
-            and np.count_nonzero(~np.isfinite(vectors)) == lengths[0] * column.null_count()
-        ):
+    if kind.is_numeric():
+        floats, digits = column.cast(pl.Float64), vars(kind).get("precision", 0)
+        # Databases export their ids as decimals with no places.
+        numbers, whole = floats.to_numpy(), kind.is_integer() or vars(kind).get("scale") == 0
+        if whole and (np.abs(numbers) >= EXACT_INTEGERS).any():
+            return coded(column.cast(pl.String)) if digits else column.to_list()
+        if digits > 15 and not floats.cast(pl.String).cast(kind, strict=False).equals(column):
+            return replace(coded(column.cast(pl.String)), type="number", numbers=numbers)
+        return Cells("number", numbers, whole=whole, marks=("NaN",) * bool(floats.is_nan().any()))
+    if kind == pl.List and len(lengths := column.list.len().drop_nulls().unique()) == 1:
+        vectors, gaps = (
+            column.cast(pl.Array(pl.Float64, lengths[0])).to_numpy(),
+            column.null_count(),
+        )
+        if lengths[0] and np.count_nonzero(~np.isfinite(vectors)) == lengths[0] * gaps:
             return Cells("vector", vectors)
     return column.to_list()

@@ -25,7 +25,7 @@ def parse(path: Path, source: Source) -> Grid:
     with refusing_damage("an xlsx workbook"):
         memory = _check_size(path, source.limits)
     source.reserve(memory // 4)
-    found, frame = decode(path, source, _LEAST_MEMORY + memory)
+    found, frame = decode(path, source, _LEAST_MEMORY + memory, wanted=source.options.sheet)
     names = listing(found["names"])
     if not found["choices"]:
         detail = f"There is no sheet {show(source.options.sheet)}. Choose from {names}."
@@ -36,6 +36,9 @@ def parse(path: Path, source: Source) -> Grid:
     if len(found["choices"]) > 1:
         detail = f"Of the sheets {names}, {show(found['sheet'])} was read. `sheet` picks another."
         source.notes.add("sheet-guessed", detail)
+    if cells := found["formulas"]:
+        detail = f"The formulas in {listing(cells)} have no stored value, and were read as gaps."
+        source.notes.add("formulas-empty", f"{detail} Open the file in a spreadsheet, and save it.")
     lines = (~empty_rows(frame)).arg_true() + 1
     sample = [
         Record(line, [(cell or "").strip() for cell in frame.row(line - 1)], line + 1)

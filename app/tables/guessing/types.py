@@ -23,19 +23,21 @@ from app.tables.cells import (
 from app.tables.dates import from_serial, has_short_year, is_date, order_shown, to_days
 from app.tables.guessing.remarks import subtotals
 from app.tables.names import LABELS, counted, fold, listing, report_lookalikes, show
-from app.tables.notation import CODE, is_number
+from app.tables.notation import CODE, is_number, is_symbol, shared_unit
 from app.tables.options import ReadOptions
 from app.tables.table import Frame, Raw, Table
-from app.tables.values import as_cells, as_vectors, refuse_infinity, refuse_mixed_labels
+from app.tables.values import as_cells, as_vectors, refuse_mixed_labels, report_unusable
 
 _FEW_CATEGORIES = 20
 _SAMPLE = 200
-_LIST = re.compile(r"[\[{]\s*[-+.0-9eE]+[,\s]+[-+.0-9]")
+_MEASURED = ("number", "date")
+_LIST = re.compile(r"(?:\w+\()?[\[{]\s*(?:np\.|[-+.0-9eE]+[,\s]+[-+.0-9])")
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")  # such as 2011-12, which is then no month
 _LONG_DIGITS = re.compile(r"-?[0-9]{16,}")
 
 
 def typed(frame: Frame, options: ReadOptions) -> Table:
-    declared = options.declared_types
+    declared = {**frame.declared_types, **options.declared_types}
     for name in declared.keys() - frame.cells.keys():
         detail = f"`types` names the column {show(name)}. Choose from {listing(frame.cells)}."
         raise InvalidInput("unknown-column", detail)
@@ -43,11 +45,18 @@ def typed(frame: Frame, options: ReadOptions) -> Table:
         refuse_mixed_labels(LABELS, labels)
         if any(isinstance(label, str) for label in labels):  # even if like dates or amounts
             declared = {LABELS: "category"} | declared
-    guesser = _Guesser(frame, options)
-    cells = {
-        name: guesser.column(name, raw, declared.get(name))
-        for name, raw in while_wanted(frame.cells.items())
-    }
+    guesser, cells, usable = _Guesser(frame, options), {}, len(frame.cells)
+    for name, raw in while_wanted(frame.cells.items()):
+        try:
+            cells[name] = guesser.column(name, raw, declared.get(name))
+            if isinstance(raw, Cells) and raw.logical_type and name not in declared:
+                cells[name] = replace(cells[name], logical_type=raw.logical_type)
+        except InvalidInput as fault:
+            if not (usable := usable - 1) or (frame.labels_apart and name == LABELS):
+                raise
+            report_unusable(name, fault.detail, guesser.notes)
+            if not frame.recognised.header:  # the others are known by their places
+                cells[name] = Cells("number", np.full(frame.n_rows, np.nan), problem=fault.detail)
     if marks := guesser.marks_seen:
         guesser.notes.add(
             "missing-marks",
@@ -66,42 +75,42 @@ class _Guesser:
         self.notes, self.marks_seen = Notes(), dict[str, set[str]]()
         self._notation, self._options = frame.recognised.notation, options
         self._untyped = frame.recognised.is_untyped
+        self._words = {n for n, kind in frame.declared_types.items() if kind not in _MEASURED}
 
     def column(self, name: str, raw: Raw, declared: ColumnType | None) -> Cells:
-        cells = as_vectors(name, raw) if declared == "vector" else as_cells(name, raw)
+        cells = as_cells(name, raw)
+        if declared == "vector":
+            return as_vectors(name, cells)
         if cells.type == "vector":
-            if declared not in (None, "vector"):
-                raise InvalidInput(
-                    "nested-value", f"Column {show(name)} holds lists, so its type is vector."
-                )
+            if declared:
+                raise InvalidInput("nested-value", f"Column {show(name)} holds vectors.")
             return cells
         self._saw(name, cells.marks)
         if cells.numbers is not None:
-            refuse_infinity(name, cells.numbers)
             cells = replace(cells, numbers=self._notation.without_marks(cells.numbers), marks=())
-            if declared in (None, "number"):
+            if np.isinf(cells.as_numbers()).any():  # which is then reported like a stray word
+                (codes, levels), declared = cells.coded(), declared or "number"
+                levels = [str(level) if level in (np.inf, -np.inf) else level for level in levels]
+                cells = Cells("text", None, codes, levels)
+            elif declared in (None, "number"):
                 return cells
-        kind = declared or ("category" if cells.type == "category" else None)
-        marks = (
-            self._notation.marks
-            if self._untyped and cells.type != "category"
-            else self._notation.own_marks
-        )
+        kind: ColumnType | None = declared
+        notation, notes = self._notation, Notes()
+        marks = notation.marks if self._untyped and name not in self._words else notation.own_marks
         codes, levels = self._without(name, *cells.coded(), marks)
-        notes = Notes()
-        numbers = self._numbers(name, levels, kind, notes) if kind in (None, "number") else None
-        if kind is None and numbers is not None:
-            kind = self._guess(name, codes, levels, numbers)
+        if kind is None and self._untyped and _has_lists(codes, levels):
+            try:
+                return as_vectors(name, Cells("text", None, codes, levels))
+            except InvalidInput as fault:
+                self.notes.add("vectors-as-text", f"{fault.detail} It was read as words.")
+        if kind in (None, "number"):
+            numbers, unit = self._numbers(name, levels, kind, notes)
+            if (kind := kind or self._guess(name, codes, levels, numbers)) == "number":
+                self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
+                return replace(self._number_cells(name, codes, levels, numbers), unit=unit)
         if kind == "date":
-            return self._dates(
-                name, *self._without(name, codes, levels, self._notation.number_marks), declared
-            )
-        if kind == "number" and numbers is not None:
-            self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
-            return self._number_cells(name, codes, levels, numbers)
-        if kind == "text" and not declared and self._untyped and _has_lists(levels):
-            detail = f"Column {show(name)} looks like vectors, but was read as text."
-            self.notes.add("vectors-as-text", f"{detail} To use them, set `types={name}:vector`.")
+            codes, levels = self._without(name, codes, levels, notation.number_marks)
+            return self._dates(name, codes, levels, declared)
         if kind == "category":
             report_lookalikes(name, levels, self.notes)
         return Cells(kind or "text", codes=codes, levels=levels)
@@ -121,18 +130,18 @@ class _Guesser:
 
     def _numbers(
         self, name: str, levels: list[Value], kind: ColumnType | None, notes: Notes
-    ) -> Floats:
-        """Each level's value, or NaN where it is no number."""
+    ) -> tuple[Floats, str]:
+        """Each level's value, or NaN where it is no number, and the unit that they share."""
         numbers = np.array([np.nan if isinstance(v, bool | str) else v for v in levels], float)
-        places = [k for k, level in enumerate(levels) if isinstance(level, str)]
-        endless = [k for k in places if str(levels[k]).lower().lstrip("+-") in ("inf", "infinity")]
         if not (self._untyped or kind):
-            if len(endless) == len(places) < len(levels):  # JSON has no other way to write it
-                numbers[endless] = np.inf
-            return numbers
-        texts = [str(levels[k]) for k in places]
-        numbers[places] = self._notation.numbers(name, texts, notes)
-        numbers[endless] = np.inf
+            return numbers, ""
+        places = [k for k, level in enumerate(levels) if isinstance(level, str)]
+        texts, marks = [str(levels[k]) for k in places], self._notation.number_marks
+        sample = [text for text in texts[:_SAMPLE] if text not in marks and text != "0"]
+        unit = shared_unit(name, sample, 0 if kind else _FEW_CATEGORIES, self.notes)
+        fits = is_symbol if is_symbol(unit) else unit.__eq__
+        numbers[places] = self._notation.numbers(name, texts, notes, fits)
+        numbers[np.isinf(numbers)] = np.nan
         # What a number would not keep: leading zeros, a telephone number's plus, or more digits
         # than float64 holds.
         has_signs = bool((numbers < 0).any())
@@ -146,13 +155,13 @@ class _Guesser:
         )
         if kind is None and not (np.modf(numbers)[0] % 1 > 0).any() and (wide_codes or any(lossy)):
             numbers[:] = np.nan
-        return numbers
+        return numbers, unit
 
     def _guess(self, name: str, codes: Codes, levels: list[Value], numbers: Floats) -> ColumnType:
         counts, numeric = np.bincount(codes[codes >= 0], minlength=len(levels)), ~np.isnan(numbers)
         marked = np.array([level in self._notation.number_marks for level in levels], bool)
         kind = _likeliest(levels, np.where(marked, 0, counts), numeric)
-        if kind in ("number", "date"):
+        if kind in _MEASURED:
             return kind
         if 2 * counts[numeric].sum() >= counts.sum() > 0 or numeric.sum() > 3 * (~numeric).sum():
             words = [levels[code] for code in np.flatnonzero(~numeric)[:3]]
@@ -171,7 +180,6 @@ class _Guesser:
         return kind
 
     def _number_cells(self, name: str, codes: Codes, levels: list[Value], numbers: Floats) -> Cells:
-        refuse_infinity(name, spread(numbers, codes))
         marked = np.isin(numbers, self._notation.numeric_marks)
         marks = [str(level) for level in levels if level in self._notation.number_marks]
         self._saw(name, marks)
@@ -246,8 +254,17 @@ class _Guesser:
         return " It is in quotes, which makes it text." if is_number(word) else ""
 
 
-def _has_lists(levels: list[Value]) -> bool:
-    return 2 * sum(bool(_LIST.match(str(level))) for level in levels[:9]) > len(levels[:9])
+def _has_lists(codes: Codes, levels: list[Value]) -> bool:
+    """A few that recur, as the bins [0, 10] and [10, 20] do, are categories."""
+    listed = 2 * sum(bool(_LIST.match(str(level))) for level in levels[:9]) > len(levels[:9])
+    return listed and len(levels) > min(_FEW_CATEGORIES, np.count_nonzero(codes >= 0) / 2)
+
+
+def _is_dated(sample: list[Value]) -> bool:
+    seasons = (_SEASON.fullmatch(str(value)) for value in sample)
+    if all(found and (int(found[2]) - int(found[1])) % 100 == 1 for found in seasons):
+        return False
+    return 2 * sum(is_date(value, months=True) for value in sample) > len(sample)
 
 
 def _likeliest(
@@ -262,6 +279,6 @@ def _likeliest(
     if len(others) <= 5 and np.count_nonzero(numeric) > _FEW_CATEGORIES:
         return "number"  # measurements, of which many read "unknown" or the like
     sample = [levels[code] for code in others[:: max(1, len(others) // _SAMPLE)]]
-    if 2 * strays > total and 2 * sum(map(is_date, sample)) > len(sample):
+    if 2 * strays > total and _is_dated(sample):
         return "date"
     return "text" if len(levels) > max(_FEW_CATEGORIES, total / 2) else "category"

@@ -122,12 +122,11 @@ def test_a_text_that_is_a_mark_for_a_gap_is_one_on_every_route(local):
 
 
 @pytest.mark.parametrize("spelled", [str, lambda row: str(np.array(row))])
-def test_embeddings_in_a_csv_file_are_pointed_out_and_read_when_asked(local, spelled):
+def test_embeddings_in_a_csv_file_are_vectors(local, spelled):
     vectors = np.random.default_rng(0).normal(size=(30, 12)).round(3).tolist()
     frame = pl.DataFrame({"e": [*map(spelled, vectors)], "y": [0, 1] * 15})
     file = frame.write_csv().encode()
-    assert codes(local.upload(file)) == ["vectors-as-text"]
-    dataset = local.upload(file, types="e:vector")["id"]
+    dataset = local.upload(file)["id"]
     assert [row["e"] for row in local.read(f"/v1/datasets/{dataset}/rows")["items"]] == vectors
 
 

@@ -208,7 +208,7 @@ def test_wide_sparse_arff_stays_sparse(read):
         (f"{ARFF}1,dog\n", "ragged-row", "Line 7 has 2 values"),
         (f"{ARFF}{{3 1}}\n", "broken-line", "below 3"),
         (f"{ARFF}1,dog,?,{{5}}\n", "broken-line", "weight"),
-        ("@relation r\n@attribute bag relational\n", "broken-line", "'relational'"),
+        ("@relation r\n@attribute bag set\n", "broken-line", "'set'"),
         ('{"v": [1, 2]}\n{"v": [1]}', "nested-value", "Row 1, column 'v': it has 1 value"),
         ('{"v": [1, 2]}\n{"v": [1, true]}', "nested-value", "Row 1"),
         ('y,t\n1,"a" b\n', "broken-line", "quotes=false"),
@@ -220,7 +220,7 @@ def test_wide_sparse_arff_stays_sparse(read):
                 .ext.to(pl.Extension("pandas.period", pl.Int64, '{"freq": "B"}'))
                 .to_frame()
             ),
-            "unreadable-file",
+            "nested-value",
             "frequency B",
         ),
     ],

@@ -27,7 +27,7 @@ def test_arrays_without_labels_have_no_default_target():
         ([[1, 2], [3]], None, "Row 1 has 1 value, but row 0 has 2"),
         ([[1], [float("nan")]], None, "Row 1, column 'x1'.*NaN"),
         ([{"a": float("inf")}], None, "Row 0, column 'a'.*infinite"),
-        ([[1, {"a": 2}]], None, "Row 0, column 'x2'.*not a single value"),
+        ([[1]], [{"a": 2}], "Row 0, column 'y'.*not a single value"),
         ([[1], {"x1": 2}], None, "Row 1 is .*not an array"),
         ([1, 2], None, "Row 0 is 1"),
         ([[1], [2]], [1, "1"], "Row 1, column 'y'.*same type"),
