@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import orjson
 import polars as pl
 from polars.io.plugins import register_io_source
