@@ -61,12 +61,12 @@ async def upload_dataset(
                 run_in_threadpool(read_file, file.path, options, request.app.state.limits),
                 run_in_threadpool(service.digest, content),
             )
-    filename = "" if file.filename == "-" else file.filename or ""  # as curl calls standard input
-    name = options.name or "".join(filter(str.isprintable, filename))[:255]
-    given = options.model_dump(exclude_none=True, exclude={"name"})
-    dataset = await run_in_threadpool(
-        service.create, database, table, name, options=given, sha256=sha256
-    )
+            filename = "" if file.filename == "-" else file.filename or ""  # curl's standard input
+            name = options.name or "".join(filter(str.isprintable, filename))[:255]
+            given = options.model_dump(exclude_defaults=True, exclude={"name"})
+            dataset = await run_in_threadpool(
+                service.create, database, table, content, name, options=given, sha256=sha256
+            )
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 

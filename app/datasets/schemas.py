@@ -5,7 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Notice
 from app.schemas import Paging, Strict
-from app.tables import Column, ReadOptions, Recognised
+from app.tables import Column, Recognised
+from app.tables.options import RowOptions
 
 THREE_POINTS = {"X": [[3, 3], [4, 3], [1, 1]], "y": [1, 1, -1]}
 
@@ -21,7 +22,7 @@ DatasetSource = Annotated[
 ]
 
 
-class UploadOptions(ReadOptions):
+class UploadOptions(RowOptions):
     name: DatasetName | None = Field(default=None, description="Otherwise the file's name.")
 
 

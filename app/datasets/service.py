@@ -2,27 +2,22 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
-from app.admission import reserve, stop_if_gone
+from app.admission import stop_if_gone
 from app.datasets import uses
-from app.datasets.schemas import Dataset, DatasetQuery, DatasetRecord, InlineDataset
+from app.datasets.schemas import Dataset, DatasetQuery, DatasetRecord
 from app.db import blobs
 from app.db.engine import new_id, page
-from app.db.tables import blobs as blob_heads
 from app.db.tables import datasets
-from app.errors import InvalidInput, NotFound
+from app.errors import NotFound
 from app.schemas import Page
-from app.tables import Limits, StoredTable, Table, from_json, load_table, write_table
-from app.tables.joining import joined
-
-# The table, and what is made of it: features, scores or a joined copy.
-_MEMORY_PER_STORED_BYTE = 3
+from app.tables import StoredTable, Table, write_table
 
 
 @dataclass(frozen=True)
@@ -65,8 +60,14 @@ def insert(connection: sa.Connection, table: Packed, name: str | None, state: st
     return _described(connection.execute(statement).one())
 
 
-def create(database: sa.Engine, table: Table, name: str | None, **about: Any) -> Dataset:
+def create(
+    database: sa.Engine, table: Table, file: BinaryIO, name: str | None, **about: Any
+) -> Dataset:
+    """The `file` is kept if its values had no types, or rows were left out as unreadable."""
+    is_kept = table.recognised.format in ("csv", "xlsx", "arff")
     with packed(table, **about) as ready, database.begin() as connection:
+        if is_kept or any(notice.code == "bad-rows" for notice in table.warnings):
+            blobs.write(connection, uses.file_id(ready.id), file)
         return insert(connection, ready, name, "listed")
 
 
@@ -100,43 +101,6 @@ def stored(database: sa.Engine, dataset_id: str) -> StoredTable:
     """For reading a part of it."""
     blob = blobs.Ranges(database, dataset_id)
     return StoredTable(blob.read, blob.size)
-
-
-def load(database: sa.Engine, *ids: str) -> Table:
-    """Several are joined."""
-    with database.connect() as connection:
-        sizes = connection.scalars(sa.select(blob_heads.c.size).where(blob_heads.c.id.in_(ids)))
-        size = sum(sizes)
-    reserve(_MEMORY_PER_STORED_BYTE * size)
-    with database.connect() as connection:
-        named = sa.select(datasets.c.id, datasets.c.name).where(datasets.c.id.in_(ids))
-        names = dict(connection.execute(named).all())
-        tables = {
-            each if names.get(each, each) == each else f"{names[each]} ({each})": load_table(
-                blobs.mapped(connection, each)
-            )
-            for each in ids
-        }
-    stop_if_gone()
-    return joined(tables)
-
-
-def resolve(
-    database: sa.Engine, source: str | Sequence[str] | InlineDataset, limits: Limits
-) -> tuple[list[str], Table]:
-    """The table that a request means, and its ids if it is stored."""
-    if isinstance(source, InlineDataset):
-        return [], from_json(source.X, source.y, limits)
-    with database.connect() as connection:
-        references = [source] if isinstance(source, str) else source
-        found = [find(connection, each, max_columns=0) for each in references]
-    ids = [each.id for each in found]
-    if twice := [each for each in ids if ids.count(each) > 1]:
-        detail = f"dataset: {twice[0]} is listed twice. Name it once, and weigh rows with `weight`."
-        raise InvalidInput("repeated-dataset", detail)
-    if len(found) > 1:
-        limits.check_rows(sum(each.n_rows for each in found))
-    return ids, load(database, *ids)
 
 
 def hold(connection: sa.Connection, job_id: str, dataset_id: str, position: int | None) -> None:

@@ -8,6 +8,11 @@ from app.db.tables import dataset_uses as uses
 from app.db.tables import datasets, jobs
 
 
+def file_id(dataset_id: str) -> str:
+    """Of the blob with its file as it was sent."""
+    return f"{dataset_id}/file"
+
+
 def add(connection: sa.Connection, job_id: str, dataset_id: str, position: int | None) -> None:
     row = {"job_id": job_id, "dataset_id": dataset_id, "position": position}
     connection.execute(uses.insert(), row)
@@ -50,4 +55,4 @@ def purge(connection: sa.Connection, spared: str | None = None) -> None:
             redact(connection, its_jobs & (jobs.c.kind == "training") & jobs.c.model.is_not(None))
         else:
             redact(connection, (its_jobs & (jobs.c.id != spared)) | (jobs.c.output == dataset_id))
-        blobs.delete(connection, [dataset_id])
+        blobs.delete(connection, [dataset_id, file_id(dataset_id)])

@@ -38,19 +38,19 @@ def write(connection: sa.Connection, blob_id: str, file: BinaryIO) -> None:
 
 def read(connection: sa.Connection, blob_id: str) -> bytes:
     content = io.BytesIO()
-    content.writelines(_chunks(connection, blob_id))
+    content.writelines(chunks(connection, blob_id))
     return content.getvalue()
 
 
 def mapped(connection: sa.Connection, blob_id: str) -> memoryview:
     """A large blob comes by way of a temporary file, so that only what is used needs memory."""
-    if (size := _head(connection, blob_id).size) < _LARGE_BYTES:
-        content = np.empty(size, np.uint8).data  # NumPy asks for huge pages, which fill sooner
-        for position, chunk in enumerate(_chunks(connection, blob_id)):
+    if (count := _head(connection, blob_id).size) < _LARGE_BYTES:
+        content = np.empty(count, np.uint8).data  # NumPy asks for huge pages, which fill sooner
+        for position, chunk in enumerate(chunks(connection, blob_id)):
             content[position * _CHUNK_BYTES : (position + 1) * _CHUNK_BYTES] = chunk
         return content.toreadonly()
     with tempfile.TemporaryFile(prefix="widemargin-") as file:
-        file.writelines(_chunks(connection, blob_id))
+        file.writelines(chunks(connection, blob_id))
         file.flush()
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
@@ -78,12 +78,12 @@ class Ranges:
 
 def sha256(connection: sa.Connection, blob_id: str) -> str:
     digest = hashlib.sha256()
-    for chunk in _chunks(connection, blob_id):
+    for chunk in chunks(connection, blob_id):
         digest.update(chunk)
     return digest.hexdigest()
 
 
-def _chunks(connection: sa.Connection, blob_id: str) -> Iterator[bytes]:
+def chunks(connection: sa.Connection, blob_id: str) -> Iterator[bytes]:
     """A chunk a statement, so that no driver holds a second copy of the whole."""
     head, crc = _head(connection, blob_id), 0
     for position in range(-(-head.size // _CHUNK_BYTES)):
@@ -96,6 +96,11 @@ def _chunks(connection: sa.Connection, blob_id: str) -> Iterator[bytes]:
     if crc != head.crc32:
         detail = f"The stored bytes of {blob_id} fail their checksum. Restore them from a backup."
         raise Failure("damaged-storage", detail)
+
+
+def size(connection: sa.Connection, blob_id: str) -> int | None:
+    found: int | None = connection.scalar(sa.select(blobs.c.size).where(blobs.c.id == blob_id))
+    return found
 
 
 def _head(connection: sa.Connection, blob_id: str) -> Any:

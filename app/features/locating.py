@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
 from app.errors import InvalidInput, Notes
-from app.tables import Expected, Frame
+from app.features.reading import Expected
+from app.tables import Frame
 from app.tables.names import LABELS, counted, kept_names, listing, match_names, show
 
 

@@ -17,9 +17,10 @@ from app.features.encoders.base import Intake
 from app.features.encoders.sparse import SparseFeatures
 from app.features.locating import locate
 from app.features.matrix import side_by_side
-from app.tables import Cells, Expected, Frame, Table, Value
+from app.features.reading import Expected
+from app.tables import Cells, Frame, Value
 from app.tables.cells import Floats, Indices
-from app.tables.names import listing, show, unnamed
+from app.tables.names import unnamed
 from app.tables.notation import DecimalMark, Notation
 from app.tables.table import Raw
 from app.tables.values import NUMBERS
@@ -174,22 +175,7 @@ class Recipe(BaseModel):
             found = locate(frame, self.expected, keep, intake.notes)
             blocks = [each.encode(column(found[each.name]), intake) for each in self.inputs]
             matrix = side_by_side(blocks, self.starts, n_rows)
-            if intake.filled and isinstance(frame, Table):
-                self._report_lost_categories(frame, intake)
         return matrix, intake
-
-    def _report_lost_categories(self, table: Table, intake: Intake) -> None:
-        """A stored table has only a gap where its file had a mark, such as the region NA."""
-        told = " ".join(each.detail for each in table.warnings if each.code == "missing-marks")
-        marks = [mark for mark in table.recognised.notation.marks if show(mark) in told]
-        for column in (each for each in self.inputs if each.name in intake.filled):
-            if column.type == "category" and (lost := sorted({*marks} & {*column.categories})):
-                intake.notes.add(
-                    "category-as-gap",
-                    f"Column {show(column.name)}: the model knows {listing(lost)} as a category, "
-                    "but the upload read that as a gap, so those rows are not answered as /predict "
-                    "would. Upload the file again with `usual_missing=false`.",
-                )
 
     def untransformed(self, intake: Intake) -> dict[int, Floats]:
         """The numbers behind each transformed feature."""

@@ -9,6 +9,7 @@ import solver
 from app.config import Config
 from app.errors import Choice, InvalidInput, Notice, notices
 from app.features import Selection
+from app.features.reading import Readable
 from app.jobs import racing, search
 from app.jobs.choices import Choices
 from app.jobs.duration import long_job, long_seconds
@@ -55,7 +56,7 @@ class Plan(BaseModel):
 
 def check(
     table: Table,
-    holdout: Table | None,
+    holdout: Readable | None,
     asked: JobRequest,
     config: Config,
     earlier_task: Task | None = None,

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.errors import InvalidInput, Notice
 from app.features import Recipe, Selection, fit_recipe, select
+from app.features.reading import Readable
 from app.features.selection import refuse_unknown
 from app.features.targets import ANOMALOUS, NORMAL, Anomalies, Targets, read_targets
 from app.features.vocabulary import class_number
@@ -160,10 +161,12 @@ def sample(
     )
 
 
-def holdout_of(table: Table, selection: Selection, recipe: Recipe) -> tuple[Rows, Targets]:
+def holdout_of(read: Readable, selection: Selection, recipe: Recipe) -> tuple[Table, Rows, Targets]:
+    anomalies = selection.anomalies
+    table = read(recipe.expected, [anomalies.label] if anomalies else selection.classes or [])
     targets = read_targets(table, recipe, selection.anomalies or selection.classes)
     X, warnings = recipe.apply(table, targets.rows)
-    return X, replace(targets, warnings=warnings + targets.warnings)
+    return table, X, replace(targets, warnings=warnings + targets.warnings)
 
 
 def settings_for(

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 import solver
 from app.config import Config
-from app.datasets import service as datasets
+from app.datasets import reading as datasets
 from app.errors import InvalidInput
 from app.features import fit_recipe, select
 from app.jobs.schemas import KernelCheckRequest

@@ -37,6 +37,12 @@ def read(connection: sa.Connection, job_id: str, prefix: str) -> list[bytes]:
     return [blobs.read(connection, part_id) for part_id in found]
 
 
+def ranges(database: sa.Engine, job_id: str, name: str) -> blobs.Ranges:
+    with database.connect() as connection:
+        part_id = connection.scalars(_ids(job_id, name)).one()
+    return blobs.Ranges(database, part_id)
+
+
 def exists(connection: sa.Connection, job_id: str, name: str) -> bool:
     return connection.scalar(_ids(job_id, name)) is not None
 

@@ -32,7 +32,7 @@ class Work(BaseModel):
 
     trials: list[int] = []
     folds: list[int] = []
-    step: Literal["cut", "solve", "score", "collect"] | None = None
+    step: Literal["cut", "solve", "read", "score", "collect"] | None = None
     group: int = 0
     rows: tuple[int, int] = (0, 0)
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from app.config import Config
-from app.datasets import service as datasets
+from app.datasets import reading as datasets
 from app.errors import InvalidInput
 from app.jobs import workers
 from app.jobs.checks import check
@@ -24,13 +24,12 @@ def create(request: JobRequest, submission: Submission) -> Job:
         detail = f"warm_start: that model is for {task}, and this job for {request.task}."
         raise InvalidInput("invalid-warm-start", f"{detail} Choose another, or none.")
     ids, table = datasets.resolve(database, request.dataset, limits)
-    held, holdout = list[str](), None
+    held, holdout = None, None
     if request.validation and not isinstance(request.validation.holdout, float | None):
-        held, holdout = datasets.resolve(database, request.validation.holdout, limits)
+        held, holdout = datasets.for_models(database, request.validation.holdout, limits)
     plan, warnings = check(table, holdout, request, config, task)
     plan.warm_start = f"{start.name}@{start.version}" if start else None
-    sources = ids or table, held or holdout
-    with submission.storing(submission.asked, *sources, plan=plan.model_dump()) as job:
+    with submission.storing(submission.asked, ids or table, held, plan=plan.model_dump()) as job:
         job.warn(*warnings)
         job.advance(submission.queue)
     return described(job.row)

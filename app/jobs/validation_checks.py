@@ -6,6 +6,7 @@ import numpy as np
 
 from app.errors import InvalidInput, Notice
 from app.features import Recipe, Selection
+from app.features.reading import Readable
 from app.features.targets import NORMAL
 from app.jobs.inputs import Inputs, holdout_of
 from app.jobs.schemas import JobRequest, Scoring
@@ -85,12 +86,12 @@ def check_splits(
 
 
 def check_holdout(
-    request: JobRequest, table: Table, holdout: Table, selection: Selection, inputs: Inputs
+    request: JobRequest, table: Table, read: Readable, selection: Selection, inputs: Inputs
 ) -> list[Notice]:
     """A dataset of its own must be one that the model will be able to read."""
     assert request.scoring is not None
     try:
-        targets = holdout_of(holdout, selection, inputs.recipe)[1]
+        holdout, _, targets = holdout_of(read, selection, inputs.recipe)
     except InvalidInput as fault:
         raise InvalidInput(fault.slug, f"validation.holdout: {fault.detail}") from fault
     values = targets.values[new_rows(table, selection, inputs.recipe, holdout, targets.rows)]

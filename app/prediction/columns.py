@@ -8,6 +8,8 @@ from solver.arrays import Floats
 
 T = TypeVar("T")
 
+NO_DATA = "It is empty, or is no row of data."
+
 
 def figures(answer: Answer, include: Collection[str]) -> dict[str, Floats]:
     classes, scores = answer.model.artifact.facts.classes or [], answer.prediction.scores

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import InvalidInput, Notice
+from app.features.reading import Readable
 from app.features.targets import NORMAL, NOVELTY_LABELS, Anomalies, Targets, read_targets
 from app.features.vocabulary import class_number
 from app.models.artifact import Artifact
@@ -55,6 +56,12 @@ class Answers:
         """With none of the model's labels among the rows, no figure would be its doing."""
         found = self.outcomes
         return found is not None and not 0 < found.classes <= found.truth.min()
+
+
+def read_for(model: Loaded, read: Readable, request: EvaluateRequest) -> Table:
+    facts, expected = model.artifact.facts, model.artifact.recipe.expected
+    named = [facts.positive, facts.normal, request.positive, request.normal]
+    return read(expected, [*(facts.classes or named)])
 
 
 def answer_all(

@@ -1,18 +1,20 @@
-"""A batch's output: stored rows in, and a table of their predictions out."""
+"""A batch's output: ranges of rows are scored, and then joined to a row for each that was sent."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.errors import Notice
+from app.errors import Notes
 from app.features.locating import locate_kept
+from app.features.reading import Expected, as_sent
 from app.models.cache import Loaded
-from app.prediction.columns import figures, side_by_side, unfamiliar_cells
+from app.prediction.columns import NO_DATA, figures, side_by_side, unfamiliar_cells
 from app.prediction.reading import Batch
 from app.prediction.service import Answer, predict
-from app.tables import Cells, Recognised, Table
-from app.tables.cells import EXACT_INTEGERS, Floats
+from app.tables import Cells, Frame, Recognised, Table
+from app.tables.cells import EXACT_INTEGERS, Floats, Indices
+from app.tables.joining import gaps_like, stacked
 from app.tables.names import counted
 from solver.arrays import Flags
 from solver.threads import Team
@@ -21,18 +23,36 @@ from solver.threads import Team
 _MADE = Recognised(format="json", header=True, usual_missing=False)
 
 
+@dataclass(frozen=True)
+class Lines:
+    """Of `count` rows that were sent, the `skipped` ones held no data, for the reason given."""
+
+    count: int
+    skipped: dict[int, str]
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Lines":
+        count = frame.n_sent or frame.n_rows
+        empty = np.delete(np.arange(count), frame.numbers).tolist()
+        return cls(count, dict.fromkeys(empty, NO_DATA) | frame.faults)
+
+    @property
+    def places(self) -> Indices:
+        return np.delete(np.arange(self.count), [*self.skipped])
+
+
 def scored(
     model: Loaded,
     table: Table,
-    start: int,
+    places: Indices,
     keep: Sequence[str],
     include: Collection[str],
     team: Team,
     *,
     lenient: bool,
 ) -> Table:
-    """For a table that holds a dataset's rows from `start` on."""
-    recipe, places = model.artifact.recipe, np.arange(start, start + table.n_rows)
+    """The answers for some rows, which the user knows by those `places`."""
+    recipe = model.artifact.recipe
     faults: dict[int, str] | None = {} if lenient else None
     kept = locate_kept(table, recipe.expected, keep)
     X, intake = recipe.read(replace(table, places=places), None, faults, kept.values())
@@ -40,17 +60,46 @@ def scored(
     unanswered = np.isin(places, list(faults or ()))
     own = {"prediction": _predictions(answer, unanswered)}
     own |= {name: _numbers(each, unanswered) for name, each in figures(answer, include).items()}
-    warnings = answer.warnings_with(include)
     if "unfamiliar" in include:
         own["unfamiliar"] = _texts(unfamiliar_cells(answer), table.n_rows)
     if faults is not None:
-        own["error"] = _texts({row - start: detail for row, detail in faults.items()}, table.n_rows)
-    if faults:
-        detail = f"{counted(len(faults), 'row')} could not be read; see the column `error`."
-        warnings = [*warnings, Notice(code="bad-rows", detail=f"{detail} {faults[min(faults)]}")]
-    rows = Cells("number", places.astype(float), whole=True) if "row" in include else None
-    columns = side_by_side(rows, {name: table.column(each) for name, each in kept.items()}, own)
-    return Table(table.n_rows, columns, _MADE, warnings)
+        rows = places.searchsorted([*faults]).tolist()
+        own["error"] = _texts(dict(zip(rows, faults.values(), strict=True)), table.n_rows)
+    return Table(table.n_rows, own, _MADE, answer.warnings_with(include))
+
+
+def collected(
+    ranges: Sequence[Table],
+    sent: Table,
+    lines: Lines,
+    expected: Expected,
+    keep: Sequence[str],
+    include: Collection[str],
+) -> Table:
+    """The scored `ranges` beside the columns to `keep` of the rows that were `sent`."""
+    order = np.full(lines.count, sent.n_rows)
+    order[lines.places] = np.arange(sent.n_rows)
+
+    def in_place(*parts: Cells) -> Cells:
+        whole = stacked([*parts, gaps_like(parts[0], len(lines.skipped) > 0)])
+        return whole.take(order) if lines.skipped else whole
+
+    own = {name: in_place(*(each.cells[name] for each in ranges)) for name in ranges[0].cells}
+    notes = Notes()
+    if "error" in own:
+        errors = {row: text for row, text in enumerate(own["error"].values()) if text}
+        own["error"] = _texts(errors := errors | lines.skipped, lines.count)
+        if errors:
+            detail = f"{counted(len(errors), 'row')} could not be read; see the column `error`."
+            notes.add("bad-rows", f"{detail} {errors[min(errors)]}")
+    for notice in (notice for each in (sent, *ranges) for notice in each.warnings):
+        notes.add(notice.code, notice.detail)
+    kept = {
+        name: in_place(as_sent(sent.column(each), sent))
+        for name, each in locate_kept(sent, expected, keep).items()
+    }
+    rows = Cells("number", np.arange(float(lines.count)), whole=True) if "row" in include else None
+    return Table(lines.count, side_by_side(rows, kept, own), _MADE, notes.notices())
 
 
 def _predictions(answer: Answer, unanswered: Flags) -> Cells:

@@ -3,7 +3,6 @@
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,8 @@ from app.errors import Notice
 from app.features import Recipe
 from app.features.encoders.base import Intake
 from app.features.locating import locate_kept
-from app.tables import Cells, Frame, Limits, ReadOptions, Source, parse_file
+from app.features.reading import as_sent
+from app.tables import Cells, Frame, Limits, ReadOptions, Source
 from app.tables.cells import Indices
 from app.tables.formats import json
 from app.tables.formats.json_text import PIECE_BYTES, parse_if_json
@@ -57,10 +57,13 @@ class Reader(NamedTuple):
     limits: Limits
     options: ReadOptions = _NO_OPTIONS
     keep: Sequence[str] = ()
-    lenient: bool = False
+
+    @property
+    def lenient(self) -> bool:
+        return self.options.lenient
 
     def source(self) -> Source:
-        return Source(self.options, self.limits, self.recipe.expected, self.keep, self.lenient)
+        return self.recipe.expected.source(self.options, self.limits, self.keep)
 
     def body(self, body: bytes) -> Batch:
         opening = _ROWS.match(body)
@@ -76,7 +79,7 @@ class Reader(NamedTuple):
             return self.file(Path(file.name))
 
     def file(self, path: Path) -> Batch:
-        return self.frame(parse_file(path, self.source()))
+        return self.frame(self.recipe.expected.parse(path, self.source(), self.keep))
 
     def rows(self, X: list[Any], has_booleans: bool = True) -> Batch:
         self.limits.check_rows(len(X))
@@ -140,18 +143,6 @@ def _may_have_booleans(text: bytes) -> bool:
 
 
 def _as_sent(frame: Frame, name: str) -> list[Any]:
-    """A file's strings are numbers only if every one of them is spelled just as that number is."""
-    raw = frame.column(name)
-    if not isinstance(raw, Cells):
-        return [
-            None if scalar_fault(value) and not isinstance(value, list | dict) else value
-            for value in raw
-        ]
-    if raw.codes is None or frame.recognised.format not in ("csv", "xlsx", "libsvm"):
-        return raw.values()
-    for kind in (int, float):
-        with suppress(ValueError):
-            levels: list[Any] = [kind(level) for level in raw.levels]
-            if list(map(str, levels)) == raw.levels and all(abs(level) < 2**53 for level in levels):
-                return Cells("category", codes=raw.codes, levels=levels).values()
-    return raw.values()
+    if isinstance(raw := frame.column(name), Cells):
+        return as_sent(raw, frame).values()
+    return [None if scalar_fault(v) and not isinstance(v, list | dict) else v for v in raw]

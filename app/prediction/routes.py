@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
 from app import admission
-from app.datasets import service as datasets
+from app.datasets import reading as datasets
 from app.models.routes import Reference, Stored
 from app.prediction import drift, evaluation, reading, unseen, writing
 from app.prediction.schemas import (
@@ -54,8 +54,7 @@ async def answer(request: Request, reference: str) -> Response:
     options, model = _options(request.scope["query_string"]), await predictor.model(reference)
     write = writing.as_csv if "text/csv" in request.headers.get("accept", "") else writing.as_json
     render = partial(write, include=options.include)
-    lenient = options.bad_rows == "report"
-    reader = reading.Reader(model.artifact.recipe, predictor.limits, options, options.keep, lenient)
+    reader = reading.Reader(model.artifact.recipe, predictor.limits, options, options.keep)
     if is_form(request):
         rows = await read_form(request, reader)
         return await predictor.run(model, lambda: rows, 0, render)
@@ -96,9 +95,10 @@ def evaluate(
     Rows that it was trained on are left out. If hardly any others remain, all are scored, and
     `training_score` is true.
     """
-    ids, table = datasets.resolve(database, body.dataset, predictor.limits)
+    source, read = datasets.for_models(database, body.dataset, predictor.limits)
+    table = evaluation.read_for(model, read, body)
     answers = evaluation.answer_all(predictor, model, table, body, config.max_classes)
-    trained = unseen.training_rows(database, model, ids)
+    trained = unseen.training_rows(database, model, source)
     return evaluation.evaluate(answers, trained, table, body, model.reference)
 
 
@@ -107,4 +107,5 @@ def measure_drift(
     body: DriftRequest, model: Stored, database: Database, predictor: Predicting
 ) -> Drift:
     """Compare a dataset with the training rows, column by column"""
-    return drift.measure(model, datasets.resolve(database, body.dataset, predictor.limits)[1])
+    read = datasets.for_models(database, body.dataset, predictor.limits)[1]
+    return drift.measure(model, read(model.artifact.recipe.expected, ()))

@@ -6,7 +6,7 @@ from app.datasets.schemas import THREE_POINTS, DatasetSource
 from app.errors import Notice
 from app.quality.schemas import Metrics
 from app.schemas import LABELS_MEANT, Label, Page, Strict
-from app.tables import ReadOptions
+from app.tables.options import RowOptions
 
 Included = Literal["scores", "probabilities", "row", "unfamiliar"]
 
@@ -17,14 +17,10 @@ class Rows(Strict):
     X: list[Any] = Field(description="Rows: each an array, or an object keyed by column.")
 
 
-class PredictOptions(ReadOptions):
+class PredictOptions(RowOptions):
     include: list[Included] = Field(default=[], description="Add these to the reply.")
     keep: list[str] = Field(
         default=[], description="A column to send back, or `*` for all. Repeat it for several."
-    )
-    bad_rows: Literal["refuse", "report"] = Field(
-        default="refuse",
-        description="`report` answers the other rows, and lists these in `errors`.",
     )
 
 

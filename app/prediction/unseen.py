@@ -1,6 +1,5 @@
 """Keeps the rows that a model learned from out of its figures, by whatever is known of them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +7,14 @@ import sqlalchemy as sa
 
 from app.datasets import service as datasets
 from app.datasets import uses
+from app.datasets.reading import load
 from app.errors import NotFound, Notice
 from app.models.artifact import Artifact
 from app.models.cache import Loaded
 from app.prediction.schemas import EvaluateRequest
 from app.quality.outcomes import Outcomes
 from app.quality.seen import Seen
-from app.tables import Table
+from app.tables import Limits, Table
 from app.tables.names import counted
 from solver.arrays import Flags, Ints
 
@@ -70,8 +70,9 @@ class TrainingRows:
         return seen | (seen.mean() > _BY_ACCIDENT * share), []
 
 
-def training_rows(database: sa.Engine, model: Loaded, scored: Sequence[str]) -> TrainingRows:
-    """`scored` are the ids of the datasets that the model is to be measured on."""
+def training_rows(database: sa.Engine, model: Loaded, source: list[str] | Table) -> TrainingRows:
+    """`source` is what the model is to be measured on: datasets' ids, or a request's rows."""
+    scored = source if isinstance(source, list) else []
     origin = model.artifact.facts.origin
     records = origin.datasets if origin else []
     with database.connect() as connection:
@@ -83,7 +84,7 @@ def training_rows(database: sa.Engine, model: Loaded, scored: Sequence[str]) -> 
             except NotFound:
                 ids = []
     overlaps = any(each.sha256 in files for each in records) or bool({*ids} & {*scored})
-    return TrainingRows(model.artifact, datasets.load(database, *ids) if ids else None, overlaps)
+    return TrainingRows(model.artifact, load(database, Limits(), *ids) if ids else None, overlaps)
 
 
 def nearly_all(seen: Flags, outcomes: Outcomes | None) -> bool:

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from fastapi import Response
 
-from app.prediction.columns import figures, side_by_side, unfamiliar_cells
+from app.prediction.columns import NO_DATA, figures, side_by_side, unfamiliar_cells
 from app.prediction.service import Answer
 from app.tables.writing import csv_text
 from app.web.replies import json_reply
 
 MODEL_HEADER = "Widemargin-Model"
-
-_NO_DATA = "It is empty, or is no row of data."
 
 
 class _Lines:
@@ -48,7 +46,7 @@ class _Lines:
     @property
     def errors(self) -> dict[int, str]:
         skipped = np.delete(np.arange(self._total), self._places).tolist()
-        return dict(sorted((dict.fromkeys(skipped, _NO_DATA) | self._faults).items()))
+        return dict(sorted((dict.fromkeys(skipped, NO_DATA) | self._faults).items()))
 
 
 def as_json(answer: Answer, include: Collection[str], in_place: bool = False) -> Response:

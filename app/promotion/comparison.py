@@ -5,10 +5,11 @@ from typing import get_args
 import numpy as np
 
 from app.errors import InvalidInput, Notice
+from app.features.reading import Readable
 from app.models.cache import Loaded
 from app.models.schemas import ModelFacts
 from app.prediction import unseen
-from app.prediction.evaluation import Answers, answer_all
+from app.prediction.evaluation import Answers, answer_all, read_for
 from app.prediction.service import Predictor
 from app.prediction.unseen import TrainingRows
 from app.promotion.schemas import Comparison, ComparisonRequest
@@ -25,21 +26,28 @@ def compare(
     predictor: Predictor,
     pair: list[Loaded],
     trained: list[TrainingRows],
-    table: Table,
+    read: Readable,
     request: ComparisonRequest,
     max_classes: int,
 ) -> Comparison:
     facts = [model.artifact.facts for model in pair]
     request = _on_common_terms(request, *facts)
-    answers = [answer_all(predictor, model, table, request, max_classes) for model in pair]
+    tables = [read_for(model, read, request) for model in pair]
+    answers = [
+        answer_all(predictor, model, table, request, max_classes)
+        for model, table in zip(pair, tables, strict=True)
+    ]
     for model, each in zip(pair, answers, strict=True):
         if not each.is_telling:
             why = [notice.detail for notice in each.warnings if notice.code == "unseen-label"]
             detail = f"The dataset has no labels that {model.reference} can be scored by."
             raise InvalidInput("no-target", " ".join([detail, *why]))
-    rows, warnings = answers[0].rows, list(table.warnings)
+    rows, warnings = answers[0].rows, tables[0].warnings + tables[1].warnings
+    if not np.array_equal(rows, answers[1].rows):
+        detail = "The two models find different rows in the dataset. Upload it with `header`."
+        raise InvalidInput("incomparable-models", f"{detail} Or with the `missing` of both.")
     seen, copies = np.zeros(len(rows), bool), np.ones(len(rows), bool)
-    for model, known, each in zip(pair, trained, answers, strict=True):
+    for model, known, each, table in zip(pair, trained, answers, tables, strict=True):
         own, doubts = known.among(table, rows, request)
         seen |= own
         warnings += [

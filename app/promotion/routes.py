@@ -1,6 +1,6 @@
 from typing import Any
 
-from app.datasets import service as datasets
+from app.datasets import reading as datasets
 from app.errors import Conflict, InvalidInput
 from app.models import aliases
 from app.models.routes import AliasName, Cache, ModelName
@@ -27,10 +27,10 @@ def compare_models(
 ) -> Comparison:
     """Compare two versions on the rows that neither was trained on"""
     pair = [*map(cache.get, body.models)]
-    ids, table = datasets.resolve(database, body.dataset, predictor.limits)
-    trained = [training_rows(database, model, ids) for model in pair]
-    found = compare(predictor, pair, trained, table, body, config.max_classes)
-    return found.model_copy(update={"dataset": ids[0] if ids else None})
+    source, read = datasets.for_models(database, body.dataset, predictor.limits)
+    trained = [training_rows(database, model, source) for model in pair]
+    found = compare(predictor, pair, trained, read, body, config.max_classes)
+    return found.model_copy(update={"dataset": source[0] if isinstance(source, list) else None})
 
 
 @routes.put("/models/{name}/aliases/{alias}", responses=problems(409))

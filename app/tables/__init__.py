@@ -1,12 +1,11 @@
 """Tables as people have them: reading, describing and storing."""
 
 from app.tables.cells import Cells, Column, ColumnType, Value
-from app.tables.expected import Expected
 from app.tables.formats.json_text import parse_json
 from app.tables.formats.source import Source
 from app.tables.limits import Limits
 from app.tables.options import ReadOptions, Recognised
-from app.tables.reading import from_json, parse_file, read_file
+from app.tables.reading import from_json, read_file
 from app.tables.storage import StoredTable, load_table, write_table
 from app.tables.table import Frame, Table
 
@@ -14,7 +13,6 @@ __all__ = [
     "Cells",
     "Column",
     "ColumnType",
-    "Expected",
     "Frame",
     "Limits",
     "ReadOptions",
@@ -25,7 +23,6 @@ __all__ = [
     "Value",
     "from_json",
     "load_table",
-    "parse_file",
     "parse_json",
     "read_file",
     "write_table",

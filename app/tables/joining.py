@@ -1,19 +1,59 @@
 """Several tables as one, with their rows in turn and their columns matched by name."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from app.errors import InvalidInput, Notes, Notice
 from app.tables.cells import Cells, Value
-from app.tables.names import counted, match_names, report_lookalikes, show
-from app.tables.notation import Notation, is_symbol
+from app.tables.names import counted, fold, match_names, report_lookalikes, show
+from app.tables.notation import DecimalMark, Notation, is_symbol
 from app.tables.table import Table
 
 _OR_DROP = "or leave the column out with `drop`."
+
+
+def common_reading(
+    tables: Mapping[str, Table],
+) -> dict[str, tuple[dict[str, Any], DecimalMark | None]]:
+    """For each table that was not read like the rest, the options and the decimal mark that would
+    have made it so. A column takes its type from the table with the most values in it."""
+    if len(tables) == 1:
+        return {}
+    marks, types, most = _marks(tables.values()), dict[str, str](), dict[str, int]()
+    for table in tables.values():
+        for name, cells in table.cells.items():
+            if (count := np.count_nonzero(~cells.gaps())) > most.get(fold(name), 0):
+                types[fold(name)], most[fold(name)] = cells.type, int(count)
+    orders = {cells.date_order for t in tables.values() for cells in t.cells.values()} - {None}
+    order = orders.pop() if len(orders) == 1 else None
+    has_commas = any(table.recognised.decimal == "," for table in tables.values())
+    found: dict[str, tuple[dict[str, Any], DecimalMark | None]] = {}
+    for key, table in tables.items():
+        own, columns = table.recognised, table.cells
+        retyped = [
+            f"{n}:{k}" for n, c in columns.items() if (k := types.get(fold(n), c.type)) != c.type
+        ]
+        undated = order and any(c.type == "date" and c.problem for c in columns.values())
+        remarked = own != own.model_copy(update=marks)
+        if retyped or undated or remarked or (has_commas and own.decimal == "."):
+            options = marks | {
+                "missing": [*marks["missing"]],
+                "types": retyped,
+                "date_order": order,
+            }
+            found[key] = options, "," if has_commas else None
+    return found
+
+
+def _marks(tables: Collection[Table]) -> dict[str, Any]:
+    return {
+        "missing": tuple(sorted({mark for each in tables for mark in each.recognised.missing})),
+        "usual_missing": all(each.recognised.usual_missing for each in tables),
+    }
 
 
 def joined(tables: Mapping[str, Table]) -> Table:
@@ -21,12 +61,9 @@ def joined(tables: Mapping[str, Table]) -> Table:
     parts, notes = list(tables.values()), Notes()
     if len(parts) == 1:
         return parts[0]
-    recognised = parts[0].recognised.model_copy(
-        update={
-            "missing": tuple(dict.fromkeys(chain(*(part.recognised.missing for part in parts)))),
-            "usual_missing": all(part.recognised.usual_missing for part in parts),
-        }
-    )
+    recognised = parts[0].recognised.model_copy(update=_marks(parts))
+    if any(part.recognised.decimal == "," for part in parts):
+        recognised = recognised.model_copy(update={"decimal": ","})
     columns: dict[str, dict[str, Cells]] = {}
     for title, table in tables.items():
         known = {own: name for name, own in match_names(columns, [*table.cells]).items()}
@@ -112,7 +149,9 @@ def _column(name: str, found: dict[str, Cells], tables: Mapping[str, Table], not
     if len({*map(_kind, filled.values())}) > 1:  # as text, they can still tell groups apart
         filled = {title: _as_text(cells) for title, cells in filled.items()}
         like = filled[leader]
-    parts = [filled[t] if t in filled else _gaps(like, table.n_rows) for t, table in tables.items()]
+    parts = [
+        filled[t] if t in filled else gaps_like(like, table.n_rows) for t, table in tables.items()
+    ]
     whole = stacked(_typed_alike(parts, tables.values()))
     whole = replace(whole, type=like.type, problem=problems[0] if problems else None)
     if whole.type == "category" and len(whole.levels) > len(like.levels):
@@ -133,7 +172,7 @@ def _as_text(cells: Cells) -> Cells:
     return Cells("text", None, *cells.coded())
 
 
-def _gaps(like: Cells, count: int) -> Cells:
+def gaps_like(like: Cells, count: int) -> Cells:
     numbers = None if like.numbers is None else np.full((count, *like.numbers.shape[1:]), np.nan)
     codes = None if like.codes is None else np.full(count, -1, np.int32)
     return Cells(like.type, numbers, codes, whole=like.whole, unit=like.unit)

@@ -1,7 +1,7 @@
 """What a user may say about a file, and what was recognised in it."""
 
 import io
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -99,6 +99,28 @@ class ReadOptions(BaseModel):
         return {
             name: kind for name, _, kind in (entry.rpartition(":") for entry in self.types or ())
         }
+
+    @property
+    def lenient(self) -> bool:
+        return False
+
+    def filled_with(self, others: dict[str, Any]) -> Self:
+        """Lists are added to, and other options taken where these are silent."""
+        own = {name: value for name in others if (value := getattr(self, name)) is not None}
+        lists = {k: [*others[k], *v] for k, v in own.items() if isinstance(v, list)}
+        return self.model_copy(update=others | own | lists)
+
+
+class RowOptions(ReadOptions):
+    bad_rows: Literal["refuse", "report"] = Field(
+        default="refuse",
+        description="`report` reads the other rows, and tells of these: in a prediction's "
+        "`errors`, or an upload's `warnings`.",
+    )
+
+    @property
+    def lenient(self) -> bool:
+        return self.bad_rows == "report"
 
 
 class Recognised(BaseModel):

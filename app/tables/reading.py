@@ -1,20 +1,29 @@
 """From a file or from JSON rows to columns. An upload's types are then guessed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from app.admission import reserve
-from app.errors import InvalidInput
+from app.errors import InvalidInput, Notice
 from app.tables.formats import FORMATS, json
 from app.tables.formats.grid import Grid
 from app.tables.formats.source import Source
 from app.tables.formats.unpacking import unpacked
 from app.tables.guessing import dialect
 from app.tables.guessing.framing import frame_in
+from app.tables.guessing.layout import find_layout
 from app.tables.guessing.types import typed
 from app.tables.limits import Limits
+from app.tables.names import counted
+from app.tables.notation import DecimalMark
 from app.tables.options import ReadOptions
 from app.tables.table import Frame, Table
+from app.tables.values import as_cells
 
 # At the peak of reading, for each byte of the unpacked file. Other formats take less.
 _MEMORY_PER_BYTE = {"json": 12, "jsonl": 8, "arff": 40, "parquet": 8, "xlsx": 40}
@@ -23,24 +32,49 @@ _ONE_LINE = (
 )
 
 
-def parse_file(path: Path, source: Source) -> Frame:
-    """The columns as they are written. Only how the file is written is guessed."""
+@contextmanager
+def opened(path: Path, source: Source) -> Iterator[tuple[Path, str]]:
+    """The unpacked file and the start of its text, with its format and encoding in `source`."""
     with unpacked(path, source) as plain:
-        head = dialect.settle(plain, source)
+        head = dialect.recognise(plain, source)
         source.reserve(_MEMORY_PER_BYTE.get(source.format, 4) * plain.stat().st_size)
         try:
-            parsed = FORMATS[source.format].parse(plain, source)
-            return frame_in(parsed, source) if isinstance(parsed, Grid) else parsed
+            yield plain, head
         except InvalidInput as error:
             if "\n" in head or len(head) < 200 or source.format not in ("csv", "libsvm"):
                 raise
             raise InvalidInput(error.slug, f"{error.detail} {_ONE_LINE}") from None
 
 
-def read_file(path: Path, options: ReadOptions, limits: Limits) -> Table:
-    table = typed(parse_file(path, Source(options, limits, reserve=reserve)), options)
+def parse(plain: Path, head: str, source: Source) -> Frame | Grid:
+    dialect.settle(plain, head, source)
+    return FORMATS[source.format].parse(plain, source)
+
+
+def read_file(
+    path: Path, options: ReadOptions, limits: Limits, usual_decimal: DecimalMark | None = None
+) -> Table:
+    source = Source(options, limits, reserve, usual_decimal=usual_decimal)
+    with opened(path, source) as (plain, head):
+        if isinstance(frame := parse(plain, head, source), Grid):
+            frame = frame_in(frame, find_layout(frame, source), source)
+    table = typed(without_faults(frame) if frame.faults else frame, options)
     table.columns  # noqa: B018 (profiled here, in the caller's worker thread)
     return table
+
+
+def without_faults(frame: Frame) -> Table:
+    """The rows that could be read, with a warning of any others. No type is guessed."""
+    cells = {name: as_cells(name, raw) for name, raw in frame.cells.items()}
+    table = Table(frame.n_rows, cells, frame.recognised, [], frame.sparse, frame.labels_apart)
+    if not (faults := frame.faults):
+        return replace(table, warnings=frame.warnings)
+    rows, first = np.flatnonzero(~np.isin(frame.numbers, [*faults])), faults[min(faults)]
+    if not len(rows):
+        raise InvalidInput("no-rows", f"None of the rows can be read. {first}")
+    detail = f"Left out {counted(len(faults), 'row')} that could not be read. {first}"
+    warnings = [*frame.warnings, Notice(code="bad-rows", detail=detail)]
+    return replace(table.take(rows), warnings=warnings)
 
 
 def from_json(X: list[Any], y: list[Any] | None, limits: Limits) -> Table:

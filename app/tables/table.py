@@ -45,6 +45,10 @@ class Frame:
         return 0 if self.sparse is None else int(self.sparse.shape[1])
 
     @property
+    def numbers(self) -> Indices:
+        return np.arange(self.n_rows) if self.places is None else self.places
+
+    @property
     def row_columns(self) -> list[str]:
         """The dense columns, without labels that came beside the rows."""
         return [name for name in self.cells if not (self.labels_apart and name == LABELS)]

@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 import solver
 from app.config import Config
 from app.datasets import service as datasets
+from app.datasets.reading import load
 from app.errors import InvalidInput
 from app.features import Recipe, Selection
 from app.jobs import nesting, parts
 from app.jobs.inputs import Inputs, choose, prepare, settings_for
 from app.jobs.splits import Splits, split
-from app.limits import resources
+from app.limits import reading_limits, resources
 from app.models.params import Params
 from app.models.schemas import Origin
 from app.quality.metrics import Focus
@@ -78,7 +79,7 @@ class Assignment:
 
     @cached_property
     def table(self) -> Table:
-        return datasets.load(self.database, *self._dataset_ids)
+        return load(self.database, reading_limits(self.config), *self._dataset_ids)
 
     @property
     def _dataset_ids(self) -> list[str]:

@@ -130,7 +130,7 @@ def share_out(job: Assignment) -> Part:
         if part:
             job.send(part)
         content = _packed([*map(_as_arrays, group)])
-        part = Part(parts.of_group("cells", number), content, Work(step="solve", group=number))
+        part = Part(parts.of_group("cells", number), content, [Work(step="solve", group=number)])
     assert part is not None
     return part
 

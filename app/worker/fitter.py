@@ -15,7 +15,7 @@ from app import logs
 from app.config import Config
 from app.db.engine import OUTAGES, connect
 from app.errors import Refusal
-from app.limits import resources
+from app.limits import reading_limits, resources
 from app.problems import Problem
 from app.processes import exit_with_parent, started
 from app.worker import batches, cells, fitting, scoring
@@ -64,6 +64,10 @@ class _Fitter:
             if isinstance(order, BatchOrder):
                 if order.work.step == "collect":
                     return Ended(output=batches.collect(order, self._database))
+                if order.work.step == "read":
+                    lines, rows = batches.read(order, self._database, reading_limits(self._config))
+                    self._send(lines)
+                    return Ended(part=rows)
                 threads = resources(self._config).threads
                 return Ended(part=batches.score(order, self._database, threads))
             job = Assignment(order, self._database, self._config, self._report, self._send)

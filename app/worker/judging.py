@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from app.datasets import service as datasets
+from app.datasets import reading as datasets
 from app.errors import InvalidInput, Notice
 from app.jobs.inputs import holdout_of
 from app.jobs.validation_checks import new_rows
+from app.limits import reading_limits
 from app.models.artifact import HeldOut
 from app.quality import thresholds
 from app.quality.baseline import blind_rival
@@ -128,8 +130,8 @@ def _held_out(job: Assignment, trained: Trained, folds: Outcomes | None) -> tupl
     selection, asked = job.selection, job.order.request.scoring
     assert asked is not None
     if isinstance(asked.holdout, str):
-        table = datasets.load(job.database, asked.holdout)
-        X, targets = holdout_of(table, selection, trained.recipe)
+        read = partial(datasets.read_by, job.database, reading_limits(job.config), asked.holdout)
+        table, X, targets = holdout_of(read, selection, trained.recipe)
         prediction = job.answer(trained.fit.model, X)
         found = Outcomes.of(prediction, selection.n_classes, targets.rows, targets.values)
         found = found.take(new_rows(job.table, selection, trained.recipe, table, targets.rows))

@@ -163,8 +163,11 @@ class Try:
         if part.then:
             if parts.exists(job.connection, job.row.id, part.name):  # from an earlier try
                 return
-            job.add_task(self._queue, part.then)
+            for work in part.then:
+                job.add_task(self._queue, work)
         parts.write(job.connection, job.row.id, part.name, part.content)
+        if part.rows:
+            job.report(rows=part.rows)
         if part.cells:
             job.report(cells=part.cells, cells_done=0)
         for name in ("cells_done", "rows_done"):

@@ -1,5 +1,6 @@
 """What passes between a worker and its fitting process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -69,7 +70,8 @@ class Part:
 
     name: str
     content: bytes
-    then: Work | None = None
+    then: Sequence[Work] = ()
+    rows: int = 0
     cells: int = 0
     cells_done: int = 0
     rows_done: int = 0

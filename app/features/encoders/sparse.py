@@ -13,7 +13,8 @@ from app.features.encoders.base import Encoder, Intake
 from app.features.encoders.number import Number
 from app.features.locating import warn_of_unknown, wrong_width
 from app.features.matrix import side_by_side
-from app.tables import Expected, Frame
+from app.features.reading import Expected
+from app.tables import Frame
 from app.tables.cells import Indices
 from app.tables.names import counted, fold, listing, position_of, unnamed
 from app.tables.table import Raw

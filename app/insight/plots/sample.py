@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from app.datasets import service as datasets
+from app.datasets import reading as datasets
 from app.datasets import uses
 from app.errors import NotFound
 from app.features.targets import NORMAL, Anomalies, labels_of
 from app.features.vocabulary import Vocabulary
 from app.insight.plots.subject import Subject
-from app.tables import Table
+from app.tables import Limits, Table
 from app.tables.cells import spread
 from app.tables.names import counted
 from solver.arrays import Floats, Ints, Rows
@@ -43,7 +43,7 @@ def training_table(database: sa.Engine, model_id: str) -> Table | None:
     with database.connect() as connection:
         ids = uses.trained_on(connection, model_id)
     try:
-        return datasets.load(database, *ids) if ids else None
+        return datasets.load(database, Limits(), *ids) if ids else None
     except NotFound:
         return None
 

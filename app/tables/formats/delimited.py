@@ -76,10 +76,11 @@ def _records(block: str, text: TextIO, line: int, source: Source) -> Iterator[tu
         skipinitialspace=True,
         strict=True,
     )
-    start = line
+    start, at = line, 0
     try:
         for cells in reader:
-            record = Record(start, [cell.strip() for cell in cells], line + reader.line_num)
+            end, quoted = line + reader.line_num, block.startswith('"', at)
+            record = Record(start, [cell.strip() for cell in cells], end, quoted)
             yield record, 1
             start, at = record.end, buffer.tell()
             if not any(record.cells) and (found := empty_run.match(block, at)):

@@ -24,6 +24,7 @@ class Record(NamedTuple):
     line: int  # where it starts, from 1
     cells: list[str]
     end: int  # the line after it
+    quoted: bool = False  # its first cell was
 
 
 class Block(NamedTuple):

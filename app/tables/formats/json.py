@@ -33,9 +33,7 @@ def parse(path: Path, source: Source) -> Frame:
     if not isinstance(document, dict):
         return from_form(document, None, source)
     scalar = not any(type(value) in (list, dict) for value in document.values())
-    if "X" not in document and (
-        scalar or (source.expected and document.keys() >= {*source.expected.used})
-    ):
+    if "X" not in document and (scalar or (source.types and document.keys() >= {*source.types})):
         return from_form([document], None, source)  # a single record
     if unknown := sorted(document.keys() - {"X", LABELS}):
         raise InvalidInput(
@@ -70,9 +68,7 @@ def from_form(X: object, y: object, source: Source) -> Frame:
             f"`X` has {counted(len(X), 'row')} and `y` has {counted(len(y), 'label')}. "
             "Give one label for each row.",
         )
-    expected = source.expected
-    wanted = expected and expected.n_features is not None and not source.keep
-    if wanted and X and (matrix := _as_sparse(X, source)) is not None:
+    if source.n_sparse and not source.types and X and (matrix := _as_sparse(X, source)) is not None:
         source.found["header"] = True
         return source.frame(len(X), {}, sparse=matrix)
     return _from_rows(iter(X), y, source)
@@ -85,7 +81,7 @@ def _as_sparse(X: list[Any], source: Source) -> Any:
         if type(row) is not dict:
             return None
         for name, value in row.items():
-            if source.expected and name == source.expected.target:
+            if name == LABELS:
                 continue
             position = position_of(name)
             if position is None or position >= 2**31 - 1 or type(value) not in (int, float):
@@ -113,7 +109,7 @@ def _from_rows(rows: Iterator[Any], y: list[Any] | None, source: Source) -> Fram
     first = start[-1] if not source.lenient or _fits(start[-1], source) else start[0]
     named = source.found["header"] = isinstance(first, dict)
     n_rows, columns = (_from_objects if named else _from_arrays)(chain(start, rows), first, source)
-    if named and not columns and source.expected and source.expected.n_features:
+    if named and not columns and source.n_sparse:
         columns[unnamed(0)] = [0] * n_rows
     if not (columns or source.faults):
         raise InvalidInput("no-columns", "The rows are empty. Give each at least one value.")
@@ -126,8 +122,8 @@ def _from_rows(rows: Iterator[Any], y: list[Any] | None, source: Source) -> Fram
 
 
 def _fits(row: object, source: Source) -> bool:
-    if isinstance(row, list) and (expected := source.expected):
-        return len(row) == expected.n_features or bool(expected.layouts(len(row), in_json=True))
+    if isinstance(row, list) and source.widths:
+        return len(row) in source.widths
     return isinstance(row, list | dict)
 
 
@@ -153,7 +149,7 @@ def _from_arrays(
             refusal = InvalidInput(
                 "ragged-row",
                 f"Row {n_rows - 1} has {counted(len(row), 'value')}, but "
-                f"{'the model takes' if source.lenient else 'row 0 has'} {width}. "
+                f"{'the others have' if source.lenient else 'row 0 has'} {width}. "
                 "Give every row the same number, with null for a missing value.",
             )
         source.fault(n_rows - 1, refusal)
@@ -163,12 +159,11 @@ def _from_arrays(
 
 
 def _from_objects(rows: Iterable[Any], _: Any, source: Source) -> tuple[int, dict[str, list[Any]]]:
-    zeros = source.expected is not None and source.expected.n_features is not None
     columns: dict[str, list[Any]] = {}
     n_rows = n_values = 0
 
     def pad(name: str, length: int) -> None:
-        absent = 0 if zeros and position_of(name.strip().lower()) is not None else None
+        absent = 0 if source.n_sparse and position_of(name.strip().lower()) is not None else None
         columns[name] += [absent] * (length - len(columns[name]))
 
     for n_rows, row in enumerate(rows, 1):

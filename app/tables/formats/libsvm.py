@@ -23,8 +23,6 @@ _NO_ROWS = re.compile(r"[\n ]*+(?:\s++|#.*+[\n ]*+)*+")
 
 def parse(path: Path, source: Source) -> Frame:
     base = source.options.index_base
-    if base is None and source.expected:
-        base = source.expected.index_base
     labels, counts, indices, values = [], [], [], []
     n_rows, line = 0, source.found["skip_rows"] + 1
     with source.text(path) as text:

@@ -1,7 +1,7 @@
 """One input while it is being read."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,10 +10,9 @@ from typing import Any, TextIO
 
 from app.admission import stop_if_gone
 from app.errors import InvalidInput, Notes
-from app.tables.cells import Indices
-from app.tables.expected import Expected
+from app.tables.cells import ColumnType, Indices
 from app.tables.limits import LONGEST, Limits
-from app.tables.notation import Notation
+from app.tables.notation import DecimalMark, Notation
 from app.tables.options import ReadOptions, Recognised
 from app.tables.table import Frame, Raw
 
@@ -30,17 +29,20 @@ _notation = lru_cache(maxsize=64)(Notation)  # which then works its marks out on
 class Source:
     """`found` holds the fields of `Recognised`: options that were given, or have been guessed.
 
-    Rows to predict come with what the model has `expected`, and the columns to `keep` in the reply.
-    If `lenient`, a row that cannot be read is one of the `faults`, and the others are read.
     `reserve` waits until there is room for so many more bytes.
+
+    What is known from earlier rows of the same kind need not be guessed: the `types` of the only
+    columns that will be used, the `widths` that rows with no names may have, the `usual_decimal`
+    for a file that shows none, and how many features `n_sparse` rows have, which leave zeros out.
     """
 
     options: ReadOptions
     limits: Limits
-    expected: Expected | None = None
-    keep: Sequence[str] = ()
-    lenient: bool = False
     reserve: Callable[[int], None] = lambda _: None
+    types: Mapping[str, ColumnType] | None = None
+    widths: Collection[int] = ()
+    usual_decimal: DecimalMark | None = None
+    n_sparse: int = 0
     found: dict[str, Any] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
     faults: dict[int, str] = field(default_factory=dict)
@@ -50,11 +52,16 @@ class Source:
         return str(self.found["format"])
 
     @property
+    def lenient(self) -> bool:
+        """A row that cannot be read is then one of the `faults`, and the others are read."""
+        return self.options.lenient
+
+    @property
     def notation(self) -> Notation:
-        options, trained = self.options, self.expected.notation if self.expected else _notation()
+        options = self.options
         return _notation(
-            tuple(sorted({*trained.missing, *(options.missing or ())} - {""})),
-            trained.usual_missing if options.usual_missing is None else options.usual_missing,
+            tuple(sorted({*(options.missing or ())} - {""})),
+            options.usual_missing is not False,
             self.found.get("decimal", options.decimal),
             options.date_order,
         )
@@ -80,8 +87,7 @@ class Source:
     def check_shape(self, rows: int, columns: int) -> None:
         """A column takes as long to read as a thousand values, however few it has."""
         self.limits.check_columns(columns)
-        known = max(len(self.expected.names), self.expected.n_features or 0) if self.expected else 0
-        if columns - known > max(_WIDE, _COLUMNS_PER_ROW * rows):
+        if columns - max(self.widths, default=0) > max(_WIDE, _COLUMNS_PER_ROW * rows):
             raise InvalidInput(
                 "too-wide",
                 f"The data has {columns:,} columns and hardly any rows. Past {_WIDE:,} columns, "

@@ -33,7 +33,7 @@ def choose_decimal(grid: Grid, layout: Layout, numeric: list[bool], source: Sour
         doubtful = next(filter(None, map(_unsettled, columns)), None)
     elif decimal is None:
         doubtful = next(filter(has_two_readings, numbers if delimiter == "," else cells), None)
-        trained = source.expected.notation.decimal if source.expected and delimiter != "," else None
+        trained = source.usual_decimal if delimiter != "," else None
         european = delimiter == ";" and doubtful is not None and "," in doubtful
         decimal = trained or ("," if european else ".")
         # A point is also what a training file gets that shows no mark at all.

@@ -11,79 +11,61 @@ import chardet
 import polars as pl
 
 from app.errors import InvalidInput
-from app.tables.expected import Expected
 from app.tables.formats import FORMATS
 from app.tables.formats.grid import SAMPLE_ROWS
 from app.tables.formats.source import BLOCK, Source, filled_lines, go_to, next_block
 from app.tables.formats.unpacking import first_bytes, refuse_long_lines
 from app.tables.limits import LONGEST
-from app.tables.names import counted, match_names, position_of, show
+from app.tables.names import counted, show
 from app.tables.notation import is_number
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
-_ENCODINGS = ["ascii", *_UNICODE, "cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"]
-# A Western table has too few letters to tell by. The detector took one in ten for Cyrillic or Asian
-# text, with a confidence of up to 0.03, where a Chinese header alone gets 0.09.
-_CONFIDENT = 0.05
+_TELLING_CELL = re.compile(rb"(?<![^,;\t\n])[^,;\t\n\x80-\xff]*+[\x80-\xff][^,;\t\n]*+")
 _NOT_TABLES = {
     r"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
     "```": "wrapped in a Markdown fence, whose lines must be removed",
     r"%PDF|<\?xml|<!DOCTYPE|<html": "not a table in a known format",
 }
+_SEND = "Send CSV or other delimited text, LIBSVM, ARFF, Parquet, xlsx or JSON."
 _DELIMITERS = "\t;,| "  # in a tie the earlier wins: commas are often inside values, spaces more so
-_TWO_INTEGERS = re.compile(r"(?:-?[0-9]++,[0-9]++\s*+)++")
 _SPACED_NUMBERS = re.compile(r"(?:^|\t)(?: *+[-+]?[0-9.]++){2,}+ *+(?=\t|$)")
 _ODD_QUOTE = re.compile(r'(?m)(?:^|\t) *+"(?!(?:[^"\n]|"")*+" *+(?:\t|$))')
 _LIBSVM_ROW = re.compile(r"([^\s:;]+\s+)?(qid:\S+\s+)?-?\d+:[^\s:,;]*(\s+\S+:|\s*$)")
 _NO_TIME = re.compile(r"(?<!\S)(?!\d\d?:[0-5]\d(?!\S))\d+:[-+.\deE]+(?!\S)")
 _MOST_TITLES = 10
-_NAMES = re.compile(r'(?:"?[A-Za-z_][A-Za-z0-9_.-]{0,30}"?[,;|\t]?){1,30}+\n')
-_NO_DELIMITER = "\x1f"
 _DOUBLED_QUOTE = re.compile(r'(?m)(?:^|\t)"[^"\n]*+(?:""[^"\n]*+)++"(?:\t|$)')
 
 
-def settle(path: Path, source: Source) -> str:
-    """Fill in `source.found` with what the format needs, and return the start of the text."""
-    options, found, start = source.options, source.found, first_bytes(path, BLOCK)
-    magic = start[:16].decode("latin-1")
+def recognise(path: Path, source: Source) -> str:
+    """Put the format and the encoding in `source.found`, and return the start of the text."""
+    options, found, magic = source.options, source.found, first_bytes(path, 16).decode("latin-1")
     found["format"] = options.format or _by_signature(magic)
     if found["format"] in ("parquet", "xlsx"):
         return ""
     _refuse_if(magic, _NOT_TABLES)
-    found["encoding"] = options.encoding or _encoding(start, source)
+    found["encoding"] = options.encoding or _encoding(path, source)
     with source.text(path) as text:
         head = text.read(1 << 16)
-        _refuse_if(
-            head,
-            {r"[^\0]*\0": "binary, or text with NUL bytes (for UTF-16, set `encoding=utf-16-le`)"}
-            | _NOT_TABLES,
-        )
+        binary = "binary, or text with NUL bytes (for UTF-16, set `encoding=utf-16-le`)"
+        _refuse_if(head, {r"[^\0]*\0": binary} | _NOT_TABLES)
         found["format"] = options.format or _by_signature(head) or _by_lines(head, source)
         if found["format"] == "json" and not options.format and _has_json_lines(text):
             found["format"] = "jsonl"
         if found["format"] != "json":
             refuse_long_lines(text)
-        if found["format"] in ("csv", "libsvm") and _is_plain_lines(head, source):
-            found |= {
-                "format": "csv",
-                "delimiter": _NO_DELIMITER,
-                "quotes": bool(options.quotes),
-                "header": False,
-            }
-            if options.header is None:
-                source.notes.add(
-                    "header-guessed",
-                    "Each line was read as a text. If the first is a header, set `header`.",
-                )
-        elif found["format"] == "libsvm":
-            found["skip_rows"] = _libsvm_titles(head, source)
-        elif found["format"] == "csv":
-            go_to(text, (options.skip_rows or 0) + 1)
-            found["delimiter"] = options.delimiter or _delimiter(next_block(text, 1 << 18), source)
-            found["quotes"] = (
-                _quotes_wrap(text, source) if options.quotes is None else options.quotes
-            )
     return head
+
+
+def settle(path: Path, head: str, source: Source) -> None:
+    """Add to `source.found` what the format needs to split lines."""
+    options, found = source.options, source.found
+    if source.format == "libsvm":
+        found["skip_rows"] = _libsvm_titles(head, source)
+    elif source.format == "csv":
+        with source.text(path) as text:
+            go_to(text, (options.skip_rows or 0) + 1)
+            found["delimiter"] = options.delimiter or _delimiter(next_block(text, 1 << 18))
+            quotes = options.quotes
+            found["quotes"] = _quotes_wrap(text, source) if quotes is None else quotes
 
 
 def _by_signature(start: str) -> str | None:
@@ -94,25 +76,26 @@ def _by_signature(start: str) -> str | None:
 def _refuse_if(start: str, kinds: dict[str, str]) -> None:
     for pattern, what in kinds.items():
         if re.match(pattern, start):
-            raise InvalidInput(
-                "unknown-format",
-                f"The file is {what}. Send CSV or other delimited text, LIBSVM, ARFF, Parquet, "
-                "xlsx or JSON.",
-            )
+            raise InvalidInput("unknown-format", f"The file is {what}. {_SEND}")
 
 
-def _encoding(start: bytes, source: Source) -> str:
-    telling = b"".join(line for line in start.splitlines(True) if not line.isascii())
-    found = chardet.detect(
-        telling, max_bytes=BLOCK, include_encodings=_ENCODINGS, compat_names=False
-    )
-    name = found["encoding"] or "ascii"
-    if name in ("ascii", *_UNICODE):
-        return name if name == "utf-16" else "utf-8"
-    name = name if found["confidence"] > _CONFIDENT else "cp1252"
-    detail = f"The file was read as {name}. If its letters look wrong, set `encoding`."
-    source.notes.add("encoding-guessed", detail)
-    return name
+def _encoding(path: Path, source: Source) -> str:
+    """The detector sees the first different cells that are not ASCII, which digits would drown."""
+    with path.open("rb") as file:
+        blocks = iter(lambda: file.read(1 << 18) + file.readline(BLOCK), b"")
+        telling = b"".join(islice((block for block in blocks if not block.isascii()), 8))
+    name = chardet.detect(
+        b" ".join(dict.fromkeys(_TELLING_CELL.findall(telling))),
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        prefer_superset=True,
+        compat_names=False,
+    )["encoding"]
+    if name is None:
+        raise InvalidInput("unknown-format", f"The file is not text. {_SEND} Or set `encoding`.")
+    if not name.startswith("utf"):
+        detail = f"The file was read as {name}. If its letters look wrong, set `encoding`."
+        source.notes.add("encoding-guessed", detail)
+    return name.removesuffix("-sig")
 
 
 def _has_json_lines(text: TextIO) -> bool:
@@ -125,7 +108,7 @@ def _has_json_lines(text: TextIO) -> bool:
 
 
 def _by_lines(head: str, source: Source) -> str:
-    options, expected = source.options, source.expected
+    options = source.options
     lines = [line.partition("#")[0].strip() for line in head.split("\n", 1000)[:1000]]
     telling = [line for line in lines[options.skip_rows or 0 :] if re.search(r"[\s:,;]", line)]
     if telling:
@@ -134,7 +117,7 @@ def _by_lines(head: str, source: Source) -> str:
         starts_well = ":" in telling[0] or any(map(_NO_TIME.search, rows))
         sparse = starts_well and 2 * len(rows) >= len(telling)
     else:  # labels alone: rows whose features are all 0
-        sparse = bool(options.n_features or (expected and (expected.n_features or 0) > 1))
+        sparse = bool(options.n_features or source.n_sparse > 1)
     return "libsvm" if sparse and not options.delimiter else "csv"
 
 
@@ -167,18 +150,9 @@ def usual_width(rows: Iterable[Sequence[str]]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: (item[1], item[0] > 1), default=(0, 0))
 
 
-def _delimiter(head: str, source: Source) -> str:
+def _delimiter(head: str) -> str:
     if declared := re.match(r"sep=([\t;,|])\n", head):
         return declared[1]
-    if (expected := source.expected) and len(expected.used) == 1:
-        if _is_lone_column(head, expected):
-            return "\t"  # its values may hold commas and spaces
-        if _TWO_INTEGERS.fullmatch(head):
-            source.notes.add(
-                "decimal-guessed",
-                f"{show(head.split()[0])} was read as two columns. If it is one number, set "
-                "`delimiter=semicolon`. If it is two, `delimiter=comma` says so.",
-            )
     # Quotes are taken out here, so that a broken one is reported with the right delimiter.
     lines = re.sub(r'"[^"]*"', "q", head[:BLOCK]).replace('"', "").split("\n", SAMPLE_ROWS)
     lines, scores = lines[:-1] or lines, {",": 0.0}
@@ -195,31 +169,6 @@ def _delimiter(head: str, source: Source) -> str:
             )
             scores[delimiter] = trust * count / len(rows)
     return max(scores, key=lambda delimiter: scores[delimiter])
-
-
-def _is_lone_column(head: str, expected: Expected) -> bool | None:
-    """Whether the model's one column stands alone under its name. None if that is in no header."""
-    for line in head.replace('"', "").split("\n", _MOST_TITLES)[:_MOST_TITLES]:
-        if match_names(expected.used, cells := re.split(r"[\t;,|]", line)):
-            return len(cells) == 1
-    return None
-
-
-def _is_plain_lines(head: str, source: Source) -> bool:
-    """A text on each line, for a model of one named text. A first line of bare names is a
-    header."""
-    options, expected = source.options, source.expected
-    if (
-        not expected
-        or [*expected.types.values()] != ["text"]
-        or position_of(expected.used[0]) is not None
-    ):
-        return False
-    if options.delimiter or options.header or options.format not in (None, "csv"):
-        return False
-    return options.header is False or (
-        _is_lone_column(head, expected) is None and not _NAMES.match(head)
-    )
 
 
 def _trust_in_spaces(lines: list[str], rows: list[list[str]], rivals: dict[str, float]) -> float:

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from app.tables.cells import ColumnType
-from app.tables.expected import Expected
 from app.tables.formats.grid import Grid, Record
 from app.tables.formats.source import Source, no_rows
 from app.tables.guessing.dialect import usual_width, warn_of_titles
-from app.tables.guessing.remarks import is_answerable, is_quantity, ragged
-from app.tables.names import listing, match_names, position_of, show, unnamed
+from app.tables.guessing.remarks import fits, is_quantity, ragged
+from app.tables.names import listing, match_names, show, unnamed
 from app.tables.notation import is_number
 
 _MOST_DESCRIPTIONS = 3  # rows between the header and the data
 # What Orange writes under the header: each column's type, and then its role.
 _DESCRIPTIONS = re.compile(r"[cdstmiw]?|continuous|discrete|string|time|class|meta|ignore|weight")
+_ORDINAL = re.compile(r"\(?([0-9]{1,4})(?:\.0*|\))?")
+_RULE = re.compile(r"[-=_:+\u2013\u2014]*")
+_CUT_AT_COMMA = re.compile(r"^\D+,\D|\d,\d")
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,10 @@ class Layout:
     row_names: bool = False
 
 
-def model_types(names: list[str], named: bool, source: Source) -> list[ColumnType | None]:
-    """What the model reads in each column."""
-    if (expected := source.expected) is None:
-        return [None] * len(names)
-    usual: ColumnType | None = None if expected.n_features is None else "number"
-    known = expected.known_as(names, named)
-    return [None if name == expected.target else expected.types.get(name, usual) for name in known]
+def known_types(names: list[str], source: Source) -> list[ColumnType | None]:
+    types = source.types or {}
+    found = {own: types[name] for name, own in match_names(types, names).items()}
+    return [*map(found.get, names)]
 
 
 def find_layout(grid: Grid, source: Source) -> Layout:
@@ -43,29 +42,35 @@ def find_layout(grid: Grid, source: Source) -> Layout:
         raise no_rows()
     width = usual_width(record.cells for record in records)[0]
     source.check_shape(grid.most_rows(width), width)
-    titles = 0 if options.skip_rows is not None else _count_titles(records, width, source)
+    titles = count_titles(records, source)
     skipped = records[titles].line - 1 if options.skip_rows is None else options.skip_rows
     if titles:
         warn_of_titles(skipped, records[0].cells, source)
     first, *body = records[titles:]
-    header = source.found.get("header", options.header)
-    if header is None:
+    has_groups = bool(body) and options.header is not False and _heads_groups(first, body, source)
+    header, sure = options.header or has_groups, True
+    if options.header is None and not has_groups:
         header, sure = _is_header(first, body, source)
-        if not sure:
-            source.notes.add(
-                "header-guessed",
-                f"Line {first.line} ({listing(first.cells)}) was read as "
-                f"{'column names' if header else 'data'}. If it is not, set `header`.",
-            )
+    if not sure:
+        source.notes.add(
+            "header-guessed",
+            f"Line {first.line} ({listing(first.cells)}) was read as "
+            f"{'column names' if header else 'data'}. If it is not, set `header`.",
+        )
     source.found |= {"header": header, "skip_rows": skipped}
     if not header:
         start = first.line if titles else (options.skip_rows or 0) + 1
         return Layout([unnamed(j) for j in range(width)], None, start)
-    start, types = first.end, model_types(first.cells, True, source)
+    if has_groups:
+        lower, *body = body
+        first = first._replace(cells=_merged(first.cells, lower.cells), end=lower.end)
+        detail = f"Lines {first.line} and {lower.line} were both read as column names."
+        source.notes.add("headers-merged", f"{detail} If the second is data, set `keep_rows=true`.")
+    start, types = first.end, known_types(first.cells, source)
     for _ in range(0 if options.keep_rows else _MOST_DESCRIPTIONS):
         if not body or not _describes(body[0], body[1:], start > first.end, source):
             break
-        if is_answerable(body[0].cells, types, source):
+        if fits(body[0].cells, types, source):
             break
         units, *body = body
         start = units.end
@@ -81,27 +86,59 @@ def find_layout(grid: Grid, source: Source) -> Layout:
     return Layout(_distinct_names(given, source), given, start, start - first.end, row_names)
 
 
-def _count_titles(records: list[Record], width: int, source: Source) -> int:
-    count = 0
-    for record in records[:-1]:
+def most_titles(records: list[Record], source: Source) -> int:
+    """How many lines from the top are too empty, or too wide, to be the table's."""
+    width = usual_width(record.cells for record in records)[0]
+    for count, record in enumerate(records[:-1] if source.options.skip_rows is None else ()):
         filled = [cell for cell in record.cells if cell]
         comment = filled[0].startswith("#") and len(record.cells) != width
         sparse = 2 * len(filled) <= width and not is_number(filled[0])
-        if not (comment or sparse):
-            break
-        count += 1
+        if not (comment or sparse or any(record.cells[width:])):
+            return count
+    return len(records) - 1 if source.options.skip_rows is None else 0
+
+
+def count_titles(records: list[Record], source: Source) -> int:
+    count, width = most_titles(records, source), usual_width(r.cells for r in records)[0]
+    if count and _heads_groups(records[count - 1], records[count:], source):
+        return count - 1
     # A line as wide as the table, or with a number, is one of its rows unless a header follows.
     doubtful = [
         i
         for i, record in enumerate(records[:count])
-        if len(record.cells) == width
-        or (any(map(is_number, record.cells)) and not record.cells[0].startswith("#"))
+        if (len(record.cells) >= width or any(map(is_number, record.cells)))
+        and (len(record.cells) == width or not record.cells[0].startswith("#"))
     ]
     if not doubtful:
         return count
     header, sure = _is_header(records[count], records[count + 1 :], source)
     alone = width > 2 and not any(cell for i in doubtful for cell in records[i].cells[1:])
     return count if header and (sure or alone) else doubtful[0]
+
+
+def _heads_groups(upper: Record, body: list[Record], source: Source) -> bool:
+    """Whether a name spans columns that the next line names, as a survey's question does."""
+    lower, named = body[0].cells, [j for j, cell in enumerate(upper.cells) if cell]
+    if source.options.keep_rows or len(lower) != len(upper.cells) or len(named) < 2:
+        return False
+    spans = any(j + 1 not in named and all(lower[j : j + 2]) for j in named if j + 1 < len(lower))
+    if not spans or any(map(is_quantity, lower)) or body[0].line != upper.end:
+        return False
+    if any(is_quantity(upper.cells[j]) for j in named if not lower[j]):
+        return False  # a row of data, with gaps
+    # Alone, the lower line would leave a column with no name, or two with the same.
+    lacks_names = not all(lower[j] for j in named) or len({*lower}) < len(lower)
+    if 2 * len(named) <= len(lower) and not lacks_names:
+        return False  # a title
+    return _is_header(body[0], body[1:], source) == (True, True) or not lower[0]
+
+
+def _merged(upper: list[str], lower: list[str]) -> list[str]:
+    names, group = [], ""
+    for top, own, after in zip(upper, lower, [*upper[1:], "end"], strict=True):
+        group = top or group
+        names.append(top if top and (after or not own) else own and f"{group}: {own}".strip(": "))
+    return names
 
 
 def _over_quantities(record: Record, below: list[Record], source: Source) -> list[str]:
@@ -126,6 +163,27 @@ def _counts_up(cells: list[str]) -> bool:
     return (values[0], step) == (0, 1) or values[0] >= 10 * step + 100
 
 
+def _numbers_columns(record: Record, below: list[Record]) -> bool | None:
+    """Whether it is 1, 2, 3, ..., give or take a slip or some skipped. None if it may be data."""
+
+    def runs(cells: list[str]) -> bool:
+        values = [int(found[1]) for found in map(_ORDINAL.fullmatch, cells) if found]
+        steps, n = [b - a for a, b in pairwise(values)], len(values)
+        if n < max(3, len(cells) - 2) or min(values[:2]) > 1:
+            return False
+        in_place = max(sum(v == j + base for j, v in enumerate(values)) for base in (0, 1))
+        return in_place >= n - (n > 3) or (n > 4 and 2 * steps.count(1) > n)
+
+    if not runs(record.cells) or any(runs(other.cells) for other in below[:5]):
+        return False
+    rows = [other.cells for other in below if len(other.cells) == len(record.cells)]
+    out_of_place = any(
+        _ORDINAL.fullmatch(cell) and not any(map(_ORDINAL.fullmatch, column))
+        for cell, *column in zip(record.cells, *rows, strict=True)
+    )
+    return (len(rows) >= 5 and (out_of_place or len(record.cells) > 7)) or None
+
+
 def _names_categories(first: Record, body: list[Record]) -> bool:
     """Whether its only words stand over columns of a few repeated values, and are none of them."""
     below = [
@@ -140,13 +198,6 @@ def _names_categories(first: Record, body: list[Record]) -> bool:
 
 def _is_header(first: Record, body: list[Record], source: Source) -> tuple[bool, bool]:
     """The verdict, and whether it is beyond reasonable doubt."""
-    if source.expected and source.expected.names:
-        matched = match_names(source.expected.names, first.cells)
-        words = [name for name in matched if not is_number(name)]
-        if 2 * len(words) >= min(len(first.cells), len(source.expected.used) + 1):
-            return True, True
-        if matched.keys() >= set(source.expected.used):
-            return True, bool(words)
     tops = [
         cell
         for cell in _over_quantities(first, body, source)
@@ -157,18 +208,10 @@ def _is_header(first: Record, body: list[Record], source: Source) -> tuple[bool,
     words = [cell for cell in tops if cell not in numeric]
     if words and not numbers:
         return True, True
-    if source.expected and not words:
-        # Any word can be read as a text, so a header of other names would pass for a row.
-        named_text = (
-            source.expected.types
-            and {*source.expected.types.values()} == {"text"}
-            and not _is_unnamed(source.expected)
-        )
-        return bool(named_text), True
     if _counts_up(numbers) and not any(_counts_up(r.cells[-len(numbers) :]) for r in body[:5]):
         return True, False
-    if len(numbers) > 2 and numbers == [str(j + 1) for j in range(len(numbers))]:
-        return False, not body or body[0].cells[0] == str(len(numbers) + 1)  # perhaps their numbers
+    if (numbering := _numbers_columns(first, body)) is not False:
+        return bool(numbering), False
     if numbers:
         named = len(numbers) == len(_over_quantities(first, body, source)) and _names_categories(
             first, body
@@ -177,10 +220,6 @@ def _is_header(first: Record, body: list[Record], source: Source) -> tuple[bool,
     if any(map(is_quantity, first.cells)):
         return False, not body
     return not _recurs(first, body), False
-
-
-def _is_unnamed(expected: Expected) -> bool:
-    return all(position_of(name) is not None for name in expected.used)
 
 
 def _recurs(record: Record, below: list[Record]) -> bool:
@@ -198,8 +237,10 @@ def _describes(record: Record, below: list[Record], again: bool, source: Source)
         and not _recurs(record, below)
     ):
         return again or (len(record.cells) > 1 and all(record.cells))
-    if source.expected and len(below) < 2:
-        return False  # too little to go by, and a row to predict must not vanish
+    if source.widths and len(below) < 2:
+        return False  # too little to go by, where a row may be all that was sent
+    if all(map(_RULE.fullmatch, record.cells)) or _numbers_columns(record, below):
+        return True
     if _recurs(record, below):
         return False
     tops = _over_quantities(record, below, source)
@@ -213,11 +254,16 @@ def _has_row_names(header: Record, body: list[Record], source: Source) -> bool:
     names = [record.cells[0] for record in body if len(record.cells) == len(header.cells) + 1]
     if len(set(names)) < len(body) or not any(record.cells[-1] for record in body):
         return False
-    counting = len(body) > 1 and names == [str(k + 1) for k in range(len(body))]
-    return counting or (
-        source.found.get("delimiter") in (" ", "\t")
-        and not any("." in n and is_number(n) for n in names)
-    )
+    if len(body) > 1 and names == [str(k + 1) for k in range(len(body))]:
+        return True
+    if source.found.get("delimiter") == "," and not all(record.quoted for record in body):
+        # A comma inside a value, as in 1,5 or Smith, Ann, also makes one value too many.
+        lines = [",".join(record.cells) for record in body]
+        has_points = any(re.search(r"\d\.\d", line) for line in lines)
+        cuts = [_CUT_AT_COMMA.search(line) for line in lines]
+        if all(cuts) and not (has_points and all(cut and cut[0][0].isdigit() for cut in cuts)):
+            return False
+    return not any("." in name and is_number(name) for name in names)
 
 
 def _header_cells(header: Record, body: list[Record], width: int) -> list[str]:
@@ -227,7 +273,9 @@ def _header_cells(header: Record, body: list[Record], width: int) -> list[str]:
         return [*cells, ""]
     if len(cells) < width or any(cells[width:]):
         other = next(record for record in body if len(record.cells) == width)
-        raise ragged(other.line, width, len(cells), f"the header on line {header.line} has")
+        cure = " If rows begin with R's row names, start the header with a delimiter."
+        norm = f"the header on line {header.line} has"
+        raise ragged(other.line, width, len(cells), norm, cure * (width == len(cells) + 1))
     return cells[:width]
 
 

@@ -22,14 +22,15 @@ _AVERAGE = re.compile(r"(average|mean):?", re.I)
 _MOST_NOTES = 10
 _MOST_TRIES = 20
 _PLACE = "place"
+_OR_REPORT = " With `bad_rows=report`, the other lines are read."
 
 
-def ragged(line: int, found: int, width: int, norm: str = "the table has") -> InvalidInput:
+def ragged(line: int, found: int, width: int, norm: str, cure: str = "") -> InvalidInput:
     return InvalidInput(
         "ragged-row",
         f"Line {line} has {counted(found, 'value')}, but {norm} {counted(width, 'column')}. Give "
         "every line a value for each column, with quotes around any that holds the delimiter. "
-        "If the layout was misjudged, set `delimiter` or `skip_rows`.",
+        f"If the layout was misjudged, set `delimiter` or `skip_rows`.{cure}",
     )
 
 
@@ -43,19 +44,18 @@ def is_note(cells: Sequence[str]) -> bool:
     return len(filled) == 1 and bool(re.search(r"[^\W\d]{2}.*[ :]|^#", filled[0][:1000]))
 
 
-def is_answerable(cells: Sequence[str], types: Sequence[ColumnType | None], source: Source) -> bool:
-    """Whether a model, which reads these `types`, finds values in the row, and can read them."""
+def fits(cells: Sequence[str], types: Sequence[ColumnType | None], source: Source) -> bool:
+    """Whether the row has values in the columns of known `types`, and all are of those types."""
     marks = source.notation.number_marks
-    given = [(cell, kind) for cell, kind in zip(cells, types, strict=False) if cell and kind]
-    strict = [cell for cell, kind in given if kind in ("number", "date") and cell not in marks]
-    return bool(given) and all(map(is_quantity, strict))
+    given = [(c, kind) for c, kind in zip(cells, types, strict=False) if kind and c not in marks]
+    return bool(given) and all(is_quantity(c) for c, kind in given if kind in ("number", "date"))
 
 
 @dataclass
 class DataRows:
     """Takes the remarks out of a grid's blocks, and keeps the `places` of the rows that remain.
 
-    `header` has the header's cells, and `types` what a model reads in each column.
+    `header` has the header's cells, and `types` those that are known. A row that fits them stays.
     """
 
     header: list[str] | None
@@ -91,9 +91,9 @@ class DataRows:
             for place, record in list(notes.items()):
                 ends = place > last and len(notes) <= _MOST_NOTES and not source.options.keep_rows
                 if not (ends and is_note(record.cells)):
-                    source.fault(
-                        place, ragged(record.line, len(notes.pop(place).cells), rows.width)
-                    )
+                    found, cure = len(notes.pop(place).cells), "" if source.lenient else _OR_REPORT
+                    fault = ragged(record.line, found, rows.width, "the table has", cure)
+                    source.fault(place, fault)
             self.end, self._skipped = self.end + span, self._skipped + span - kept.height
             yield kept
         if empty:
@@ -110,7 +110,7 @@ class DataRows:
         count."""
         names = [(j, name) for j, name in enumerate(self.header or ()) if name]
         words = [name for _, name in names if not is_number(name)]
-        telling = len(words) > 1 or (words and (self.source.expected is None))
+        telling = len(words) > 1 or (words and self.source.types is None)
         same = pl.repeat(
             bool(telling and not self.source.options.keep_rows), rows.height, eager=True
         )
@@ -132,13 +132,11 @@ class DataRows:
                 yield last
                 last = block
         for _ in range(0 if source.options.keep_rows else _MOST_NOTES):
-            label = _footer_label(last.drop(_PLACE), predicting=source.expected is not None)
+            label = _footer_label(last.drop(_PLACE), totals_only=any(self.types))
             if label is None:
                 break
             row = f"The row {show(label)} at the end looks like totals or a note"
-            if is_answerable(
-                [(cell or "").strip() for cell in last.row(-1)[:-1]], self.types, source
-            ):
+            if fits([(cell or "").strip() for cell in last.row(-1)[:-1]], self.types, source):
                 source.notes.add("totals-row", f"{row}, and was answered like any other.")
                 break
             source.notes.add(
@@ -148,7 +146,7 @@ class DataRows:
         yield last
 
 
-def _footer_label(rows: pl.DataFrame, predicting: bool) -> str | None:
+def _footer_label(rows: pl.DataFrame, totals_only: bool) -> str | None:
     if rows.height < 3 or rows.width < 2:
         return None
     cells = [(cell or "").strip() for cell in rows.row(-1)]
@@ -156,7 +154,7 @@ def _footer_label(rows: pl.DataFrame, predicting: bool) -> str | None:
     words = [(j, cell) for j, cell in filled if not is_number(cell)]
     j, label = words[0] if len(words) == 1 and rows.height > 10 else filled[0]
     footer = bool(_TOTAL.fullmatch(label))
-    if not predicting and rows.height > 10:  # among few rows these may well be data
+    if not totals_only and rows.height > 10:  # among few rows these may well be data
         footer |= (rows.width > 2 and j == 0 and is_note(cells)) or bool(_AVERAGE.fullmatch(label))
     return label if footer and (rows.to_series(j).str.strip_chars() == label).sum() == 1 else None
 
@@ -175,12 +173,12 @@ def subtotals(cells: dict[str, Cells], n_rows: int, notes: Notes) -> Indices:
         if not 0 < 2 * len(rows) < n_rows:
             continue
         tries -= 1
-        fits = [_add_up(v, rows) for v in numbers.values() if not np.isnan(v[rows]).all()]
+        add_up = [_add_up(v, rows) for v in numbers.values() if not np.isnan(v[rows]).all()]
         # Beside its sums, a report's total may have averages, but it has no words.
         others = [
             c.gaps()[rows].all() for c in cells.values() if c is not column and c.type != "number"
         ]
-        if any(fits) and (all(fits) or (others and all(others))):
+        if any(add_up) and (all(add_up) or (others and all(others))):
             labels = listing(dict.fromkeys(levels[code] for code in codes[rows]))
             detail = f"Left out {counted(len(rows), 'row')} that sum those above them: {labels}."
             notes.add("subtotals-skipped", f"{detail} Set `keep_rows=true` if they are data.")
@@ -204,9 +202,9 @@ def _add_up(values: np.ndarray, totals: Indices) -> bool:
     data[totals] = 0
     sums = np.append(0, data.cumsum()[totals])
     claimed, reach = values[totals], 50  # groups that one total may span
-    fits = np.isclose(sums[1:], claimed, rtol=1e-6, atol=0)
+    holds = np.isclose(sums[1:], claimed, rtol=1e-6, atol=0)
     for back in range(1, min(reach, len(totals)) + 1):
-        fits[back - 1 :] |= np.isclose(
+        holds[back - 1 :] |= np.isclose(
             sums[back:] - sums[:-back], claimed[back - 1 :], rtol=1e-6, atol=0
         )
-    return bool(fits.all() and claimed.any() and np.diff(totals, prepend=-1).max() > 2)
+    return bool(holds.all() and claimed.any() and np.diff(totals, prepend=-1).max() > 2)

@@ -140,14 +140,14 @@ def test_telephone_numbers_and_long_decimal_ids_are_kept_as_they_were(local):
         assert download(local, job["output"])["id"].to_list() == kept
 
 
-def test_a_model_reads_a_download_and_says_where_an_upload_lost_a_category(local):
+def test_a_model_reads_a_download_and_a_category_that_an_upload_took_for_a_gap(local):
     file = b"k,y\n" + b"NA,+ve\n-x,-ve\n@h,-ve\n" * 3
     dataset = local.upload(file, usual_missing=False)["id"]
     model = local.train(dataset, target="y", params={"C": 10})
     again = local.upload(download(local, dataset, "csv").encode(), usual_missing=False)["id"]
     assert local.evaluate(model, again)["metrics"]["accuracy"] == 1
-    assert "category-as-gap" not in codes(score(local, model, again))
-    assert "category-as-gap" in codes(score(local, model, local.upload(file)["id"]))
+    job = score(local, model, local.upload(file)["id"])
+    assert download(local, job["output"])["prediction"].to_list() == ["+ve", "-ve", "-ve"] * 3
 
 
 def test_a_download_holds_what_was_uploaded_and_no_formula(local):

@@ -1,6 +1,6 @@
 import pytest
 
-from app.tables import Limits, ReadOptions, Source, parse_file, read_file
+from app.tables import Limits, ReadOptions, read_file
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +11,8 @@ def read(tmp_path_factory):
     def read(content, limits=None, expected=None, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         asked = ReadOptions(**options), limits or Limits()
-        return parse_file(path, Source(*asked, expected)) if expected else read_file(path, *asked)
+        return (
+            expected.parse(path, expected.source(*asked)) if expected else read_file(path, *asked)
+        )
 
     return read

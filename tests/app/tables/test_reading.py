@@ -8,7 +8,8 @@ import xlsxwriter
 from pydantic import ValidationError
 
 from app.errors import InvalidInput, TooLarge
-from app.tables import Expected, Limits, ReadOptions
+from app.features.reading import Expected
+from app.tables import Limits, ReadOptions
 from app.tables.formats import delimited
 from tests.app.tables.samples import PACKERS, RECORDS, SAVED, parquet, workbook, zipped
 

@@ -67,18 +67,17 @@ async function ended({ id }, tell, signal) {
 }
 
 async function inBatch({ model, address, signal }, file, reading, tell) {
-  const dataset = await send(uploadRequest(file, reading));
+  const dataset = await send(uploadRequest(file, { bad_rows: "report", ...reading }));
   const json = { dataset: dataset.id, ...options(model) };
   const queued = await send({ method: "POST", path: `${address}/batches`, json });
   const job = await ended(queued, tell, signal);
   const output = path`/v1/datasets/${job.output}`;
   const { items: first, total } = await read(`${output}/rows`, { limit: PREVIEW.rows });
-  const isNew = (each) => !job.warnings.some(({ detail }) => detail.endsWith(each.detail));
   const kept = link(path`/datasets/${job.output}`, "its predictions");
   return {
     total,
     first,
-    notices: [...job.warnings, ...dataset.warnings.filter(isNew)],
+    notices: job.warnings,
     request: { path: `${output}/file`, query: { format: "csv" } },
     remark: note("It went through a batch, so the file and ", kept, " are now among the datasets."),
   };
