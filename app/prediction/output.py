@@ -81,7 +81,7 @@ def collected(
     order[lines.places] = np.arange(sent.n_rows)
 
     def in_place(*parts: Cells) -> Cells:
-        whole = stacked([*parts, gaps_like(parts[0], len(lines.skipped) > 0)])
+        whole = stacked([*parts, gaps_like(parts[0], min(1, len(lines.skipped)))])
         return whole.take(order) if lines.skipped else whole
 
     own = {name: in_place(*(each.cells[name] for each in ranges)) for name in ranges[0].cells}

@@ -10,7 +10,7 @@ from scipy import sparse
 from app.errors import InvalidInput, Notes, Notice
 from app.tables.cells import Cells, Value
 from app.tables.names import counted, fold, match_names, report_lookalikes, show
-from app.tables.notation import DecimalMark, Notation, is_symbol
+from app.tables.notation import DecimalMark, Notation, is_number, is_symbol
 from app.tables.table import Table
 
 _OR_DROP = "or leave the column out with `drop`."
@@ -27,7 +27,11 @@ def common_reading(
     for table in tables.values():
         for name, cells in table.cells.items():
             if (count := np.count_nonzero(~cells.gaps())) > most.get(fold(name), 0):
-                types[fold(name)], most[fold(name)] = cells.type, int(count)
+                most[fold(name)], types[fold(name)] = int(count), cells.type
+                if cells.numbers is None and not any(
+                    is_number(str(v)) for v in cells.levels[:1000]
+                ):
+                    del types[fold(name)]  # numbers among plain words are no codes, but a mistake
     orders = {cells.date_order for t in tables.values() for cells in t.cells.values()} - {None}
     order = orders.pop() if len(orders) == 1 else None
     has_commas = any(table.recognised.decimal == "," for table in tables.values())

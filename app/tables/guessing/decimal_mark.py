@@ -26,6 +26,8 @@ def choose_decimal(grid: Grid, layout: Layout, numeric: list[bool], source: Sour
         source.found |= {"decimal": ".", "typed_commas": typed == ","}
         return
     decimal, doubtful = source.options.decimal or decimal_shown(numbers), None
+    if decimal is None and delimiter != "," and source.usual_decimal == ",":
+        decimal = ","  # against which a code such as 1.10, in another column, says nothing
     if decimal is None and delimiter != "," and not (decimal := decimal_shown(cells)):
         cells += _cells_with_commas(grid.blocks(layout.first_line, len(layout.names)))
         decimal = decimal_shown(cells)
@@ -33,13 +35,12 @@ def choose_decimal(grid: Grid, layout: Layout, numeric: list[bool], source: Sour
         doubtful = next(filter(None, map(_unsettled, columns)), None)
     elif decimal is None:
         doubtful = next(filter(has_two_readings, numbers if delimiter == "," else cells), None)
-        trained = source.usual_decimal if delimiter != "," else None
         european = delimiter == ";" and doubtful is not None and "," in doubtful
-        decimal = trained or ("," if european else ".")
+        decimal = "," if european and not source.usual_decimal else "."
         # A point is also what a training file gets that shows no mark at all.
         amount = doubtful and "." in doubtful and not re.fullmatch(r"[-+0-9.]+|.*%", doubtful)
         is_disputed = decimal_shown(cells) == ","
-        if trained == "," or not (delimiter == ";" or amount or is_disputed):
+        if not (delimiter == ";" or amount or is_disputed):
             doubtful = None
     if doubtful:
         source.notes.add(
