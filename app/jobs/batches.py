@@ -23,7 +23,8 @@ from app.limits import reading_limits
 from app.models import service as models
 from app.models.cache import Loaded, ModelCache
 from app.prediction.output import Lines, scored
-from app.tables import Limits, Table, from_json
+from app.tables import Limits, ReadOptions, Table, from_json
+from app.tables.guessing.types import typed
 from app.tables.reading import without_faults
 from solver.threads import ALONE
 
@@ -83,7 +84,9 @@ def read(
         frame = expected.parse(
             sent[0], expected.source(options, limits, request.keep), request.keep
         )
-    return replace(without_faults(frame), warnings=frame.warnings), Lines.of(frame)
+    rows = replace(without_faults(frame), warnings=frame.warnings, places=None)
+    is_json = frame.recognised.format in ("json", "jsonl")  # whose values have types of their own
+    return typed(rows, ReadOptions()) if is_json else Table(**vars(rows)), Lines.of(frame)
 
 
 def ranges(model: Loaded, n_rows: int) -> list[Work]:

@@ -23,7 +23,6 @@ from app.tables.names import counted
 from app.tables.notation import DecimalMark
 from app.tables.options import ReadOptions
 from app.tables.table import Frame, Table
-from app.tables.values import as_cells
 
 # At the peak of reading, for each byte of the unpacked file. Other formats take less.
 _MEMORY_PER_BYTE = {"json": 12, "jsonl": 8, "arff": 40, "parquet": 8, "xlsx": 40}
@@ -58,23 +57,28 @@ def read_file(
     with opened(path, source) as (plain, head):
         if isinstance(frame := parse(plain, head, source), Grid):
             frame = frame_in(frame, find_layout(frame, source), source)
-    table = typed(without_faults(frame) if frame.faults else frame, options)
+    table = typed(without_faults(frame), options)
     table.columns  # noqa: B018 (profiled here, in the caller's worker thread)
     return table
 
 
-def without_faults(frame: Frame) -> Table:
-    """The rows that could be read, with a warning of any others. No type is guessed."""
-    cells = {name: as_cells(name, raw) for name, raw in frame.cells.items()}
-    table = Table(frame.n_rows, cells, frame.recognised, [], frame.sparse, frame.labels_apart)
+def without_faults(frame: Frame) -> Frame:
+    """The rows that could be read, with a warning of any others."""
     if not (faults := frame.faults):
-        return replace(table, warnings=frame.warnings)
+        return frame
     rows, first = np.flatnonzero(~np.isin(frame.numbers, [*faults])), faults[min(faults)]
     if not len(rows):
         raise InvalidInput("no-rows", f"None of the rows can be read. {first}")
+    cells = {
+        name: [raw[row] for row in rows] if isinstance(raw, list) else raw.take(rows)
+        for name, raw in frame.cells.items()
+    }
     detail = f"Left out {counted(len(faults), 'row')} that could not be read. {first}"
     warnings = [*frame.warnings, Notice(code="bad-rows", detail=detail)]
-    return replace(table.take(rows), warnings=warnings)
+    sparse = None if frame.sparse is None else frame.sparse[rows]
+    return replace(
+        frame, n_rows=len(rows), cells=cells, sparse=sparse, warnings=warnings, faults={}
+    )
 
 
 def from_json(X: list[Any], y: list[Any] | None, limits: Limits) -> Table:
