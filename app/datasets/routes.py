@@ -1,4 +1,3 @@
-import asyncio
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -7,10 +6,10 @@ from fastapi import Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from app.datasets import service
+from app.datasets import service, uploading
 from app.datasets.schemas import THREE_POINTS, Dataset, DatasetQuery, FileOptions, UploadOptions
 from app.schemas import Page
-from app.tables import read_file, writing
+from app.tables import writing
 from app.web.bodies import AT_ONCE, file_body, router, uploads, with_options
 from app.web.context import Database, Paged
 from app.web.replies import files, json_reply, problems
@@ -56,17 +55,11 @@ async def upload_dataset(
         file, body_limits = sent["file"], request.app.state.predictor.limits
         if "options" in sent:
             options = await run_in_threadpool(with_options, options, sent["options"], body_limits)
-        with file.path.open("rb") as content:
-            table, sha256 = await asyncio.gather(
-                run_in_threadpool(read_file, file.path, options, request.app.state.limits),
-                run_in_threadpool(service.digest, content),
-            )
-            filename = "" if file.filename == "-" else file.filename or ""  # curl's standard input
-            name = options.name or "".join(filter(str.isprintable, filename))[:255]
-            given = options.model_dump(exclude_defaults=True, exclude={"name"})
-            dataset = await run_in_threadpool(
-                service.create, database, table, content, name, options=given, sha256=sha256
-            )
+        filename = "" if file.filename == "-" else file.filename or ""  # curl's standard input
+        name = options.name or "".join(filter(str.isprintable, filename))[:255]
+        dataset = await run_in_threadpool(
+            uploading.create, database, file.path, name, options, request.app.state.limits
+        )
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 

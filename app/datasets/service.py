@@ -30,7 +30,7 @@ class Packed:
 
 
 @contextmanager
-def packed(table: Table, **about: Any) -> Iterator[Packed]:
+def packed(table: Table, dataset_id: str | None = None, **about: Any) -> Iterator[Packed]:
     """`about` has an upload's `options` and `sha256`."""
     description = about | {
         "n_rows": table.n_rows,
@@ -44,7 +44,7 @@ def packed(table: Table, **about: Any) -> Iterator[Packed]:
         write_table(table, file)
         if "sha256" not in description:
             description["sha256"] = digest(file)
-        yield Packed(new_id("ds"), description, file)
+        yield Packed(dataset_id or new_id("ds"), description, file)
 
 
 def digest(file: Any) -> str:
@@ -60,21 +60,10 @@ def insert(connection: sa.Connection, table: Packed, name: str | None, state: st
     return _described(connection.execute(statement).one())
 
 
-def create(
-    database: sa.Engine, table: Table, file: BinaryIO, name: str | None, **about: Any
-) -> Dataset:
-    """The `file` is kept if its values had no types, or rows were left out as unreadable."""
-    is_kept = table.recognised.format in ("csv", "xlsx", "arff")
-    with packed(table, **about) as ready, database.begin() as connection:
-        if is_kept or any(notice.code == "bad-rows" for notice in table.warnings):
-            blobs.write(connection, uses.file_id(ready.id), file)
-        return insert(connection, ready, name, "listed")
-
-
 def find(connection: sa.Connection, reference: str, max_columns: int | None = None) -> Dataset:
     """By id, or else the newest of that name."""
     named = (datasets.c.id == reference) | (datasets.c.name == reference)
-    query = datasets.select().where(named, datasets.c.state != "deleted")
+    query = datasets.select().where(named, datasets.c.state.in_(("listed", "inline")))
     query = query.order_by((datasets.c.id == reference).desc(), datasets.c.created_at.desc())
     row = None if "\0" in reference else connection.execute(query.limit(1)).first()
     if row is None:

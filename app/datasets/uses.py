@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from app.datasets.redaction import redact
 from app.db import blobs
 from app.db.tables import dataset_uses as uses
-from app.db.tables import datasets, jobs
+from app.db.tables import datasets, jobs, now
 
 
 def file_id(dataset_id: str) -> str:
@@ -32,6 +32,12 @@ def trained_on(connection: sa.Connection, model_id: str) -> list[str]:
     rows = connection.execute(own.where(uses.c.model_id == model_id, uses.c.position >= 0)).all()
     whole = all(row.state in ("listed", "inline") for row in rows)
     return [row.dataset_id for row in rows] if whole else []
+
+
+def purge_uploads(connection: sa.Connection) -> None:
+    """The files that a server was reading when it died."""
+    left = (datasets.c.state == "uploading") & (now() - datasets.c.created_at > 3600)
+    blobs.delete(connection, sa.select(datasets.c.id).where(left))
 
 
 def purge(connection: sa.Connection, spared: str | None = None) -> None:

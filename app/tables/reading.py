@@ -55,9 +55,13 @@ def read_file(
 ) -> Table:
     source = Source(options, limits, reserve, usual_decimal=usual_decimal)
     with opened(path, source) as (plain, head):
-        if isinstance(frame := parse(plain, head, source), Grid):
-            frame = frame_in(frame, find_layout(frame, source), source)
-    table = typed(without_faults(frame), options)
+        return read_opened(plain, head, source)
+
+
+def read_opened(plain: Path, head: str, source: Source) -> Table:
+    if isinstance(frame := parse(plain, head, source), Grid):
+        frame = frame_in(frame, find_layout(frame, source), source)
+    table = typed(without_faults(frame), source.options)
     table.columns  # noqa: B018 (profiled here, in the caller's worker thread)
     return table
 

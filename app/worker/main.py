@@ -84,5 +84,6 @@ class _Worker:
             jobs.purge(connection, self._config.job_history_days)
             removal.purge_temporary(connection)
             uses.purge(connection)
+            uses.purge_uploads(connection)
         self._queue.forget_finished()
         return 0.2 if space.give_back(self._database) else _SWEEP_SECONDS

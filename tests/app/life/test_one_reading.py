@@ -4,9 +4,11 @@ import csv
 import io
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.db.engine import connect
 from tests.app.life.test_batches import download, score
 from tests.service import codes, problem
 from tests.shared import shared
@@ -142,3 +144,16 @@ def test_broken_lines_of_other_formats_keep_their_place(local, file):
     dataset = local.upload(file, bad_rows="report")["id"]
     job = score(local, local.train(), dataset, bad_rows="report")
     assert download(local, job["output"])["prediction"].to_list() == [1, None, -1]
+
+
+def test_a_large_file_goes_with_its_dataset_or_its_refusal(api, service):
+    def files():
+        with connect(service.database_url).connect() as connection:
+            return {*connection.scalars(sa.text("SELECT id FROM blobs WHERE id LIKE '%/file'"))}
+
+    before, content = files(), b"a,y\n" + b"1.50,no\n" * 200_000
+    dataset = api.upload(content)["id"]
+    assert files() - before == {f"{dataset}/file"}
+    problem(api.post("/v1/datasets", content=content + b"1,2,3\n4,no\n"), 422, "ragged-row")
+    api.ok("DELETE", f"/v1/datasets/{dataset}")
+    assert files() == before
