@@ -30,15 +30,16 @@ _SPELLED = re.compile(
 )
 _MONTH = re.compile(r"((?:19|20)\d\d)[-/m](\d\d)|(\d\d(?! )|[a-z]{3,9})[-/ ]((?:19|20)\d\d)")
 _RESPELLINGS = (
-    (re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +| \([a-z ]+\)$"), ""),  # as in mail
+    (re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | \([a-z ]+\)$"), ""),  # as in mail
     (re.compile(r"^(\d\d)([a-z]{3})(\d{4}|\d\d)(?::|$)"), r"\1 \2 \3 "),  # as SAS writes them
-    (re.compile(r"^([a-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})$"), r"\2 \1 \4 \3"),  # as C's asctime does
+    (re.compile(r"^([a-z]{3}) (\d\d?) (\d\d:.*) (\d{4})$"), r"\2 \1 \4 \3"),  # as C's asctime does
     (re.compile(rf"^(?:{_MONTH.pattern})$"), r"\1\4-\2\3-01"),
 )
 
 
 def _spelled(text: str) -> re.Match[str] | None:
-    if match := _SPELLED.fullmatch(text := text.strip().lower()):
+    match = _SPELLED.fullmatch(text := " ".join(text.lower().split()))
+    if match or not re.search(r"\d\d", text):
         return match
     for pattern, spelling in _RESPELLINGS:
         text = pattern.sub(spelling, text)
@@ -58,8 +59,7 @@ def to_days(text: object, order: DateOrder | None) -> float | None:
     match = _spelled(text)
     if match is None:
         return None
-    orders: tuple[DateOrder, ...] = (order,) if order else ("dmy", "mdy")
-    readings = {_read(match, each) for each in orders} - {None}
+    readings = {_read(match, each) for each in ([order] if order else get_args(DateOrder))} - {None}
     return readings.pop() if len(readings) == 1 else None
 
 

@@ -43,6 +43,7 @@ _UNIT = re.compile(
     rf"^([-+(]?) *({_CURRENCY}|{_BEFORE}) *"
     rf"|(?<! ) *+({_CURRENCY}|%) *+(?=[-)]?$)|(?<=[0-9)])({_AFTER})"
 )
+_OPENING = re.compile(r"(?:[CD][Rr]\b)?\W*+[^\W\d]{0,3}+\W*+(?:\d|$)")  # of any number
 _PLURAL = re.compile(r"(?<=[a-z][a-rtv-z])s?\.?$")
 _SIDE = re.compile(r"^([CD])[Rr]\.? |(?<![A-Za-z])([CD])[Rr]\.?$")  # of a ledger: credit or debit
 
@@ -130,22 +131,24 @@ def is_symbol(unit: str) -> bool:
 
 
 def unit_in(text: str) -> str:
-    return _undecorated(text)[1] if any(_readings(text)) else ""
+    bare, unit = _undecorated(text)
+    return unit if unit and any(form.fullmatch(bare) for form in _NUMBERS.values()) else ""
 
 
 def shared_unit(column: str, texts: Sequence[str], few: int, notes: Notes) -> str:
     """The unit of all the texts or, if more than a `few` have it, of most."""
-    units = {text: unit_in(text) for text in texts if any(_readings(text))}
-    ((unit, count),) = Counter(units.values()).most_common(1) or [("", 0)]
-    examples = {own: text for text, own in units.items() if not is_symbol(own)}
-    if len(examples) > 1 and 2 * len(units) > len(texts):
+    if not (units := {text: unit for text in texts if (unit := unit_in(text))}):
+        return ""
+    ((unit, count),) = Counter(units.values()).most_common(1)
+    examples = {units.get(text): text for text in texts}
+    if len(examples) > 1 and not is_symbol(unit) and 2 * len(units) > len(texts):
         report_units(column, examples.values(), notes)
     return unit if count == len(texts) or count > max(few, len(texts) / 2) else ""
 
 
 def _undecorated(text: str) -> tuple[str, str]:
     """A signed number with no unit or brackets, and the unit that it had."""
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or not _OPENING.match(text.lstrip()):
         return "", ""
     text, unit = (text if text.isascii() else text.translate(_PLAIN)).strip(), ""
     if ("C" in text or "D" in text) and (side := _SIDE.search(text)):
@@ -184,9 +187,9 @@ def _readings(text: str) -> tuple[bool, bool]:
 
 def is_number(text: str) -> bool:
     """By itself, which 10 min is not: that may be a name, unless its column is all minutes."""
-    if text.isascii() and text.isdigit():
-        return True
-    return any(_readings(text)) and is_symbol(_undecorated(text)[1])
+    return (text.isascii() and text.isdigit()) or (
+        any(_readings(text)) and is_symbol(unit_in(text))
+    )
 
 
 def decimal_shown(texts: Iterable[str]) -> DecimalMark | None:

@@ -97,7 +97,7 @@ class _Guesser:
         kind: ColumnType | None = declared
         notation, notes = self._notation, Notes()
         marks = notation.marks if self._untyped and name not in self._words else notation.own_marks
-        codes, levels = self._without(name, *cells.coded(), marks)
+        codes, levels = self._without(name, cells, marks)
         if kind is None and self._untyped and _has_lists(codes, levels):
             try:
                 return as_vectors(name, Cells("text", None, codes, levels))
@@ -109,24 +109,24 @@ class _Guesser:
                 self.notes.update(notes, "thousands-separator" * bool(self._options.decimal))
                 return replace(self._number_cells(name, codes, levels, numbers), unit=unit)
         if kind == "date":
-            codes, levels = self._without(name, codes, levels, notation.number_marks)
-            return self._dates(name, codes, levels, declared)
+            return self._dates(name, *self._without(name, cells, notation.number_marks), declared)
         if kind == "category":
             report_lookalikes(name, levels, self.notes)
         return Cells(kind or "text", codes=codes, levels=levels)
 
     def _saw(self, name: str, marks: Sequence[str]) -> None:
-        if any(marks):
-            self.marks_seen.setdefault(name, set()).update(filter(None, marks))
+        for mark in filter(None, marks):
+            self.marks_seen.setdefault(name, set()).add(mark)
 
-    def _without(
-        self, name: str, codes: Codes, levels: list[Value], marks: frozenset[str]
-    ) -> tuple[Codes, list[Value]]:
+    def _marked(self, name: str, levels: list[Value], marks: frozenset[str]) -> NDArray[np.bool_]:
         marked = np.array([str(level) in marks for level in levels], bool)
-        if not marked.any():
-            return codes, levels
         self._saw(name, [str(levels[code]) for code in np.flatnonzero(marked)])
-        return keep_levels(codes, levels, ~marked)
+        return marked
+
+    def _without(self, name: str, cells: Cells, marks: frozenset[str]) -> tuple[Codes, list[Value]]:
+        codes, levels = cells.coded()
+        marked = self._marked(name, levels, marks)
+        return keep_levels(codes, levels, ~marked) if marked.any() else (codes, levels)
 
     def _numbers(
         self, name: str, levels: list[Value], kind: ColumnType | None, notes: Notes
@@ -180,10 +180,8 @@ class _Guesser:
         return kind
 
     def _number_cells(self, name: str, codes: Codes, levels: list[Value], numbers: Floats) -> Cells:
-        marked = np.isin(numbers, self._notation.numeric_marks)
-        marks = [str(level) for level in levels if level in self._notation.number_marks]
-        self._saw(name, marks)
-        kept = ~marked & np.array([level not in marks for level in levels], bool)
+        kept = ~self._marked(name, levels, self._notation.number_marks)
+        kept &= ~np.isin(numbers, self._notation.numeric_marks)
         (codes, levels), numbers = keep_levels(codes, levels, kept), numbers[kept]
         per_row = spread(numbers, codes)
         problem = self._report_strays(name, "number", codes, levels, per_row)
@@ -199,11 +197,8 @@ class _Guesser:
     ) -> Cells:
         order = self._notation.date_order or order_shown(levels)
         days = [to_days(level, order) for level in levels]
-        if declared:
-            days = [
-                from_serial(v, in_sheet=True) if day is None else day
-                for v, day in zip(levels, days, strict=True)
-            ]
+        for code in (code for code, day in enumerate(days) if day is None and declared):
+            days[code] = from_serial(levels[code], in_sheet=True)
         per_row = spread(np.array(days, dtype=np.float64), codes)
         unread = (code for code, day in enumerate(days) if day is None)
         doubtful = None if order else next((code for code in unread if is_date(levels[code])), None)

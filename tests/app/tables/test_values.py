@@ -87,6 +87,7 @@ def test_only_a_unit_that_the_column_shares_is_dropped(read, texts, numbers):
 
 def test_mixed_units_are_pointed_out_and_never_one_number(read):
     assert "mixed-units" in codes(read(column("50 kg", "110 lb", "60 kg")))
+    assert "mixed-units" in codes(read(column("50 kg", "heavy", "60 kg")))
     table = read(column(*(f"{k} kg" for k in range(40, 70)), "110 lb", "80"))
     assert "'110 lb' is not a number" in table.column("v").problem
     assert np.isnan(table.column("v").numbers).tolist() == [False] * 30 + [True] * 2
@@ -133,6 +134,7 @@ def test_printed_arrays_are_vectors_and_bins_or_ragged_lists_are_not(read):
         ("Saturday, January 13, 2024", "2024-01-13"),
         ("Sat Jan  6 10:00:00 2024", "2024-01-06T10"),
         ("Sat Jan 13 10:00:00 +0100 2024", "2024-01-13T09"),
+        ("Jan\u00a013, 2024 3:00\u202fPM", "2024-01-13T15"),
         ("9999-12-31", "9999-12-31"),
         ("0001-01-01 00:00:00+01:00", "0000-12-31T23"),
     ],
