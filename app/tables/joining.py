@@ -100,7 +100,9 @@ def stacked(parts: Sequence[Cells]) -> Cells:
         codes, levels = np.concatenate(pieces), [level for _, level in places]
     order = next((part.date_order for part in parts if part.date_order), None)
     whole = all(part.whole for part in parts)
-    return Cells(first.type, numbers, codes, levels, whole, order, first.problem, unit=first.unit)
+    return replace(
+        first, numbers=numbers, codes=codes, levels=levels, whole=whole, date_order=order
+    )
 
 
 def _without_marks(cells: Cells, notation: Notation, place: str, notes: Notes) -> Cells:

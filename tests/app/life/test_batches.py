@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.app.tables.samples import parquet
 from tests.service import codes, problem, until
 
 pytestmark = pytest.mark.usually_on("postgresql")
@@ -137,7 +138,7 @@ def test_telephone_numbers_and_long_decimal_ids_are_kept_as_they_were(local):
     text = frame.with_columns(id=pl.Series(phones)).write_csv().encode()
     for content, kept in ((file.getvalue(), ids), (text, phones)):
         job = score(local, model, local.upload(content)["id"], keep=["id"])
-        assert download(local, job["output"])["id"].to_list() == kept
+        assert download(local, job["output"])["id"].cast(pl.String).to_list() == kept
 
 
 def test_a_model_reads_a_download_and_a_category_that_an_upload_took_for_a_gap(local):
@@ -148,6 +149,15 @@ def test_a_model_reads_a_download_and_a_category_that_an_upload_took_for_a_gap(l
     assert local.evaluate(model, again)["metrics"]["accuracy"] == 1
     job = score(local, model, local.upload(file)["id"])
     assert download(local, job["output"])["prediction"].to_list() == ["+ve", "-ve", "-ve"] * 3
+
+
+def test_a_batch_gives_kept_dates_and_decimals_back_as_such(local):
+    rows = customers(60).with_columns(
+        day=pl.date(2024, 1, 31), paid=pl.col("spend").cast(pl.Decimal(9, 2))
+    )
+    model = local.train(local.upload(as_file(customers(60)))["id"], target="left")
+    job = score(local, model, local.upload(parquet(rows))["id"], keep=["day", "paid"])
+    assert download(local, job["output"]).select("day", "paid").rows() == rows["day", "paid"].rows()
 
 
 def test_a_download_holds_what_was_uploaded_and_no_formula(local):
