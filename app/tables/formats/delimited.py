@@ -12,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
 from app.errors import InvalidInput
@@ -176,7 +177,7 @@ def _split_regular(
         block = single.str.replace_all(r"(?m)^ | $", "").item()
     try:
         frame = pl.read_csv(
-            block.encode(),
+            content := block.encode(),
             has_header=False,
             separator=delimiter,
             schema=schema,
@@ -192,4 +193,5 @@ def _split_regular(
         inside = int(cells.str.count_matches(delimiter, literal=True).sum())
     elif breaks + (not block.endswith("\n")) != frame.height:
         return None
-    return frame if block.count(delimiter) - inside == frame.height * (frame.width - 1) else None
+    count = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(delimiter))
+    return frame if count - inside == frame.height * (frame.width - 1) else None

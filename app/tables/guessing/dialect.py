@@ -82,7 +82,7 @@ def _refuse_if(start: str, kinds: dict[str, str]) -> None:
 def _encoding(path: Path, source: Source) -> str:
     """The detector sees the first different cells that are not ASCII, which digits would drown."""
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(1 << 18) + file.readline(BLOCK), b"")
+        blocks = iter(lambda: file.read(1 << 15) + file.readline(BLOCK), b"")
         telling = b"".join(islice((block for block in blocks if not block.isascii()), 8))
     name = chardet.detect(
         b" ".join(dict.fromkeys(_TELLING_CELL.findall(telling))),

@@ -108,6 +108,7 @@ def count_titles(records: list[Record], source: Source) -> int:
         for i, record in enumerate(records[:count])
         if (len(record.cells) >= width or any(map(is_number, record.cells)))
         and (len(record.cells) == width or not record.cells[0].startswith("#"))
+        and record.cells[0] != "sep="
     ]
     if not doubtful:
         return count

@@ -13,7 +13,8 @@ from app.tables.dates import is_date
 from app.tables.formats.grid import Block, Record, empty_rows
 from app.tables.formats.source import Source
 from app.tables.names import counted, listing, show
-from app.tables.notation import is_number
+from app.tables.notation import is_number, unit_in
+from app.tables.values import as_list
 
 _SUM = r"((grand|sub)[ -]?)?(totals?|totaal|totale|sum|summe|gesamt|zwischensumme)"
 _TOTAL = re.compile(rf"{_SUM}( ?[(:].*)?", re.I)
@@ -35,7 +36,7 @@ def ragged(line: int, found: int, width: int, norm: str, cure: str = "") -> Inva
 
 
 def is_quantity(text: str) -> bool:
-    return is_number(text) or is_date(text)
+    return is_number(text) or is_date(text) or bool(unit_in(text)) or as_list(text) is not text
 
 
 def is_note(cells: Sequence[str]) -> bool:

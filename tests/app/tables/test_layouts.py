@@ -97,3 +97,10 @@ def test_a_title_of_two_cells_is_no_header_row(read):
 def test_letters_are_read_wherever_in_the_file_they_begin(read, encoding, towns, before):
     text = "town,n\n" + "Bonn,1\n" * before + "".join(f"{town},2\n" for town in towns.split())
     assert read(text.encode(encoding)).values("town")[before:] == towns.split()
+
+
+@pytest.mark.parametrize("title", ["sep=,", "My report,"])
+@pytest.mark.parametrize("value", ["{} kg", "{}.00 DR", '"[0.5, {}]"'])
+def test_a_title_above_units_or_vectors_is_no_header(read, title, value):
+    rows = "".join(f"{value.format(k)},{'ab'[k % 2]}\n" for k in range(1, 7))
+    assert [*read(f"{title}\nsize,y\n{rows}").cells] == ["size", "y"]
