@@ -5,6 +5,8 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY app app
 COPY migrations migrations
 COPY solver solver
+COPY widemargin widemargin
+COPY client/widemargin_client/common client/widemargin_client/common
 RUN pip install --quiet --constraint constraints.txt uv \
     && python -m venv /opt/widemargin \
     && uv build --quiet --wheel \

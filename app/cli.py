@@ -10,12 +10,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from pydantic import ValidationError
 
-from app import host as machine
-from app import logs, processes
 from app.config import Config
-from app.errors import Failure, Refusal
+from app.runtime import host as machine
+from app.runtime import logs, processes
+from widemargin.errors import Failure, Refusal
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -40,11 +39,7 @@ def main() -> None:
 
 
 def _config() -> Config:
-    try:
-        config = Config()
-    except ValidationError as error:
-        faults = (f"WIDEMARGIN_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
-        raise Failure("invalid-setting", " ".join(faults)) from None
+    config = Config.from_environment()
     logs.configure(config.log_level)
     machine.use_scratch_folder()
     machine.make_caches_writable()
@@ -79,7 +74,7 @@ def serve(
 
     from app.access.guard import Guard, is_loopback
     from app.db.engine import connect
-    from app.loops import Loops
+    from app.runtime.loops import Loops
     from app.supervisor import Supervisor
 
     try:
@@ -110,7 +105,7 @@ def serve(
             )
         supervisor.start("api", api_processes - 1)
 
-        from app import server
+        from app.api import server
 
         shown = f"[{host}]" if ":" in host else host
         url = f"http://{shown}:{listener.getsockname()[1]}{config.root_path}"
@@ -136,10 +131,10 @@ def migrate(
 ) -> None:
     """Bring the database to the current schema."""
     from app.access import keys
-    from app.db import space
+    from app.db import vacuum
 
     database = _database(_config())
-    space.make_shrinkable(database)
+    vacuum.make_shrinkable(database)
     if first_key:
         with database.begin() as connection:
             key = keys.create_first(connection)

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from app.config import Config
 from app.db import schema
 from app.db.engine import connect
-from app.errors import Unavailable
-from app.jobs import queue
+from app.jobs import queue, service
+from widemargin.errors import Unavailable
 
 _NOT_PERMITTED = "42501"
 
@@ -17,6 +17,7 @@ def open_database(config: Config) -> sa.Engine:
     try:
         schema.upgrade(database)
         queue.migrate(database)
+        service.queue_again(database, queue.Queue(database))
     except (sa.exc.SQLAlchemyError, queue.Error) as error:
         cause = getattr(error, "orig", error)
         cure = "Check WIDEMARGIN_DATABASE_URL."

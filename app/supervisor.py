@@ -8,11 +8,11 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from app import logs, processes
 from app.config import Config
 from app.db.engine import new_id
 from app.jobs import workers
-from app.loops import Loops
+from app.runtime import logs, processes
+from app.runtime.loops import Loops
 
 _FROZEN = 3  # further timeouts that a silent worker has to come back, before it is killed
 
@@ -52,7 +52,9 @@ class Supervisor:
                 "app.worker.entry:run", self._worker_config, name
             )
         else:
-            self._children[name] = processes.start("app.server:serve", self._config, self._listener)
+            self._children[name] = processes.start(
+                "app.api.server:serve", self._config, self._listener
+            )
 
     def _replace_dead(self) -> float:
         for name, child in list(self._children.items()):

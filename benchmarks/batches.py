@@ -7,12 +7,12 @@ import time
 import numpy as np
 import polars as pl
 
-from app.models.artifact import from_bytes
 from benchmarks.harness import Table, job_for, megabytes, peak_memory, seconds, timed
 from benchmarks.serving import meanwhile
 from benchmarks.workloads import KERNEL
 from solver.threads import Team
 from tests.service import Deployment, until
+from widemargin.model.artifact import from_bytes
 
 _ROWS, _TIMEOUT = 2_000_000, 2
 

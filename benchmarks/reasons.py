@@ -4,9 +4,9 @@ import gzip
 from functools import partial
 from typing import Any
 
-from app.insight.reasons import ABSENT_FEATURES
 from benchmarks.harness import Table, seconds, service, timed
 from tests.shared import shared
+from widemargin.insight.reasons import ABSENT_FEATURES
 
 _MANY = 50
 _ADULT = "tables/adult.data.gz", "tables/adult.test.gz"

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.models.artifact import from_bytes
-from app.models.cache import Loaded
-from app.prediction.reading import Reader
-from app.prediction.service import predict
-from app.tables import Limits
 from benchmarks.harness import Table, job_for, service
 from benchmarks.serving import load
 from benchmarks.workloads import KERNEL
 from solver.threads import ALONE
+from widemargin.model.artifact import from_bytes
+from widemargin.model.loaded import Loaded
+from widemargin.prediction.answer import predict
+from widemargin.prediction.reading import Reader
+from widemargin.tables import Limits
 
 _TABLES = {
     "penguins.csv": {"target": "species"},

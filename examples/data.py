@@ -16,54 +16,54 @@ _COMPLAINTS = {
 }
 
 
-def customers(luck: random.Random, patience: float = 90) -> Row:
+def customers(draws: random.Random, patience: float = 90) -> Row:
     """They leave if their bill is high, and they had to call often."""
-    plan, bill, calls = luck.choice(["basic", "plus"]), luck.gauss(60, 12), luck.randrange(7)
-    left = bill + 8 * calls - 10 * (plan == "plus") + luck.gauss(0, 4) > patience
+    plan, bill, calls = draws.choice(["basic", "plus"]), draws.gauss(60, 12), draws.randrange(7)
+    left = bill + 8 * calls - 10 * (plan == "plus") + draws.gauss(0, 4) > patience
     return {"plan": plan, "bill": f"${bill:.2f}", "calls": calls, "left": "yes" if left else "no"}
 
 
-def impatient_customers(luck: random.Random) -> Row:
-    return customers(luck, patience=70)
+def impatient_customers(draws: random.Random) -> Row:
+    return customers(draws, patience=70)
 
 
-def tickets(luck: random.Random) -> Row:
-    team = luck.choice([*_COMPLAINTS])
-    opening = luck.choice(["Hello,", "Again:", "Sorry, but", "Urgent!", "Good morning."])
-    text = f"{opening} {luck.choice(_COMPLAINTS[team])}, order {luck.randrange(10_000)}."
-    return {"text": text, "team": team if luck.random() > 0.03 else luck.choice([*_COMPLAINTS])}
+def tickets(draws: random.Random) -> Row:
+    team = draws.choice([*_COMPLAINTS])
+    opening = draws.choice(["Hello,", "Again:", "Sorry, but", "Urgent!", "Good morning."])
+    text = f"{opening} {draws.choice(_COMPLAINTS[team])}, order {draws.randrange(10_000)}."
+    return {"text": text, "team": team if draws.random() > 0.03 else draws.choice([*_COMPLAINTS])}
 
 
-def payments(luck: random.Random) -> Row:
+def payments(draws: random.Random) -> Row:
     """One in 25 is a fraud. A card has about ten payments."""
-    fraud = luck.random() < 0.04
+    fraud = draws.random() < 0.04
     return {
-        "card": f"card-{luck.randrange(500)}",
-        "amount": round(luck.lognormvariate(3.5 + 1.6 * fraud, 0.8), 2),
-        "km_from_home": round(luck.lognormvariate(2 + 2 * fraud, 1), 1),
+        "card": f"card-{draws.randrange(500)}",
+        "amount": round(draws.lognormvariate(3.5 + 1.6 * fraud, 0.8), 2),
+        "km_from_home": round(draws.lognormvariate(2 + 2 * fraud, 1), 1),
         "fraud": "yes" if fraud else "no",
     }
 
 
-def flats(luck: random.Random) -> Row:
-    district, rate = luck.choice([("centre", 7000), ("harbour", 5000), ("suburb", 3000)])
-    area, age = luck.lognormvariate(4.2, 0.4), luck.randrange(100)
-    price = area * rate * (1 - age / 300) * luck.lognormvariate(0, 0.08)
+def flats(draws: random.Random) -> Row:
+    district, rate = draws.choice([("centre", 7000), ("harbour", 5000), ("suburb", 3000)])
+    area, age = draws.lognormvariate(4.2, 0.4), draws.randrange(100)
+    price = area * rate * (1 - age / 300) * draws.lognormvariate(0, 0.08)
     return {"district": district, "area": round(area), "age": age, "price": round(price, -3)}
 
 
-def sensors(luck: random.Random) -> Row:
+def sensors(draws: random.Random) -> Row:
     """A sound pump: the harder it works, the warmer it is and the more it shakes."""
-    load = luck.uniform(20, 90)
+    load = draws.uniform(20, 90)
     return {
         "load": round(load, 1),
-        "temperature": round(30 + load / 2 + luck.gauss(0, 1.5), 1),
-        "vibration": round(1 + load / 50 + luck.gauss(0, 0.1), 2),
+        "temperature": round(30 + load / 2 + draws.gauss(0, 1.5), 1),
+        "vibration": round(1 + load / 50 + draws.gauss(0, 0.1), 2),
     }
 
 
-def ripples(luck: random.Random) -> Row:
-    a, b, c = (round(luck.gauss(0, 1), 4) for _ in range(3))
+def ripples(draws: random.Random) -> Row:
+    a, b, c = (round(draws.gauss(0, 1), 4) for _ in range(3))
     return {"a": a, "b": b, "c": c, "y": int(math.sin(2 * a) * math.cos(2 * b) + c / 3 > 0)}
 
 
@@ -79,9 +79,9 @@ def main() -> None:
     parser.add_argument("rows", type=int, nargs="?", default=1000)
     parser.add_argument("--seed", type=int, default=0)
     asked = parser.parse_args()
-    luck, out = random.Random(asked.seed), csv.writer(sys.stdout, lineterminator="\n")
+    draws, out = random.Random(asked.seed), csv.writer(sys.stdout, lineterminator="\n")
     for number in range(asked.rows):
-        row = {"id": f"r{asked.seed}-{number}"} | TABLES[asked.table](luck)
+        row = {"id": f"r{asked.seed}-{number}"} | TABLES[asked.table](draws)
         out.writerows([row.values()] if number else [row.keys(), row.values()])
 
 

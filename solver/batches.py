@@ -28,7 +28,7 @@ _WIDE = 100  # multiply-adds for a kernel value
 
 
 @dataclass(frozen=True)
-class Batch:
+class BoundaryBatch:
     """`boundaries` are numbered as in the model. `bands` are those of the tile, if it has one."""
 
     boundaries: Ints
@@ -51,19 +51,19 @@ class Batches:
             self._bands = _join(self._small_classes(), self._sizes)
         self._rooms = threading.local()
 
-    def plan(self) -> list[Batch]:
+    def plan(self) -> list[BoundaryBatch]:
         """Those within a band come first, so that threads do not compute the same values."""
         count = len(self._bands)
         tiles = [*zip(range(count), range(count), strict=True)]
         tiles += itertools.combinations(range(count), 2)
-        batches = [Batch(self._pairs_between(*bands), bands) for bands in tiles]
+        batches = [BoundaryBatch(self._pairs_between(*bands), bands) for bands in tiles]
         is_alone = np.ones(self._whole.boundary_count, bool)
         for batch in batches:
             is_alone[batch.boundaries] = False
-        alone = [Batch(boundary) for boundary in np.flatnonzero(is_alone)[:, None]]
+        alone = [BoundaryBatch(boundary) for boundary in np.flatnonzero(is_alone)[:, None]]
         return alone + [batch for batch in batches if len(batch.boundaries)]
 
-    def stack(self, batch: Batch) -> tuple[Ints, Floats, Runs]:
+    def stack(self, batch: BoundaryBatch) -> tuple[Ints, Floats, Runs]:
         """The distinct rows of each boundary end to end, their y, and the runs."""
         if self._in_pairs:
             classes = self._classes(batch).ravel()
@@ -75,7 +75,7 @@ class Batches:
             y = np.where(y == self._positives[batch.boundaries[0]], 1.0, -1.0)
         return np.arange(len(y)), y, Runs.single(len(y))
 
-    def tile(self, batch: Batch, team: Team) -> tuple[Tile, Ints] | None:
+    def tile(self, batch: BoundaryBatch, team: Team) -> tuple[Tile, Ints] | None:
         """The batch's kernel values, and (pair, 4) where its pairs' classes are among them."""
         if batch.bands is None:
             return None
@@ -122,7 +122,7 @@ class Batches:
         negative, positive = self._bands[first][:, None], self._bands[second]
         return multiclass.pair_index(negative, positive, self._whole.classes)[negative < positive]
 
-    def _classes(self, batch: Batch) -> Ints:
+    def _classes(self, batch: BoundaryBatch) -> Ints:
         """(pair, 2): the negative and the positive class."""
         pairs = batch.boundaries
         return np.column_stack([self._negatives[pairs], self._positives[pairs]])

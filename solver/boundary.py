@@ -7,7 +7,7 @@ import numpy as np
 
 from solver import calibration, multiclass, optimality, separability
 from solver.arrays import Flags, Floats, Ints
-from solver.batches import Batch, Batches
+from solver.batches import Batches, BoundaryBatch
 from solver.calibration import Sigmoids
 from solver.checkpoints import Checkpoints
 from solver.errors import NotSeparable
@@ -46,7 +46,7 @@ class Fitted:
 
 class BatchFit:
     def __init__(
-        self, whole: TrainingSet, batches: Batches, batch: Batch, watch: Watch, team: Team
+        self, whole: TrainingSet, batches: Batches, batch: BoundaryBatch, watch: Watch, team: Team
     ) -> None:
         self._whole, self._numbers, self._watch = whole, batch.boundaries, watch
         self._places, self._y, self._runs = batches.stack(batch)

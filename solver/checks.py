@@ -6,7 +6,7 @@ from scipy import sparse
 from solver.arrays import Floats, dense, stored_entries
 from solver.errors import InvalidProblem
 from solver.mercer import is_symmetric
-from solver.scaling import Profile, choose_scaling
+from solver.scaling import ColumnStatistics, choose_scaling
 from solver.settings import Data, Multiclass, Resources, Settings
 
 QP_MAX_VARIABLES = 8000
@@ -30,7 +30,7 @@ def check(
 ) -> list[tuple[str, str]]:
     """Raise `InvalidProblem`, or return warnings as (code, detail). The data may be a sample of so
     many `rows`."""
-    profile = Profile(data)
+    profile = ColumnStatistics(data)
     refuse_invalid(data, profile, settings, resources, rows)
     scaling = choose_scaling(profile, settings)
     if (settings.task, settings.kernel.name) == ("novelty", "linear") and scaling in _CENTRING:
@@ -53,7 +53,11 @@ def check(
 
 
 def refuse_invalid(
-    data: Data, profile: Profile, settings: Settings, resources: Resources, rows: int | None = None
+    data: Data,
+    profile: ColumnStatistics,
+    settings: Settings,
+    resources: Resources,
+    rows: int | None = None,
 ) -> int:
     """Returns the bytes that training needs."""
     values = data.X.data if sparse.issparse(data.X) else data.X
@@ -145,7 +149,7 @@ def _check_kernel_matrix(data: Data) -> None:
 
 
 def _check_size(
-    data: Data, profile: Profile, settings: Settings, resources: Resources, rows: int
+    data: Data, profile: ColumnStatistics, settings: Settings, resources: Resources, rows: int
 ) -> int:
     growth, columns = rows / data.X.shape[0], data.X.shape[1]
     variables = round(growth * largest_boundary(data, settings))

@@ -10,7 +10,7 @@ from solver.kernels.gram import KernelGram
 from solver.kernels.matrix import Gram
 from solver.kernels.space import Space
 from solver.kernels.table import describe
-from solver.scaling import Profile, fit_inputs
+from solver.scaling import ColumnStatistics, fit_inputs
 from solver.settings import Data, Kernel, Settings
 
 MAX_ROWS = 2000
@@ -46,7 +46,7 @@ def check_matrix(K: Floats, precision: float = _SAVED_PRECISION) -> MercerCheck:
 
 def check_kernel(data: Data, settings: Settings) -> MercerCheck:
     """The check on the scaled rows, or on an even sample of `MAX_ROWS` of them."""
-    scaler, settings = fit_inputs(Profile(data), settings)
+    scaler, settings = fit_inputs(ColumnStatistics(data), settings)
     X = scaler.apply(data.X[even_sample(data.X.shape[0])])
     K = KernelGram(Space(settings.kernel, X), X).matrix(np.arange(X.shape[0]))
     return check_matrix(K, _COMPUTED_PRECISION * len(K))

@@ -53,7 +53,7 @@ class Scaler:
         return np.flatnonzero(self.shift)
 
 
-class Profile:
+class ColumnStatistics:
     """Weighted facts about the columns, each computed when first needed."""
 
     def __init__(self, data: Data) -> None:
@@ -94,7 +94,7 @@ class Profile:
         return np.asarray(np.maximum(1 - self.shares @ (self.X != 0), 0))
 
 
-def choose_scaling(profile: Profile, settings: Settings) -> Scaling:
+def choose_scaling(profile: ColumnStatistics, settings: Settings) -> Scaling:
     if settings.scaling != "auto":
         return settings.scaling
     if settings.hard or settings.kernel.name == "precomputed":
@@ -104,7 +104,7 @@ def choose_scaling(profile: Profile, settings: Settings) -> Scaling:
     return "maxabs" if profile.zero_share[profile.numbers].mean() >= 0.9 - 1e-12 else "standard"
 
 
-def fit_scaler(profile: Profile, scaling: Scaling) -> Scaler:
+def fit_scaler(profile: ColumnStatistics, scaling: Scaling) -> Scaler:
     """A constant column becomes 0 where there is a shift, and keeps its unit."""
     if scaling == "none":
         return Scaler.identity()
@@ -120,7 +120,7 @@ def fit_scaler(profile: Profile, scaling: Scaling) -> Scaler:
     return Scaler(np.where(scaled, shift, 0.0), np.where(scaled & (scale > 0), scale, 1.0))
 
 
-def fit_inputs(profile: Profile, settings: Settings) -> tuple[Scaler, Settings]:
+def fit_inputs(profile: ColumnStatistics, settings: Settings) -> tuple[Scaler, Settings]:
     """The scaler, and the settings with the scaling and gamma that the data call for."""
     scaling = choose_scaling(profile, settings)
     scaler = fit_scaler(profile, scaling)
@@ -128,7 +128,7 @@ def fit_inputs(profile: Profile, settings: Settings) -> tuple[Scaler, Settings]:
     return scaler, replace(settings, scaling=scaling, kernel=kernel)
 
 
-def _with_gamma(kernel: Kernel, profile: Profile, scaler: Scaler) -> Kernel:
+def _with_gamma(kernel: Kernel, profile: ColumnStatistics, scaler: Scaler) -> Kernel:
     """A missing gamma is scikit-learn's "scale": 1 / (features × the scaled values' variance)."""
     if kernel.gamma is not None or not kernel.uses_gamma:
         return kernel
@@ -146,5 +146,5 @@ def fit_target(data: Data, settings: Settings) -> tuple[float, float]:
         return 0.0, 1.0
     y = np.asarray(data.y, float)
     y = np.log(y) if settings.target_scaling == "log" else y
-    scaler = fit_scaler(Profile(Data(y[:, None], weights=data.weights)), "standard")
+    scaler = fit_scaler(ColumnStatistics(Data(y[:, None], weights=data.weights)), "standard")
     return float(scaler.shift[0]), float(scaler.scale[0])

@@ -11,14 +11,14 @@ from threadpoolctl import ThreadpoolController
 
 from solver import novelty
 from solver.assembly import assemble
-from solver.batches import Batch, Batches
+from solver.batches import Batches, BoundaryBatch
 from solver.boundary import BatchFit, Fitted, not_begun
 from solver.checkpoints import Checkpoints
 from solver.compiled.kernel import copy_known, finish_products, gather, place_twice
 from solver.compiled.scans import Iterate, candidates
+from solver.kernels.cache import KernelCache
 from solver.results import Fit, Monitor, Progress, WarmStart
 from solver.settings import Data, Kernel, Resources, Settings
-from solver.shelf import Shelf
 from solver.threads import ALONE, Team
 from solver.training_set import TrainingSet, prepare
 from solver.warm_start import Guesses
@@ -35,14 +35,14 @@ def train(
     monitor: Monitor | None = None,
     start: WarmStart | None = None,
     checkpoints: Checkpoints | None = None,
-    shelf: Shelf | None = None,
+    kernel_cache: KernelCache | None = None,
 ) -> Fit:
     """Raises `InvalidProblem` or `NotSeparable`. How the solve ended is in the certificate."""
     began = time.perf_counter()
     # `smo` brings its own threads, and BLAS's would fight them for the cores.
     blas_threads = resources.threads if settings.solver == "qp" else 1
     with _libraries().limit(limits=blas_threads, user_api="blas"):
-        whole = prepare(data, settings, resources, shelf)
+        whole = prepare(data, settings, resources, kernel_cache)
         guesses = None
         if start:
             guesses = Guesses(start, whole.data, whole.copies, whole.settings, whole.classes)
@@ -92,7 +92,7 @@ def _fit_boundaries(
     Those go last: a fit that is stopped and resumed again and again then always gains.
     """
 
-    def start_of(batch: Batch) -> Guesses | Checkpoints | None:
+    def start_of(batch: BoundaryBatch) -> Guesses | Checkpoints | None:
         starts = (tally.checkpoints, guesses)
         return next((each for each in starts if each and each.covers(batch.boundaries)), None)
 

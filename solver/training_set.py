@@ -10,12 +10,12 @@ from solver import checks, mercer, multiclass
 from solver.arrays import Floats, Rows, dense
 from solver.copies import Copies, first_copies
 from solver.errors import InvalidProblem, NotSeparable
+from solver.kernels.cache import KernelCache
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.matrix import Gram, Kept, StoredGram
 from solver.kernels.space import Space
-from solver.scaling import Profile, Scaler, fit_inputs, fit_target
+from solver.scaling import ColumnStatistics, Scaler, fit_inputs, fit_target
 from solver.settings import Data, Resources, Settings
-from solver.shelf import Shelf
 
 # Up to so many rows and boundaries, the very optimum costs only milliseconds.
 _FEW_ROWS, _FEW_BOUNDARIES = 200, 15
@@ -57,14 +57,14 @@ class TrainingSet:
 
 
 def prepare(
-    data: Data, settings: Settings, resources: Resources, shelf: Shelf | None
+    data: Data, settings: Settings, resources: Resources, kernel_cache: KernelCache | None
 ) -> TrainingSet:
     given = data
     X = sparse.csr_array(data.X) if sparse.issparse(data.X) else np.asarray(data.X, float)
     data = replace(data, X=X)
-    profile = Profile(data)
+    profile = ColumnStatistics(data)
     spare = resources.memory - checks.refuse_invalid(data, profile, settings, resources)
-    kept, spare = shelf.open(given, settings, spare) if shelf else (Kept(), spare)
+    kept, spare = kernel_cache.open(given, settings, spare) if kernel_cache else (Kept(), spare)
     scaler, settings = fit_inputs(profile, settings)
     kernel = settings.kernel
     scheme = checks.multiclass_scheme(data, settings)

@@ -12,7 +12,7 @@ from typing import get_args
 import sqlalchemy as sa
 
 from app.access import keys
-from app.errors import Forbidden, Unauthenticated
+from widemargin.errors import Forbidden, Unauthenticated
 
 _SCOPES = get_args(keys.Scope)
 _PUBLIC = re.compile(

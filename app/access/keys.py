@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from app.db.engine import count_up, new_id
 from app.db.tables import api_keys, now
-from app.errors import NotFound
+from widemargin.errors import NotFound
 
 REVISION = "keys"
 

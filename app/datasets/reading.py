@@ -8,16 +8,16 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from app.admission import reserve, stop_if_gone
 from app.datasets import service, uses
-from app.datasets.schemas import InlineDataset
 from app.db import blobs
 from app.db.tables import datasets
-from app.errors import InvalidInput
-from app.features.reading import Expected, Readable
-from app.tables import Limits, Table, Value, from_json, load_table, read_file
-from app.tables.joining import common_reading, joined
-from app.tables.options import RowOptions
+from widemargin.caller import reserve, stop_if_gone
+from widemargin.errors import InvalidInput
+from widemargin.features.reading import Expected, Readable
+from widemargin.schemas import InlineDataset
+from widemargin.tables import Limits, Table, Value, from_json, load_table, read_file
+from widemargin.tables.joining import common_reading, joined
+from widemargin.tables.options import RowOptions
 
 # The table, and what is made of it: features, scores or a joined copy.
 _MEMORY_PER_STORED_BYTE = 3

@@ -7,12 +7,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.datasets import service, uploading
-from app.datasets.schemas import THREE_POINTS, Dataset, DatasetQuery, FileOptions, UploadOptions
-from app.schemas import Page
-from app.tables import writing
+from app.datasets.schemas import Dataset, DatasetQuery, FileOptions, UploadOptions
 from app.web.bodies import AT_ONCE, file_body, router, uploads, with_options
 from app.web.context import Database, Paged
 from app.web.replies import files, json_reply, problems
+from widemargin.schemas import THREE_POINTS, Page
+from widemargin.tables import writing
 
 routes = router("/v1/datasets", "Datasets")
 removals = router("/v1/datasets", "Removal")

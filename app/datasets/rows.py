@@ -7,9 +7,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from app.datasets import service, uses
-from app.errors import NotFound
-from app.tables import StoredTable
 from solver.arrays import Ints
+from widemargin.errors import NotFound
+from widemargin.tables import StoredTable
 
 _TOGETHER = 4096  # rows within which the wanted ones are read as one range
 

@@ -9,15 +9,15 @@ from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
-from app.admission import stop_if_gone
 from app.datasets import uses
-from app.datasets.schemas import Dataset, DatasetQuery, DatasetRecord
+from app.datasets.schemas import Dataset, DatasetQuery
 from app.db import blobs
 from app.db.engine import new_id, page
 from app.db.tables import datasets
-from app.errors import NotFound
-from app.schemas import Page
-from app.tables import StoredTable, Table, write_table
+from widemargin.caller import stop_if_gone
+from widemargin.errors import NotFound
+from widemargin.schemas import DatasetRecord, Page
+from widemargin.tables import StoredTable, Table, write_table
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,7 @@ class Packed:
 @contextmanager
 def packed(table: Table, dataset_id: str | None = None, **about: Any) -> Iterator[Packed]:
     """`about` has an upload's `options` and `sha256`."""
-    description = about | {
-        "n_rows": table.n_rows,
-        "n_columns": table.n_columns,
-        "columns": [column.model_dump(mode="json") for column in table.columns],
-        "default_target": table.default_target,
-        "recognised": table.recognised.model_dump(mode="json"),
-        "warnings": [notice.model_dump() for notice in table.warnings],
-    }
+    description = about | table.description()
     with tempfile.TemporaryFile() as file:
         write_table(table, file)
         if "sha256" not in description:
@@ -88,7 +81,7 @@ def record(connection: sa.Connection, dataset_id: str) -> DatasetRecord:
 
 def stored(database: sa.Engine, dataset_id: str) -> StoredTable:
     """For reading a part of it."""
-    blob = blobs.Ranges(database, dataset_id)
+    blob = blobs.RangeReader(database, dataset_id)
     return StoredTable(blob.read, blob.size)
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from app.admission import reserve
 from app.datasets import service, uses
 from app.datasets.schemas import Dataset, UploadOptions
 from app.db import blobs
 from app.db.engine import new_id
 from app.db.tables import datasets
-from app.tables import Limits, Source
-from app.tables.reading import opened, read_opened
+from widemargin.caller import reserve
+from widemargin.tables import Limits, Source
+from widemargin.tables.reading import opened, read_opened
 
 _UNTYPED = ("csv", "xlsx", "arff")  # of other formats, the typed rows lose nothing
 _LARGE = 1 << 20  # bytes, whose writing is worth a transaction of its own while they are parsed

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO, TypeVar
 import numpy as np
 import sqlalchemy as sa
 
-from app.db import space
+from app.db import vacuum
 from app.db.tables import blob_chunks, blobs
-from app.errors import Failure, NotFound
+from widemargin.errors import Failure, NotFound
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ def mapped(connection: sa.Connection, blob_id: str) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-class Ranges:
+class RangeReader:
     """Reads parts of a blob, and holds a few chunks. Only a whole blob has a checksum."""
 
     def __init__(self, database: sa.Engine, blob_id: str) -> None:
@@ -126,5 +126,5 @@ def delete(
     SQLite's log until the next deletion."""
     count = connection.execute(blobs.delete().where(blobs.c.id.in_(ids))).rowcount
     if count and erase:
-        space.erase_after_commit(connection)
+        vacuum.erase_after_commit(connection)
     return count

@@ -10,9 +10,9 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from app.db import space
+from app.db import vacuum
 from app.db.tables import counters
-from app.errors import Failure, Unavailable
+from widemargin.errors import Failure, Unavailable
 
 # What a database raises when it is down, locked or full, rather than wrongly used.
 OUTAGES = (
@@ -66,7 +66,7 @@ def _connect_to_sqlite(url: sa.URL, **options: Any) -> sa.Engine:
         connection.execute("PRAGMA journal_size_limit = 67108864")
         connection.execute("PRAGMA secure_delete = ON")
 
-    sa.event.listen(engine, "checkin", space.erase_if_asked)
+    sa.event.listen(engine, "checkin", vacuum.erase_if_asked)
 
     @sa.event.listens_for(engine, "handle_error")
     def tell_from_outages(context: Any) -> Exception | None:
@@ -78,10 +78,10 @@ def _connect_to_sqlite(url: sa.URL, **options: Any) -> sa.Engine:
     return engine
 
 
-class Lookout:
+class Poll:
     """Repeats one small query on a connection of its own, for a tenth of what the pool charges."""
 
-    def __init__(self, database: sa.Engine, query: sa.Select[Any]) -> None:
+    def __init__(self, database: sa.Engine, query: sa.SelectBase) -> None:
         self._database = database
         self._query = str(query.compile(database, compile_kwargs={"literal_binds": True}))
         self._connection: sa.Connection | None = None

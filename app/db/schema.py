@@ -9,8 +9,8 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from app.db import space
-from app.errors import Failure
+from app.db import vacuum
+from widemargin.errors import Failure
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _ADVISORY_LOCK = 0x57494445  # any number that no other program in the database uses
@@ -50,7 +50,7 @@ def upgrade(engine: sa.Engine) -> None:
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
     if current and engine.dialect.name == "sqlite":
-        space.rewrite_if_small(engine)
+        vacuum.rewrite_if_small(engine)
 
 
 def _use_write_ahead_log(connection: sa.Connection) -> None:

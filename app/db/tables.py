@@ -125,7 +125,8 @@ jobs = sa.Table(
     _required("progress", _Json),
     _required("warnings", _Json),
     _required("attempts", sa.Integer),
-    # The seconds, until `clock_at`, in which some worker had one of its tasks.
+    sa.Column("tries", _Json),  # so far, at each task under way; null if the job is in no queue
+    # The seconds, until `clock_at`, in which some worker was at one of its tasks.
     _required("clock", sa.Double, server_default="0"),
     sa.Column("clock_at", sa.Double),
     sa.Column("model", sa.String(120)),  # that it made, or that a batch scores with
@@ -148,17 +149,6 @@ dataset_uses = sa.Table(
     sa.Column(
         "model_id", sa.String(64), sa.ForeignKey("models.id", ondelete="SET NULL"), index=True
     ),
-)
-
-tasks = sa.Table(
-    "tasks",
-    metadata,
-    _id(),
-    _child_of("jobs", "job_id", index=True),
-    _required("work", _Json),
-    _required("attempts", sa.Integer),
-    sa.Column("owner", sa.String(64)),  # a token of the one try that may still write
-    sa.Column("last_fault", _Json),
 )
 
 trials = sa.Table(

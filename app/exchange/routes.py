@@ -3,16 +3,16 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from app import admission
-from app.exchange import exporting, importing
-from app.exchange.schemas import ExportOptions, ImportOptions
 from app.models import service
 from app.models.routes import Cache, Stored
-from app.models.schemas import ModelVersion
-from app.schemas import NAME_PATTERN
 from app.web.bodies import file_body, router, uploads
 from app.web.context import Configuration, Database
 from app.web.replies import files, problems
+from widemargin import caller
+from widemargin.exchange import exporting, importing
+from widemargin.exchange.schemas import ExportOptions, ImportOptions
+from widemargin.model.schemas import ModelVersion
+from widemargin.schemas import NAME_PATTERN
 
 routes = router("/v1/models", "Export and import")
 
@@ -55,7 +55,7 @@ def export_model(model: Stored, options: Annotated[ExportOptions, Query()]) -> R
     The file holds only what prediction needs: no training row for a linear model, and the encoded
     support vectors for any other kernel.
     """
-    admission.reserve(_COPIES * model.bytes)
+    caller.reserve(_COPIES * model.bytes)
     file = exporting.export(model, options)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     headers[_ROWS_HEADER] = str(file.training_rows)
@@ -89,14 +89,16 @@ async def import_model(
     """
     async with uploads(request, "range") as sent:
         ranges = sent["range"].path if "range" in sent else None
-        facts, content = await run_in_threadpool(
+        artifact, content = await run_in_threadpool(
             importing.read_upload, sent["file"].path, ranges, options, config
         )
 
     def store() -> ModelVersion:
-        admission.stop_if_gone()
+        caller.stop_if_gone()
         with database.begin() as connection:
-            return service.describe(connection, service.add(connection, name, facts, content))
+            return service.describe(
+                connection, service.add(connection, name, artifact.facts, content)
+            )
 
     model = await run_in_threadpool(store)
     cache.forget_references()

@@ -5,13 +5,21 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
-from app import admission
-from app.errors import InvalidInput
-from app.insight import explanation, reasons
-from app.insight.base_row import read_base_row
-from app.insight.own_values import KeepingReader
-from app.insight.plots import service as plots
-from app.insight.schemas import (
+from app.insight import plotting as plots
+from app.models.cache import Version
+from app.models.routes import Stored
+from app.prediction.routes import Predicting, read_form
+from app.prediction.service import Predictor
+from app.web import admission
+from app.web.bodies import file_body, is_form, router
+from app.web.context import Database
+from app.web.replies import json_reply, problems
+from widemargin import caller
+from widemargin.errors import InvalidInput
+from widemargin.insight import explanation, reasons
+from widemargin.insight.base_row import read_base_row
+from widemargin.insight.own_values import KeepingReader
+from widemargin.insight.schemas import (
     USUAL_TOP,
     ColumnExplanations,
     ExplainOptions,
@@ -20,17 +28,10 @@ from app.insight.schemas import (
     Importances,
     PlotQuery,
 )
-from app.models.cache import Loaded
-from app.models.routes import Stored
-from app.prediction.reading import Batch, Reader
-from app.prediction.routes import Predicting, read_form
-from app.prediction.schemas import TWO_ROWS
-from app.prediction.service import Predictor
-from app.schemas import Paging, invalid_fields
-from app.tables.formats.json_text import parse_if_json
-from app.web.bodies import file_body, is_form, router
-from app.web.context import Database
-from app.web.replies import json_reply, problems
+from widemargin.prediction.reading import Encoded, Reader
+from widemargin.prediction.schemas import TWO_ROWS
+from widemargin.schemas import Paging, invalid_fields
+from widemargin.tables.formats.json_text import parse_if_json
 
 routes = router("/v1/models/{ref}", "Insight")
 routes.responses |= problems(404)
@@ -71,7 +72,7 @@ async def explain(
     return json_reply(await asyncio.to_thread(_explain, predictor, model, options, rows))
 
 
-def _settled(model: Loaded, options: ExplainOptions) -> ExplainOptions:
+def _settled(model: Version, options: ExplainOptions) -> ExplainOptions:
     """With `by` as the rest of the request and the model imply it."""
     if options.by is None and (options.base_row or not model.artifact.has_rows):
         return options.model_copy(update={"by": "columns"})
@@ -80,7 +81,7 @@ def _settled(model: Loaded, options: ExplainOptions) -> ExplainOptions:
     return options
 
 
-def _reader(predictor: Predictor, model: Loaded, options: ExplainOptions) -> Reader:
+def _reader(predictor: Predictor, model: Version, options: ExplainOptions) -> Reader:
     recipe = model.artifact.recipe
     if options.by == "columns":
         reasons.refuse_precomputed(model.artifact)
@@ -90,8 +91,8 @@ def _reader(predictor: Predictor, model: Loaded, options: ExplainOptions) -> Rea
 
 
 def _read(
-    predictor: Predictor, model: Loaded, options: ExplainOptions, body: bytes
-) -> tuple[Batch, ExplainOptions]:
+    predictor: Predictor, model: Version, options: ExplainOptions, body: bytes
+) -> tuple[Encoded, ExplainOptions]:
     """The rows, and the options with those of a JSON body in place of the query's."""
     document = parse_if_json(body, predictor.limits)  # else it is a file
     if not (isinstance(document, dict) and document.keys() & {"X", "top"}) or "y" in document:
@@ -109,14 +110,14 @@ def _read(
 
 
 def _explain(
-    predictor: Predictor, model: Loaded, options: ExplainOptions, rows: Batch
+    predictor: Predictor, model: Version, options: ExplainOptions, rows: Encoded
 ) -> dict[str, Any]:
-    admission.stop_if_gone()
+    caller.stop_if_gone()
     if options.by == "columns":
         base = read_base_row(model.artifact, predictor.limits, options.base_row)
-        return reasons.explain(predictor, model, rows, options.top, base)
+        return reasons.explain(predictor.team, model, rows, options.top, base)
     top = USUAL_TOP if options.top is None else options.top
-    return explanation.explain(predictor, model, rows, top)
+    return explanation.explain(predictor.team, model, rows, top)
 
 
 @routes.get("/importance")

@@ -1,1 +1,1 @@
-"""Training jobs: what is asked, how it is checked, and how its work is queued and recorded."""
+"""Jobs in the database: submitted, queued, followed and ended."""

@@ -8,25 +8,9 @@ from app.db import blobs
 from app.db.engine import new_id
 from app.db.tables import job_parts
 
-LAYOUT = "layout"  # of the cells
-CHECKPOINT = "checkpoint"  # of an exact fit
-
-
-def of_trial(number: int) -> str:
-    """How the names of a trial's held-out predictions begin. Their first fold ends them."""
-    return f"trial/{number}/"
-
-
-def of_group(kind: str, number: int | None = None) -> str:
-    """A group of `cells`, first as rows and then solved, or a batch's `scored` rows.
-
-    Names sort by the number.
-    """
-    return f"{kind}/" + ("" if number is None else f"{number:09}")
-
 
 def write(connection: sa.Connection, job_id: str, name: str, content: bytes) -> None:
-    blobs.delete(connection, _ids(job_id, "").where(job_parts.c.name == name))
+    blobs.delete(connection, _ids(job_id, "").where(job_parts.c.name == name), erase=False)
     blobs.write(connection, part_id := new_id("part"), io.BytesIO(content))
     connection.execute(job_parts.insert(), {"id": part_id, "job_id": job_id, "name": name})
 
@@ -37,14 +21,10 @@ def read(connection: sa.Connection, job_id: str, prefix: str) -> list[bytes]:
     return [blobs.read(connection, part_id) for part_id in found]
 
 
-def ranges(database: sa.Engine, job_id: str, name: str) -> blobs.Ranges:
+def ranges(database: sa.Engine, job_id: str, name: str) -> blobs.RangeReader:
     with database.connect() as connection:
         part_id = connection.scalars(_ids(job_id, name)).one()
-    return blobs.Ranges(database, part_id)
-
-
-def exists(connection: sa.Connection, job_id: str, name: str) -> bool:
-    return connection.scalar(_ids(job_id, name)) is not None
+    return blobs.RangeReader(database, part_id)
 
 
 def delete(connection: sa.Connection, job_id: str, prefix: str = "") -> None:

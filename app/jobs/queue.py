@@ -1,30 +1,61 @@
-"""The only module that knows DBOS. A workflow carries a task's id; all else is in our tables."""
+"""The only module that knows DBOS. A job is a workflow, and each task that it shares is a child."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Collection
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
+from typing import Any, Literal, TypeAlias
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, error
 
+from app.db.engine import OUTAGES, Poll
+
 Error = error.DBOSException
 
-# Fixed, because DBOS runs only the workflows of its own version: the default, a hash of the code,
-# would strand queued jobs at every upgrade.
-_VERSION = "1"
+# A workflow in `jobs` only hands out tasks and waits for them. One in another lane does work.
+Lane: TypeAlias = Literal["jobs", "work", "quick"]
+_AT_ONCE: dict[Lane, int] = {"jobs": 32, "work": 1, "quick": 1}  # for each worker
+
+# DBOS runs only the workflows of its own version. Count it up when a job's steps or their results
+# change, and have a migration set `jobs.tries` to null, so that unfinished jobs start again.
+_VERSION = "2"
 _APPLICATION = "widemargin"
-# A worker takes one task from each lane. An id starts with its lane, so quick ones sort first.
-QUICK, USUAL = "quick", "task"
-_QUEUES = {USUAL: "tasks", QUICK: "quick-tasks"}
-_WORKFLOW = "task.v1"
-_POLLING_SECONDS = 5.0  # a look costs DBOS milliseconds, so workers `wake` it when there is work
-
-
-def lane_of(task_id: str) -> str:
-    return task_id.partition("_")[0]
+_POLLING_SECONDS = 5.0  # a look costs DBOS milliseconds, so workers wake it when there is work
+_UNFINISHED = ("ENQUEUED", "PENDING")
 
 
 def migrate(database: sa.Engine) -> None:
     DBOS.migrate(database.url.render_as_string(hide_password=False))
+
+
+@cache
+def _workflows(dialect: str) -> sa.TableClause:
+    """DBOS's own table, for three questions that are asked too often for its API."""
+    names = "workflow_uuid", "queue_name", "status", "executor_id"
+    schema = None if dialect == "sqlite" else "dbos"
+    return sa.table("workflow_status", *[sa.column(name) for name in names], schema=schema)
+
+
+def is_still_ours(connection: sa.Connection) -> bool:
+    """Within a workflow: false once it has been taken from this worker, which seemed dead."""
+    table = _workflows(connection.dialect.name)
+    holder = sa.select(table.c.executor_id).filter_by(
+        workflow_uuid=DBOS.workflow_id, status="PENDING"
+    )
+    return bool(connection.scalar(holder) == DBOS.executor_id)
+
+
+def _options(workflow: str, lane: Lane, *, urgent: bool) -> EnqueueOptions:
+    return {
+        "workflow_name": workflow,
+        "queue_name": lane,
+        "app_version": _VERSION,
+        "priority": 1 if urgent else 2,
+    }
 
 
 class Queue:
@@ -37,67 +68,135 @@ class Queue:
             lazy=True,
         )
 
-    def put(self, connection: sa.Connection, task_id: str, *, urgent: bool) -> None:
-        """In the caller's transaction, so that a task and its place in the queue exist together."""
-        options: EnqueueOptions = {
-            "workflow_name": _WORKFLOW,
-            "queue_name": _QUEUES[lane_of(task_id)],
-            "workflow_id": task_id,
-            "app_version": _VERSION,
-            "priority": 1 if urgent else 2,
-        }
-        self._client.enqueue_in_transaction(connection, options, task_id)
+    def put(self, connection: sa.Connection, job_id: str, lane: Lane) -> None:
+        """In the caller's transaction, so that a job and its place in the queue exist together."""
+        options = _options("job", lane, urgent=True)
+        options["workflow_id"] = f"{job_id}.{_VERSION}"
+        self._client.enqueue_in_transaction(connection, options, job_id, lane)
+
+    def _list(self, **which: Any) -> list[Any]:
+        return self._client.list_workflows(**which, load_input=False, load_output=False)
 
     def holders(self) -> set[str]:
-        """The workers that have taken a task and not finished it."""
-        running = self._client.list_workflows(status="PENDING", load_input=False, load_output=False)
+        """The workers that have taken a workflow and not finished it."""
+        running = self._list(status="PENDING", app_version=_VERSION)
         return {workflow.executor_id for workflow in running if workflow.executor_id}
 
-    def forget_finished(self) -> None:
-        finished = self._client.list_workflows(
-            status="SUCCESS", limit=5000, load_input=False, load_output=False
+    def finished_jobs(self) -> list[str]:
+        """Those whose workflows ended a second ago, which leaves their tasks time to notice."""
+        ended = self._list(
+            name="job", status=["SUCCESS", "ERROR"], app_version=_VERSION, limit=1000
         )
-        if finished:
-            self._client.delete_workflows([workflow.workflow_id for workflow in finished])
+        old = (each for each in ended if each.updated_at < 1000 * (time.time() - 1))
+        return [each.workflow_id.partition(".")[0] for each in old]
+
+    def forget(self, job_ids: Sequence[str]) -> None:
+        """With their tasks, of which some may still be queued."""
+        workflows = [f"{job_id}.{_VERSION}" for job_id in job_ids]
+        self._client.delete_workflows(workflows, delete_children=True)
+
+    def forget_older_versions(self) -> None:
+        for version in map(str, range(1, int(_VERSION))):
+            while found := self._list(app_version=version, limit=5000):
+                self._client.delete_workflows([each.workflow_id for each in found])
 
 
-def consume(database: sa.Engine, worker_id: str, run: Callable[[str], None]) -> None:
-    """From now on, call `run` with each task's id, at least once, and one at a time in a lane."""
-    DBOS(
-        config={
-            "name": _APPLICATION,
-            "system_database_url": database.url.render_as_string(hide_password=False),
-            "system_database_engine": database,
-            "serializer": DBOSPortableJSONSerializer(),
-            "application_version": _VERSION,
-            "executor_id": worker_id,
-            "run_migrations": False,
-            "use_listen_notify": False,
-            "log_level": "WARNING",
-        }
-    )
+class Consumer:
+    """A worker's side of the queue. A process has one."""
 
-    # Tries are counted in our own table, where a task that was handed back does not spend one.
-    @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
-    def workflow(task_id: str) -> None:
-        # On a thread of its own, where enqueueing further tasks is no part of this workflow.
-        thread = threading.Thread(target=run, args=[task_id], daemon=True)
-        thread.start()
-        thread.join()
+    def __init__(self, database: sa.Engine, worker_id: str) -> None:
+        self._database, self._id = database, worker_id
+        self._running, self._counting = Counter[Lane](), threading.Lock()
+        self._awaited = WeakValueDictionary[str, threading.Event]()
+        self._active_at = 0.0
+        table = _workflows(database.dialect.name)
+        # The first condition is there for SQLite, to use DBOS's partial index.
+        waiting = sa.exists().where(table.c.status.in_(_UNFINISHED), table.c.status == "ENQUEUED")
+        by_lane = (waiting.where(table.c.queue_name == lane) for lane in _AT_ONCE)
+        self._waiting = Poll(database, sa.select(*by_lane))
 
-    client = DBOSClient(system_database_engine=database, application_name=_APPLICATION)
-    for name in _QUEUES.values():
-        client.register_queue(name, worker_concurrency=1, polling_interval_sec=_POLLING_SECONDS)
-    DBOS.launch()
+    def start(
+        self, run_job: Callable[[str, Lane], None], run_task: Callable[[str, str, Any], Any]
+    ) -> None:
+        """From now on, call these at least once for each job, and each task of `map`."""
+        DBOS(
+            config={
+                "name": _APPLICATION,
+                "system_database_url": self._database.url.render_as_string(hide_password=False),
+                "system_database_engine": self._database,
+                "serializer": DBOSPortableJSONSerializer(),
+                "application_version": _VERSION,
+                "executor_id": self._id,
+                "run_migrations": False,
+                "use_listen_notify": False,
+                "log_level": "WARNING",
+            }
+        )
 
+        # Tries are counted with the job, where a task that was handed back does not spend one.
+        @DBOS.workflow(name="job", max_recovery_attempts=None)
+        def job(job_id: str, lane: Lane) -> None:
+            with self._occupying(lane):
+                run_job(job_id, lane)
 
-def requeue(worker_ids: Collection[str]) -> None:
-    """Put the tasks that these workers hold back in the queue. Only a consumer can."""
-    DBOS.recover_workflows(list(worker_ids))
-    for lane in _QUEUES:
-        wake(lane)
+        @DBOS.workflow(name="task", max_recovery_attempts=None)
+        def task(job_id: str, spec: Any) -> Any:
+            with self._occupying("work"):
+                return run_task(job_id, str(DBOS.workflow_id), spec)
 
+        client = DBOSClient(system_database_engine=self._database, application_name=_APPLICATION)
+        for lane, most in _AT_ONCE.items():
+            client.register_queue(
+                lane, worker_concurrency=most, polling_interval_sec=_POLLING_SECONDS
+            )
+        DBOS.listen_queues([*_AT_ONCE])
+        DBOS.launch()
 
-def wake(lane: str) -> None:
-    """Have this consumer look for a task now."""
-    DBOS.wake_queue(_QUEUES[lane])
+    @contextlib.contextmanager
+    def _occupying(self, lane: Lane) -> Iterator[None]:
+        with self._counting:
+            self._running[lane] += 1
+        try:
+            yield
+        finally:
+            with self._counting:
+                self._running[lane] -= 1
+            self._active_at = time.monotonic()
+            if ended := self._awaited.get(str(DBOS.workflow_id)):
+                ended.set()
+
+    def map(self, job_id: str, specs: Sequence[Any], *, urgent: bool) -> Iterator[Any]:
+        """Within a job's workflow. When that is replayed, DBOS gives the recorded results."""
+        options, handles = _options("task", "work", urgent=urgent), []
+        for spec in specs:
+            handles.append(DBOS.enqueue_workflow_with_options(options, job_id, spec))
+            if not self._running["work"]:
+                DBOS.wake_queue("work")
+        for handle in handles:
+            self._wait_for(handle.workflow_id)
+            yield handle.get_result()
+
+    def _wait_for(self, task_id: str) -> None:
+        """DBOS polls at one rate, too slow for short tasks or too dear for long ones."""
+        table, pause = _workflows(self._database.dialect.name), 0.01
+        own = sa.select(table.c.status).where(table.c.workflow_uuid == task_id)
+        ended_here = self._awaited[task_id] = threading.Event()
+        while True:
+            with contextlib.suppress(*OUTAGES), self._database.connect() as connection:
+                if connection.scalar(own) not in _UNFINISHED:
+                    return
+            if ended_here.wait(pause := min(2 * pause, 0.1)):
+                ended_here.clear()
+                time.sleep(pause := 0.001)  # DBOS has yet to record its result
+
+    def look_for_work(self) -> float:
+        """The seconds until the next look, which is sooner just after some work."""
+        (waiting,) = self._waiting.rows()
+        for (lane, most), has_work in zip(_AT_ONCE.items(), waiting, strict=True):
+            if has_work and self._running[lane] < most:
+                DBOS.wake_queue(lane)
+        return 0.01 if time.monotonic() - self._active_at < 0.2 else 0.05
+
+    def recover(self, worker_ids: Collection[str]) -> None:
+        """Put the workflows that these workers hold back in the queue."""
+        DBOS.recover_workflows(list(worker_ids))

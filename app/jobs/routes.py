@@ -10,28 +10,23 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
-from app import admission
+from app.datasets.reading import resolve
 from app.db.engine import OUTAGES
-from app.jobs import batches, kernel_check, removal, service, training
+from app.jobs import batches, service, training
 from app.jobs.queue import Queue
-from app.jobs.schemas import (
-    BatchRequest,
-    Job,
-    JobQuery,
-    JobRequest,
-    KernelCheck,
-    KernelCheckRequest,
-    Trial,
-)
+from app.jobs.schemas import BatchRequest, Job, JobQuery, JobRequest, Trial
 from app.jobs.submission import Submission
 from app.jobs.watcher import Watcher
-from app.logs import log
 from app.models.routes import Cache, Reference
-from app.schemas import Page
+from app.runtime.logs import log
+from app.web import admission
 from app.web.bodies import AT_ONCE, router
 from app.web.context import Configuration, Database, Paged, part
 from app.web.leaving import until_gone
 from app.web.replies import problems
+from widemargin.schemas import Page
+from widemargin.training import kernel_check
+from widemargin.training.request import KernelCheck, KernelCheckRequest
 
 routes = router("/v1", "Jobs")
 removals = router("/v1/jobs", "Removal")
@@ -91,7 +86,7 @@ async def _while_wanted(request: Request, watcher: Watcher, job: Job, seconds: f
             task.cancel()
 
 
-class _Desk:
+class _Submitter:
     """Takes a job of either kind, and waits for it as long as the client wishes."""
 
     def __init__(
@@ -126,32 +121,34 @@ class _Desk:
         return job
 
 
-Desk = Annotated[_Desk, Depends()]
+Submitter = Annotated[_Submitter, Depends()]
 _SUBMITTED = problems(404, 429) | {
     200: {"model": Job, "description": "The job ended within the wait"}
 }
 
 
 @routes.post("/jobs", status_code=202, responses=_SUBMITTED)
-async def submit_job(request: JobRequest, desk: Desk) -> Job:
+async def submit_job(request: JobRequest, submitter: Submitter) -> Job:
     """Queue a training job
 
     A request that can be seen to be wrong is refused here. One that is accepted always ends, with
     exactly one model or a reason.
     """
-    return await desk.take(
+    return await submitter.take(
         await run_in_threadpool(request.as_given), partial(training.create, request)
     )
 
 
 @routes.post("/models/{ref}/batches", status_code=202, responses=_SUBMITTED)
-async def submit_batch(ref: Reference, request: BatchRequest, cache: Cache, desk: Desk) -> Job:
+async def submit_batch(
+    ref: Reference, request: BatchRequest, cache: Cache, submitter: Submitter
+) -> Job:
     """Queue a job that predicts every row of a dataset
 
     Its `output` is a dataset with a row for each, in order, which /v1/datasets/{id}/file serves.
     """
     asked = await run_in_threadpool(request.as_given) | {"scored_by": ref}
-    return await desk.take(asked, partial(batches.create, cache, ref, request))
+    return await submitter.take(asked, partial(batches.create, cache, ref, request))
 
 
 @routes.get("/jobs")
@@ -215,7 +212,7 @@ def delete_job(job_id: JobId, database: Database) -> None:
     Its model, or a batch's output, stays.
     """
     with database.begin() as connection:
-        removal.delete(connection, job_id)
+        service.delete(connection, job_id)
 
 
 @routes.post("/kernels/check", responses=problems(404))
@@ -223,4 +220,7 @@ def check_kernel(
     request: KernelCheckRequest, database: Database, config: Configuration
 ) -> KernelCheck:
     """Check Mercer's condition on a matrix, or on a kernel over a dataset"""
-    return KernelCheck.model_validate(kernel_check.check_kernel(database, config, request))
+    found = kernel_check.check_kernel(
+        request, lambda each: resolve(database, each, config.limits)[1], config
+    )
+    return KernelCheck.model_validate(found)

@@ -1,24 +1,23 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from app.datasets.schemas import THREE_POINTS, DatasetName, DatasetSource, InlineDataset
-from app.errors import Choice, Notice
-from app.features.encoders.base import Transform
-from app.models.params import Coef0, Degree, Epsilon, Gamma, KernelParams, Nu, Params, Positive
-from app.prediction.schemas import Included
-from app.problems import Problem
-from app.quality.schemas import USUAL_METRICS, Metric, ThresholdRequest
-from app.schemas import LABELS_MEANT, Label, Name, Strict, TaggedPaging, Tags
-from solver.settings import KernelName, Scaling, TargetScaling, Task
-
-T = TypeVar("T")
-ColumnOrNone = Annotated[
-    str | None,
-    BeforeValidator(lambda given: None if given is False else given, str | Literal[False] | None),
-]
-Listed = Annotated[list[T], Field(min_length=1)] | None
+from app.datasets.schemas import DatasetName
+from app.web.problems import Problem
+from widemargin.errors import Choice, Notice
+from widemargin.prediction.schemas import BatchOptions
+from widemargin.quality.schemas import Metric
+from widemargin.schemas import (
+    THREE_POINTS,
+    DatasetSource,
+    InlineDataset,
+    Name,
+    TaggedPaging,
+    Tags,
+)
+from widemargin.training import search
+from widemargin.training.request import TrainingRequest
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobKind = Literal["training", "batch"]
@@ -29,75 +28,10 @@ _EXAMPLE: dict[str, Any] = {
     "params": {"kernel": "linear", "margin": "hard"},
     "validation": {"holdout": {"X": [[4, 4], [0, 1]], "y": [1, -1]}},
 }
-_TEXTBOOK = {
-    *("kernel", "C", "lambda", "nu", "gamma", "degree", "coef0", "epsilon", "margin", "solver")
-}
 _BATCH: dict[str, Any] = {"dataset": THREE_POINTS, "name": "three-points-scored"}
 
 
-class Scoring(Strict):
-    folds: int = Field(default=5, ge=2, le=100)
-    metric: Metric | None = Field(
-        default=None,
-        description="If not given: `accuracy`, `r2`, `balanced_accuracy` for novelty, or what "
-        "suits the `threshold`.",
-    )
-    seed: int = Field(default=0, ge=0, lt=2**63)
-    group: ColumnOrNone = Field(
-        default=None,
-        description="A column. Rows that share its value stay in one fold. If not given, a "
-        "repeated id of a person or an account; `false` is none.",
-    )
-    time: ColumnOrNone = Field(
-        default=None,
-        description="A column. Each fold is scored by a model of earlier rows only. If not given, "
-        "the column that says when each row happened; `false` is none.",
-    )
-    holdout: Annotated[float, Field(gt=0, lt=1)] | DatasetSource | None = Field(
-        default=None,
-        description="A share of the rows, or a dataset. Training, search and threshold never see "
-        "it, and it gives the reported figures.",
-    )
-
-
-class Grid(Strict):
-    """Every combination of these lists is tried."""
-
-    kernel: Listed[KernelName] = None
-    gamma: Listed[Gamma] = None
-    degree: Listed[Degree] = None
-    coef0: Listed[Coef0] = None
-    epsilon: Listed[Epsilon] = None
-    class_weight: Listed[Literal["balanced"] | dict[str, Positive] | None] = None
-    nu: Listed[Nu] = None
-    lambda_: Listed[Positive] = Field(default=None, alias="lambda")
-    C: Listed[Positive] = None
-
-
-class Columns(Strict):
-    """Which of a dataset's columns to use, and how to scale them."""
-
-    target: str | None = Field(
-        default=None,
-        description="The column to predict; else `y`, or the last of a file with no header.",
-    )
-    columns: list[str] | None = Field(
-        default=None, description="The columns to use, as they are; else all that can help."
-    )
-    drop: list[str] | None = Field(default=None, description="Columns to leave out.")
-    scaling: Scaling = Field(
-        default="auto",
-        description="`auto` is `none` for a hard margin, a precomputed kernel or numbers within "
-        "[-1, 1]; `maxabs` where nine numbers in ten are zero; else `standard`.",
-    )
-
-
-def _until_chosen() -> Task:
-    """As a factory, it is not shown as the field's default."""
-    return "classification"
-
-
-class JobRequest(Columns):
+class JobRequest(TrainingRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     dataset: str | Annotated[list[str], Field(min_length=1, max_length=1000)] | InlineDataset = (
@@ -107,124 +41,15 @@ class JobRequest(Columns):
         )
     )
     model: Name | None = Field(default=None, description="The result becomes its next version.")
-    task: Task = Field(
-        default_factory=_until_chosen,
-        description="If not given, it follows from the target.",
-    )
-    weight: str | None = Field(default=None, description="The column of row weights.")
-    text: list[str] | None = Field(
-        default=None,
-        description="Columns to learn from as text; else all that hold free text.",
-    )
-    transforms: dict[str, Transform] | None = Field(
-        default=None,
-        description="By column: `log` or `quantile` for numbers, `cycles` or `calendar` for "
-        "dates, `category` for codes.",
-    )
-    labels: dict[str, Label] | None = Field(default=None, description=LABELS_MEANT)
-    forget: Literal["unused"] | list[str] | None = Field(
-        default=None,
-        description="Columns to leave out and never to show, or `unused` for all such. Rows "
-        "sent in the request then go when the job ends.",
-    )
-    target_scaling: TargetScaling | None = Field(
-        default=None,
-        description=(
-            "For regression: `standard`, unless `scaling` is `none`. `log` also standardises."
-        ),
-    )
-    floor: Annotated[float, Field(ge=-1e100, le=1e100)] | Literal[False] | None = Field(
-        default=None,
-        description="For regression: no prediction is below it. An automatic job takes 0 if the "
-        "target is never negative; `false` is none.",
-    )
-    params: Params = Params()
-    positive: Label | None = Field(
-        default=None,
-        description="The class that precision, recall and a threshold are about; of two, the one "
-        "that says yes, or else the rarer. For novelty, the anomalous label.",
-    )
-    normal: Label | None = Field(
-        default=None, description="For novelty: the normal label, if all others are anomalous."
-    )
-    threshold: ThresholdRequest | None = Field(default=None, description="For two classes.")
-    validation: Scoring | Literal[False] | None = Field(
-        default=None, description="Score it on held-out rows. An automatic job is, unless `false`."
-    )
-    search: Literal["auto"] | Grid | None = Field(
-        default=None, description="Cross-validate many candidates, and refit the best."
-    )
-    warm_start: str | None = Field(default=None, description="A model to start from.")
-    time_limit: float = Field(
-        default=3600, gt=0, le=1e7, description="Seconds. The best model so far is kept."
-    )
-    tags: Tags = Field(default={})
     temporary: bool = Field(
         default=False, description="Keep the job and the model out of lists, and for an hour only."
     )
 
-    @property
-    def searched(self) -> dict[str, list[Any]]:
-        grid = self.search if isinstance(self.search, Grid) else Grid()
-        return grid.model_dump(by_alias=True, exclude_none=True)
 
-    @property
-    def is_automatic(self) -> bool:
-        """Of a request as it was sent: whether it leaves the SVM to us."""
-        named = {*self.params.model_dump(), *self.searched}
-        return "scaling" not in self.model_fields_set and not named & _TEXTBOOK
-
-    @property
-    def chooses(self) -> bool:
-        """Whether held-out scores decide something about the model."""
-        return self.search is not None or bool(self.threshold and self.threshold.is_chosen)
-
-    @property
-    def scoring(self) -> Scoring | None:
-        """The validation, asked for or needed, with its metric."""
-        if not self.validation and not self.chooses:
-            return None
-        return (self.validation or Scoring()).model_copy(update={"metric": self.metric})
-
-    @property
-    def folds(self) -> Scoring | None:
-        """The same if it has folds, which a holdout alone does not need."""
-        asked = self.scoring
-        alone = asked and asked.holdout is not None and "folds" not in asked.model_fields_set
-        return None if alone and not self.chooses else asked
-
-    @property
-    def metric(self) -> Metric:
-        if self.validation and self.validation.metric:
-            return self.validation.metric
-        if (goal := self.threshold) is None or self.task == "regression":
-            return USUAL_METRICS[self.task]
-        if goal.recall or goal.precision:  # all of a search's candidates tie on the one asked for
-            return "recall" if bool(goal.recall) == (self.search is None) else "precision"
-        return "cost" if goal.cost else goal.best or "balanced_accuracy"
-
-    def changed(self, changes: dict[str, Any]) -> Self:
-        """Changes to `validation` join what it has."""
-        if isinstance(own := changes.get("validation"), dict):
-            changes = changes | {
-                "validation": (self.validation or Scoring()).model_copy(update=own)
-            }
-        return self.model_copy(update=changes)
-
-    def with_params(self, changes: dict[str, Any]) -> Self:
-        return self.model_copy(update={"params": self.params.changed(changes)}) if changes else self
-
-
-class BatchRequest(Strict):
+class BatchRequest(BatchOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [_BATCH]})
 
     dataset: DatasetSource
-    keep: list[str] = Field(default=[], description="Columns to copy to the output; `*` is all.")
-    include: list[Included] = Field(default=[], description="Further columns for the output.")
-    bad_rows: Literal["refuse", "report"] = Field(
-        default="refuse",
-        description="`report` answers the other rows, and gives the cause in the column `error`.",
-    )
     name: DatasetName | None = Field(default=None, description="Of the output.")
     tags: Tags = Field(default={})
 
@@ -277,40 +102,7 @@ class JobQuery(TaggedPaging):
     kind: JobKind | None = None
 
 
-class Trial(BaseModel):
+class Trial(search.Trial):
     """One candidate of a search."""
 
-    number: int
-    round: int
-    rows: int | None = Field(
-        default=None, description="The sample that it raced on; null for all rows."
-    )
-    params: dict[str, Any] = Field(description="Where it differs from the job's `params`.")
-    status: Literal["queued", "succeeded", "failed", "time_limit", "cancelled"] = "queued"
-    scores: list[float | None] = Field(description="One for each fold; null until it is known.")
-    mean: float | None = None
-    std: float | None = None
-    seconds: float = 0
-    error: Problem | None = None
-
-
-_FIRST_FAULT = Field(fail_fast=True)
-
-
-class KernelCheckRequest(Columns):
-    """Give `matrix`, or `dataset` with the kernel's `params`."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"matrix": [[1, 2], [2, 1]]}]})
-
-    matrix: Annotated[list[Annotated[list[float], _FIRST_FAULT]], _FIRST_FAULT] | None = None
-    dataset: DatasetSource | None = None
-    params: KernelParams = KernelParams()
-
-
-class KernelCheck(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    symmetric: bool
-    positive_semidefinite: bool
-    min_eigenvalue: float
-    rows_checked: int = Field(description="Of more than 2,000 rows, an even sample is checked.")
+    error: Problem | None = None  # type: ignore[assignment]

@@ -1,16 +1,18 @@
-"""Reads, cancels and forgets jobs."""
+"""Reads, cancels and deletes jobs."""
 
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.db import tags
+from app.db import tags, vacuum
 from app.db.engine import page
-from app.db.tables import jobs, now
-from app.errors import NotFound
-from app.jobs.schemas import Job, JobQuery, Trial
-from app.jobs.tasks import OpenJob, select_trials
-from app.schemas import Page, Paging
+from app.db.tables import jobs, now, trials
+from app.jobs import parts
+from app.jobs.locking import OpenJob, select_trials
+from app.jobs.queue import Queue
+from app.jobs.schemas import Job, JobQuery, Progress, Trial
+from widemargin.errors import Conflict, NotFound
+from widemargin.schemas import Page, Paging
 
 _TEMPORARY_SECONDS = 3600
 
@@ -49,6 +51,35 @@ def cancel(connection: sa.Connection, job_id: str) -> Job:
     if job := OpenJob.lock(connection, job_id):
         job.end("cancelled")
     return find(connection, job_id)
+
+
+def delete(connection: sa.Connection, job_id: str) -> None:
+    job = find(connection, job_id)
+    if not job.finished_at:
+        detail = f"{job.id} is {job.status}. Wait for it, or POST /v1/jobs/{job.id}/cancel first."
+        raise Conflict("job-not-ended", detail)
+    connection.execute(jobs.delete().where(jobs.c.id == job.id))
+    vacuum.erase_after_commit(connection)
+
+
+def unfinished_among(connection: sa.Connection, ids: list[str]) -> list[str]:
+    query = sa.select(jobs.c.id).where(jobs.c.id.in_(ids), jobs.c.finished_at.is_(None))
+    return list(connection.scalars(query))
+
+
+def queue_again(database: sa.Engine, queue: Queue) -> None:
+    """The jobs that an earlier release left unfinished start again from their requests."""
+    left = jobs.c.finished_at.is_(None) & jobs.c.tries.is_(None)
+    with database.connect() as connection:
+        ids = connection.scalars(sa.select(jobs.c.id).where(left).order_by(jobs.c.created_at)).all()
+    fresh = {"status": "queued", "progress": Progress().model_dump(), "tries": {}, "clock": 0}
+    for job_id in ids:
+        with database.begin() as connection:
+            if connection.execute(jobs.update().where(left, jobs.c.id == job_id), fresh).rowcount:
+                connection.execute(trials.delete().where(trials.c.job_id == job_id))
+                parts.delete(connection, job_id)
+                queue.put(connection, job_id, "jobs")
+    queue.forget_older_versions()
 
 
 def purge(connection: sa.Connection, days: float) -> None:

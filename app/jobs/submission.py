@@ -9,18 +9,18 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
-from app.admission import stop_if_gone
 from app.config import Config
 from app.datasets import service as datasets
 from app.db import tags
 from app.db.engine import count_up, new_id
 from app.db.tables import jobs
-from app.errors import Busy, InvalidInput
 from app.jobs import service, workers
-from app.jobs.queue import Queue
+from app.jobs.locking import OpenJob
+from app.jobs.queue import Lane, Queue
 from app.jobs.schemas import Job, Progress
-from app.jobs.tasks import OpenJob
-from app.tables import Table
+from widemargin.caller import stop_if_gone
+from widemargin.errors import Busy, InvalidInput
+from widemargin.tables import Table
 
 Source = list[str] | Table  # stored datasets, or rows that came inside the request
 
@@ -50,9 +50,14 @@ class Submission:
 
     @contextmanager
     def storing(
-        self, request: dict[str, Any], dataset: Source, holdout: Source | None = None, **row: Any
+        self,
+        lane: Lane,
+        request: dict[str, Any],
+        dataset: Source,
+        holdout: Source | None = None,
+        **row: Any,
     ) -> Iterator[OpenJob]:
-        """The caller adds its first tasks. It is stored with its datasets' ids in the request."""
+        """It is stored and queued together, with its datasets' ids in the request."""
         job_id = new_id("job")
         with ExitStack() as stack:
             sources = [
@@ -82,10 +87,12 @@ class Submission:
                 "progress": Progress().model_dump(),
                 "warnings": [],
                 "attempts": 0,
+                "tries": {},
             }
             connection.execute(jobs.insert(), fresh | row | self._marks())
             for position, dataset_id in [*enumerate(ids), *((None, each) for each in held)]:
                 datasets.hold(connection, job_id, dataset_id, position)
+            self.queue.put(connection, job_id, lane)
             job = OpenJob.lock(connection, job_id)
             assert job is not None
             if not workers.alive(connection, self.config.worker_timeout):

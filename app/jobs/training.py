@@ -4,35 +4,42 @@ import sqlalchemy as sa
 
 from app.config import Config
 from app.datasets import reading as datasets
-from app.errors import InvalidInput
 from app.jobs import workers
-from app.jobs.checks import check
+from app.jobs.queue import Lane
 from app.jobs.schemas import Job, JobRequest
 from app.jobs.service import described
 from app.jobs.submission import Submission
-from app.limits import reading_limits
 from app.models import service as models
+from widemargin.training.checks import Plan, check
+
+_QUICK_ROWS, _QUICK_SECONDS = 2000, 10  # of a job that need not wait behind a long one
 
 
 def create(request: JobRequest, submission: Submission) -> Job:
-    database, limits = submission.database, reading_limits(submission.config)
+    database, limits = submission.database, submission.config.limits
     with database.connect() as connection:
         start = models.find(connection, request.warm_start) if request.warm_start else None
         config = _for_workers(connection, submission.config)
     task = start.description["task"] if start else None
-    if task and "task" in request.model_fields_set and task != request.task:
-        detail = f"warm_start: that model is for {task}, and this job for {request.task}."
-        raise InvalidInput("invalid-warm-start", f"{detail} Choose another, or none.")
     ids, table = datasets.resolve(database, request.dataset, limits)
     held, holdout = None, None
     if request.validation and not isinstance(request.validation.holdout, float | None):
         held, holdout = datasets.for_models(database, request.validation.holdout, limits)
     plan, warnings = check(table, holdout, request, config, task)
     plan.warm_start = f"{start.name}@{start.version}" if start else None
-    with submission.storing(submission.asked, ids or table, held, plan=plan.model_dump()) as job:
+    with submission.storing(
+        _lane(request, plan), submission.asked, ids or table, held, plan=plan.model_dump()
+    ) as job:
         job.warn(*warnings)
-        job.advance(submission.queue)
     return described(job.row)
+
+
+def _lane(request: JobRequest, plan: Plan) -> Lane:
+    """A job's tasks go through the queue only if several workers could share them."""
+    if request.search or plan.cells or (plan.applied_to(request).folds and not plan.small):
+        return "jobs"
+    is_quick = plan.small and plan.rows <= _QUICK_ROWS and request.time_limit <= _QUICK_SECONDS
+    return "quick" if is_quick else "work"
 
 
 def _for_workers(connection: sa.Connection, config: Config) -> Config:

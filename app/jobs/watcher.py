@@ -11,10 +11,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from app.db.tables import jobs
-from app.errors import NotFound
 from app.jobs import service
 from app.jobs.schemas import Job
 from app.models.cache import ModelCache
+from widemargin.errors import NotFound
 
 _MARKS = (jobs.c.status, jobs.c.attempts, sa.cast(jobs.c.progress, sa.Text))
 _SOONEST, _LATEST = 0.01, 0.25  # seconds between looks

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from app.db.engine import upsert
 from app.db.tables import now, workers
-from app.errors import Notice
+from widemargin.errors import Notice
 
 NO_WORKERS = Notice(
     code="no-workers",

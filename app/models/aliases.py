@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from app.db.engine import count_up, page, upsert
 from app.db.tables import alias_moves, aliases, models
-from app.errors import InvalidInput, NotFound
 from app.models.service import REVISION, find
-from app.schemas import Paging
+from widemargin.errors import InvalidInput, NotFound
+from widemargin.schemas import Paging
 
 
 def check_name(alias: str) -> None:

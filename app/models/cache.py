@@ -3,78 +3,39 @@
 import threading
 import time
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from app.datasets import rows
 from app.db import blobs
 from app.db.engine import OUTAGES
-from app.errors import Notice
-from app.features.ranges import Ranges
 from app.models import service
-from app.models.artifact import Artifact, from_bytes
-from app.models.inspection import DatasetRows
+from widemargin.model.artifact import from_bytes
+from widemargin.model.loaded import Loaded
 
 _MOST_REFERENCES = 10_000
 
 
-@dataclass(eq=False)
-class Loaded:
+@dataclass(eq=False, kw_only=True)
+class Version(Loaded):
     id: str
     name: str
     version: int
-    artifact: Artifact
     bytes: int
     temporary: bool = False
-    dataset_rows: DatasetRows | None = None
     used_at: float = 0.0
 
-    @cached_property
-    def reference(self) -> str:
-        return f"{self.name}@{self.version}"
 
-    @cached_property
-    def labels(self) -> NDArray[Any]:
-        """The classes, to be indexed by class number."""
-        return np.array(self.artifact.facts.classes or [], object)
-
-    @cached_property
-    def ranges(self) -> Ranges | None:
-        profile = self.artifact.profile
-        return Ranges(self.artifact.recipe, profile) if profile else None
-
-    @property
-    def no_profile(self) -> Notice:
-        detail = (
-            f"{self.reference} has no profile of its training rows to compare others with: it was "
-            "trained by release 0.1, or imported from LIBSVM. Train it again to get one."
-        )
-        return Notice(code="no-profile", detail=detail)
-
-    @cached_property
-    def warnings(self) -> list[Notice]:
-        """For every answer that it gives."""
-        certificate = self.artifact.facts.certificate
-        if certificate is None or certificate.status not in ("time_limit", "stalled"):
-            return []
-        detail = (
-            f"The training of {self.reference} ended as `{certificate.status}`, short of the "
-            "optimum, so its answers may be poor. The model's own `warnings` say how to finish it."
-        )
-        return [Notice(code="unfinished-model", detail=detail)]
-
-
-def load(database: sa.Engine, row: Any) -> Loaded:
+def load(database: sa.Engine, row: Any) -> Version:
     with database.connect() as connection:
         content = blobs.read(connection, row.id)
     artifact = from_bytes(content)
     size = len(content) + artifact.model.pack()
     dataset_rows = partial(rows.of_model, database, row.id)
-    return Loaded(row.id, row.name, row.version, artifact, size, row.temporary, dataset_rows)
+    own = {name: getattr(row, name) for name in ("id", "name", "version", "temporary")}
+    return Version(f"{row.name}@{row.version}", artifact, dataset_rows, bytes=size, **own)
 
 
 class ModelCache:
@@ -86,7 +47,7 @@ class ModelCache:
 
     def __init__(self, database: sa.Engine, budget: int) -> None:
         self._database, self._budget = database, budget
-        self._by_id: dict[str, Loaded] = {}
+        self._by_id: dict[str, Version] = {}
         self._ids: dict[str, str] = {}
         self._loading = threading.Lock()
 
@@ -94,14 +55,14 @@ class ModelCache:
     def bytes(self) -> int:
         return sum(model.bytes for model in list(self._by_id.values()))
 
-    def peek(self, reference: str) -> Loaded | None:
+    def peek(self, reference: str) -> Version | None:
         """Never blocks."""
         model = self._by_id.get(self._ids.get(reference, ""))
         if model is not None:
             model.used_at = time.monotonic()
         return model
 
-    def get(self, reference: str) -> Loaded:
+    def get(self, reference: str) -> Version:
         if model := self.peek(reference):
             return model
         ids = self._ids  # if they are forgotten meanwhile, what is found here is forgotten too
@@ -120,7 +81,7 @@ class ModelCache:
     def forget_references(self) -> None:
         self._ids = {}
 
-    def _admit(self, row: Any) -> Loaded:
+    def _admit(self, row: Any) -> Version:
         with self._loading:
             model = self._by_id.get(row.id) or load(self._database, row)
             model.used_at = time.monotonic()

@@ -6,10 +6,10 @@ from app.datasets import uses
 from app.db import blobs
 from app.db.engine import count_up
 from app.db.tables import aliases, jobs, models, now
-from app.errors import Conflict
 from app.models.aliases import move
-from app.models.schemas import Cleaned, CleanUp
 from app.models.service import REVISION, describe, find
+from widemargin.errors import Conflict
+from widemargin.model.schemas import Cleaned, CleanUp
 
 _TEMPORARY_SECONDS = 3600
 

@@ -2,10 +2,14 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query
 
-from app.features import Input
-from app.models import aliases, inspection, removal, service
-from app.models.cache import Loaded, ModelCache
-from app.models.schemas import (
+from app.models import aliases, removal, service
+from app.models.cache import ModelCache, Version
+from app.web.bodies import AT_ONCE, router
+from app.web.context import Database, Paged, part
+from app.web.replies import problems
+from widemargin.features import Input
+from widemargin.model import inspection
+from widemargin.model.schemas import (
     Boundary,
     BoundaryQuery,
     Cleaned,
@@ -18,10 +22,7 @@ from app.models.schemas import (
     Tradeoff,
     Weight,
 )
-from app.schemas import NAME_PATTERN, Page, TaggedPaging
-from app.web.bodies import AT_ONCE, router
-from app.web.context import Database, Paged, part
-from app.web.replies import problems
+from widemargin.schemas import NAME_PATTERN, Page, TaggedPaging
 
 routes = router("/v1/models", "Models")
 removals = router("/v1/models", "Removal")
@@ -41,11 +42,11 @@ AliasName = Annotated[
 ]
 
 
-def _loaded(ref: Reference, cache: Cache) -> Loaded:
+def _loaded(ref: Reference, cache: Cache) -> Version:
     return cache.get(ref)
 
 
-Stored = Annotated[Loaded, Depends(_loaded)]
+Stored = Annotated[Version, Depends(_loaded)]
 
 
 @routes.get("")

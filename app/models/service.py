@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from app.db import blobs, tags
 from app.db.engine import count_up, new_id, page, upsert
 from app.db.tables import aliases, model_names, models
-from app.errors import NotFound
-from app.models.schemas import ModelFacts, ModelVersion
-from app.schemas import NAME_PATTERN, Page, TaggedPaging
+from widemargin.errors import NotFound
+from widemargin.model.schemas import ModelFacts, ModelVersion
+from widemargin.schemas import NAME_PATTERN, Page, TaggedPaging
 
 REVISION = "models"
 

@@ -26,7 +26,7 @@ from app.prediction.tally import Tally
 _LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
 
 
-class Metrics(Collector):
+class Telemetry(Collector):
     def __init__(self, database: sa.Engine, models: ModelCache, config: Config) -> None:
         self._database, self._models, self._config = database, models, config
         self._registry = CollectorRegistry()

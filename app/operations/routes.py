@@ -5,12 +5,12 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel, Field
 
-from app.errors import Unavailable
 from app.jobs import workers
-from app.loops import Loops
-from app.operations.metrics import Metrics
+from app.operations.metrics import Telemetry
+from app.runtime.loops import Loops
 from app.web.bodies import router
 from app.web.context import Configuration, Database, part
+from widemargin.errors import Unavailable
 
 routes = router("", "Operations")
 
@@ -45,6 +45,6 @@ def ready(
 
 
 @routes.get("/metrics", response_class=PlainTextResponse)
-def read_metrics(metrics: Annotated[Metrics, part("metrics")]) -> Response:
+def read_metrics(metrics: Annotated[Telemetry, part("metrics")]) -> Response:
     """Read the Prometheus metrics"""
     return Response(metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -6,11 +6,17 @@ from urllib.parse import parse_qs
 from fastapi import Query, Request, Response
 from pydantic import ValidationError
 
-from app import admission
 from app.datasets import reading as datasets
+from app.models.lineage import training_rows
 from app.models.routes import Reference, Stored
-from app.prediction import drift, evaluation, reading, unseen, writing
-from app.prediction.schemas import (
+from app.prediction import replies
+from app.prediction.service import Predictor
+from app.web import admission
+from app.web.bodies import file_body, is_form, router, uploads
+from app.web.context import Configuration, Database, part
+from app.web.replies import problems
+from widemargin.prediction import drift, evaluation, reading
+from widemargin.prediction.schemas import (
     TWO_ROWS,
     Drift,
     DriftRequest,
@@ -19,11 +25,7 @@ from app.prediction.schemas import (
     Predictions,
     PredictOptions,
 )
-from app.prediction.service import Predictor
-from app.schemas import invalid_fields
-from app.web.bodies import file_body, is_form, router, uploads
-from app.web.context import Configuration, Database, part
-from app.web.replies import problems
+from widemargin.schemas import invalid_fields
 
 routes = router("/v1/models/{ref}", "Prediction")
 routes.responses |= problems(404)
@@ -52,7 +54,7 @@ async def answer(request: Request, reference: str) -> Response:
     """The gateway calls this directly: FastAPI's routing would take longer than the prediction."""
     predictor: Predictor = request.scope["app"].state.predictor
     options, model = _options(request.scope["query_string"]), await predictor.model(reference)
-    write = writing.as_csv if "text/csv" in request.headers.get("accept", "") else writing.as_json
+    write = replies.as_csv if "text/csv" in request.headers.get("accept", "") else replies.as_json
     render = partial(write, include=options.include)
     reader = reading.Reader(model.artifact.recipe, predictor.limits, options, options.keep)
     if is_form(request):
@@ -64,7 +66,7 @@ async def answer(request: Request, reference: str) -> Response:
     )
 
 
-async def read_form(request: Request, reader: reading.Reader) -> reading.Batch:
+async def read_form(request: Request, reader: reading.Reader) -> reading.Encoded:
     async with uploads(request) as files:
         await admission.watch()
         return await asyncio.to_thread(reader.file, files["file"].path)
@@ -97,8 +99,8 @@ def evaluate(
     """
     source, read = datasets.for_models(database, body.dataset, predictor.limits)
     table = evaluation.read_for(model, read, body)
-    answers = evaluation.answer_all(predictor, model, table, body, config.max_classes)
-    trained = unseen.training_rows(database, model, source)
+    answers = evaluation.answer_all(predictor.team, model, table, body, config.max_classes)
+    trained = training_rows(database, model, source)
     return evaluation.evaluate(answers, trained, table, body, model.reference)
 
 

@@ -1,24 +1,21 @@
-"""The one prediction path, behind every wire format."""
+"""Chooses the thread that a prediction runs on."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from app import admission
-from app.errors import InvalidInput, Notice
-from app.models.cache import Loaded, ModelCache
-from app.prediction import unfamiliar
-from app.prediction.reading import Batch, Reader
+from app.models.cache import ModelCache, Version
 from app.prediction.tally import Tally
-from app.prediction.unfamiliar import Unfamiliar
-from app.tables import Limits
-from solver import Prediction
+from app.web import admission
 from solver.threads import ALONE, Team
+from widemargin import caller
+from widemargin.prediction.answer import Answer, predict
+from widemargin.prediction.reading import Encoded, Reader
+from widemargin.tables import Limits
 
 T = TypeVar("T")
 
@@ -26,45 +23,6 @@ T = TypeVar("T")
 _INLINE_WORK = 4e6  # less than handing over to a thread would cost
 _BULK_WORK = 4e8
 _WORK_PER_BYTE = 25  # a low price for parsing, which holds the GIL on any thread
-
-
-@dataclass(frozen=True)
-class Answer:
-    model: Loaded
-    prediction: Prediction
-    batch: Batch
-    unfamiliar: Unfamiliar | None
-
-    @property
-    def warnings(self) -> list[Notice]:
-        found = self.batch.warnings + self.model.warnings
-        return [*found, self.unfamiliar.notice(self.batch.numbers)] if self.unfamiliar else found
-
-    def warnings_with(self, include: Collection[str]) -> list[Notice]:
-        lacks_profile = "unfamiliar" in include and not self.model.ranges
-        return [*self.warnings, self.model.no_profile] if lacks_profile else self.warnings
-
-    @property
-    def unfamiliar_columns(self) -> list[list[str] | None]:
-        """For each row. With no profile, nothing is known."""
-        found = self.unfamiliar.by_row() if self.unfamiliar else {}
-        usual: list[str] | None = [] if self.model.ranges else None
-        return [found.get(row, usual) for row in range(len(self.prediction.values))]
-
-    @property
-    def predictions(self) -> list[Any]:
-        """Labels as they were sent, or numbers."""
-        values, labels = self.prediction.values, self.model.labels
-        return list((labels[values] if len(labels) else values).tolist())
-
-    def probabilities(self) -> Any:
-        if self.prediction.probabilities is None:
-            raise InvalidInput(
-                "no-probabilities",
-                f"{self.model.reference} has no probabilities. Train a classifier with "
-                '`"probability": true` in `params`, or ask for scores.',
-            )
-        return self.prediction.probabilities
 
 
 class Predictor:
@@ -75,11 +33,11 @@ class Predictor:
         self, models: ModelCache, limits: Limits, threads: int, tally: Tally | None = None
     ) -> None:
         self._tally = tally or Tally(None)
-        self._models, self.limits, self._team = models, limits, Team(threads)
+        self._models, self.limits, self.team = models, limits, Team(threads)
         self._lane = ThreadPoolExecutor(threads, "predict")
         self._bulk_lane = ThreadPoolExecutor(1, "predict-bulk")
 
-    async def model(self, reference: str) -> Loaded:
+    async def model(self, reference: str) -> Version:
         return self._models.peek(reference) or await asyncio.to_thread(self._models.get, reference)
 
     async def schedule(self, task: Callable[[], T], work: float) -> T:
@@ -89,18 +47,18 @@ class Predictor:
         await admission.watch()
 
         def if_wanted() -> T:
-            admission.stop_if_gone()
+            caller.stop_if_gone()
             return task()
 
         return await asyncio.get_running_loop().run_in_executor(lane, copy_context().run, if_wanted)
 
     async def run(
-        self, model: Loaded, read: Callable[[], Batch], size: int, render: Callable[[Answer], T]
+        self, model: Version, read: Callable[[], Encoded], size: int, render: Callable[[Answer], T]
     ) -> T:
         """`read` turns a body of `size` bytes into rows, and `render` the answer into a reply."""
         rows = await self.schedule(read, size * _WORK_PER_BYTE)
         work = rows.X.shape[0] * (model.artifact.model.work_per_row + 2000)
-        team = self._team if work >= _BULK_WORK else ALONE
+        team = self.team if work >= _BULK_WORK else ALONE
 
         def reply() -> T:
             answer = predict(model, rows, team)
@@ -112,26 +70,5 @@ class Predictor:
 
         return await self.schedule(reply, work)
 
-    def reader(self, model: Loaded) -> Reader:
+    def reader(self, model: Version) -> Reader:
         return Reader(model.artifact.recipe, self.limits)
-
-    def bulk(self, model: Loaded, rows: Batch) -> Answer:
-        """For callers that are already on a thread of their own."""
-        admission.stop_if_gone()
-        return predict(model, rows, self._team)
-
-
-@np.errstate(all="ignore")
-def predict(model: Loaded, batch: Batch, team: Team) -> Answer:
-    prediction = model.artifact.model.predict(batch.X, team)
-    finite = np.isfinite(prediction.scores)
-    if np.count_nonzero(finite) < finite.size:  # `all` takes five times as long on one row
-        rows = np.unique(np.argwhere(~finite)[:, 0])
-        for row in batch.numbers[rows].tolist():
-            detail = (
-                f"Row {row}: its values are so large that the score overflows. Check their units."
-            )
-            if batch.faults is None:
-                raise InvalidInput("value-too-large", detail)
-            batch.faults.setdefault(row, detail)
-    return Answer(model, prediction, batch, unfamiliar.find(model, batch, prediction.scores))

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 from prometheus_client import CollectorRegistry, Counter
 
-from app.models.cache import Loaded
+from app.models.cache import Version
 
 _MOST_MODELS, _MOST_CLASSES = 100, 20
 _OTHER = "(other)"
@@ -39,7 +39,7 @@ class Tally:
             )
         ]
 
-    def count(self, model: Loaded, values: NDArray[Any], n_unfamiliar: int) -> None:
+    def count(self, model: Version, values: NDArray[Any], n_unfamiliar: int) -> None:
         name = _OTHER if model.temporary else model.name
         series = self._series.get(name) or self._begin(name)
         series.answers.inc(len(values))

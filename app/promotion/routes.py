@@ -1,17 +1,19 @@
 from typing import Any
 
 from app.datasets import reading as datasets
-from app.errors import Conflict, InvalidInput
 from app.models import aliases
+from app.models.lineage import training_rows
 from app.models.routes import AliasName, Cache, ModelName
 from app.prediction.routes import Predicting
-from app.prediction.unseen import FEWEST_ROWS, training_rows
-from app.promotion.comparison import compare
-from app.promotion.schemas import Alias, AliasTarget, Comparison, ComparisonRequest, Move
-from app.schemas import Page
+from app.promotion.schemas import Alias, AliasTarget, Move
 from app.web.bodies import router
 from app.web.context import Configuration, Database, Paged
 from app.web.replies import problems
+from widemargin.errors import Conflict, InvalidInput
+from widemargin.prediction.comparison import compare
+from widemargin.prediction.schemas import Comparison, ComparisonRequest
+from widemargin.prediction.unseen import FEWEST_ROWS
+from widemargin.schemas import Page
 
 routes = router("/v1", "Promotion")
 routes.responses |= problems(404)
@@ -29,7 +31,7 @@ def compare_models(
     pair = [*map(cache.get, body.models)]
     source, read = datasets.for_models(database, body.dataset, predictor.limits)
     trained = [training_rows(database, model, source) for model in pair]
-    found = compare(predictor, pair, trained, read, body, config.max_classes)
+    found = compare(predictor.team, pair, trained, read, body, config.max_classes)
     return found.model_copy(update={"dataset": source[0] if isinstance(source, list) else None})
 
 

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.errors import InvalidInput
-from app.features import Recipe
-from app.features.locating import wrong_width
-from app.prediction.reading import Batch, Reader
-from app.tables import Cells
-from app.tables.cells import EXACT_INTEGERS, plain_numbers
-from app.tables.formats.source import no_rows
-from app.tables.names import counted, fold, listing, match_names, position_of, show, unnamed
-from app.tables.table import Raw
+from widemargin.errors import InvalidInput
+from widemargin.features import Recipe
+from widemargin.features.locating import wrong_width
+from widemargin.prediction.reading import Encoded, Reader
+from widemargin.tables import Series
+from widemargin.tables.formats.source import no_rows
+from widemargin.tables.names import counted, fold, listing, match_names, position_of, show, unnamed
+from widemargin.tables.series import EXACT_INTEGERS, plain_numbers
+from widemargin.tables.table import Raw
 
 Array = NDArray[Any]
 
@@ -53,7 +53,7 @@ def _band(values: list[Any]) -> Array:
 
 def read_named(
     reader: Reader, arrays: Sequence[tuple[str, Array]], *, frame: bool = False
-) -> Batch:
+) -> Encoded:
     """A lone array is the matrix, unless it is a column by its name or as part of a `frame`."""
     if not arrays:
         raise no_rows()
@@ -80,7 +80,7 @@ def vectors_among(recipe: Recipe, names: list[str]) -> set[str]:
     return set(match_names(own, names).values()) if own and names else set()
 
 
-def read_matrix(reader: Reader, matrix: Array, names: list[str] | None = None) -> Batch:
+def read_matrix(reader: Reader, matrix: Array, names: list[str] | None = None) -> Encoded:
     recipe, expected = reader.recipe, reader.recipe.expected
     lone_vector = [*expected.types.values()] == ["vector"] and matrix.dtype != object and not names
     if matrix.ndim == 1:
@@ -94,7 +94,7 @@ def read_matrix(reader: Reader, matrix: Array, names: list[str] | None = None) -
     )
     ready = recipe.is_plain and matrix.dtype.kind in "fiu" and width == recipe.width
     if ready and (names is None or tuple(names) == expected.used) and np.isfinite(matrix).all():
-        return Batch(matrix.astype(np.float64, order="C"), [])
+        return Encoded(matrix.astype(np.float64, order="C"), [])
     if lone_vector:
         return _read_columns(reader, [matrix], [*expected.used])
     # Before any work is spent on each column.
@@ -117,7 +117,7 @@ def _are_positions(recipe: Recipe, names: list[str]) -> bool:
     return "0" not in recipe.names and all(name == str(j) for j, name in enumerate(names))
 
 
-def _read_columns(reader: Reader, columns: list[Array], names: list[str] | None) -> Batch:
+def _read_columns(reader: Reader, columns: list[Array], names: list[str] | None) -> Encoded:
     reader.limits.check_rows(len(columns[0]))
     reader.limits.check_columns(len(columns))
     for name in (name for name, count in Counter(names).items() if count > 1):
@@ -136,7 +136,7 @@ def _raw(column: Array) -> Raw:
         with np.errstate(invalid="ignore"):  # a signalling NaN is a gap like any other
             numbers = column.astype(np.float64) + 0.0
         if column.ndim > 1 and np.isfinite(numbers).all():
-            return Cells("vector", numbers)
+            return Series("vector", numbers)
         if column.ndim == 1 and (
             column.dtype.kind == "f" or (np.abs(numbers) < EXACT_INTEGERS).all()
         ):

@@ -8,10 +8,10 @@ from typing import Any
 from fastapi import Request
 from pydantic import BaseModel
 
-from app.errors import InvalidInput
-from app.tables import Limits
-from app.tables.formats.json_text import PIECE_BYTES
-from app.tables.names import show
+from widemargin.errors import InvalidInput
+from widemargin.tables import Limits
+from widemargin.tables.formats.json_text import PIECE_BYTES
+from widemargin.tables.names import show
 
 
 @dataclass(frozen=True)

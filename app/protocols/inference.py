@@ -6,11 +6,8 @@ import numpy as np
 import orjson
 from fastapi import Response
 
-from app.errors import InvalidInput
-from app.logs import request_id
-from app.models.cache import Loaded
-from app.prediction.reading import Batch
-from app.prediction.service import Answer, Predictor
+from app.models.cache import Version
+from app.prediction.service import Predictor
 from app.protocols.arrays import Array, read_named
 from app.protocols.bodies import Body
 from app.protocols.schemas import (
@@ -23,15 +20,20 @@ from app.protocols.schemas import (
     TensorMetadata,
 )
 from app.protocols.tensors import DTYPES, JSON_LENGTH, LENGTH, read_request
-from app.tables.names import listing, show
+from app.runtime.logs import request_id
 from app.web.replies import json_reply
+from widemargin.errors import InvalidInput
+from widemargin.model.loaded import Loaded
+from widemargin.prediction.answer import Answer
+from widemargin.prediction.reading import Encoded
+from widemargin.tables.names import listing, show
 
 _DATATYPES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 
 Signature = tuple[Datatype, list[int]]  # the shape leaves out the rows
 
 
-def describe(model: Loaded, versions: list[int]) -> ModelMetadata:
+def describe(model: Version, versions: list[int]) -> ModelMetadata:
     recipe = model.artifact.recipe
     inputs: dict[str, Signature] = {"X": ("FP64", [recipe.n_columns])}
     if not recipe.takes_matrix:
@@ -60,7 +62,7 @@ class Inference:
     """One request. `read` learns what `render` is to send."""
 
     def __init__(
-        self, predictor: Predictor, model: Loaded, body: Body, json_length: int | None
+        self, predictor: Predictor, model: Version, body: Body, json_length: int | None
     ) -> None:
         self._predictor, self._model = predictor, model
         self._body, self._json_length = body, json_length
@@ -68,7 +70,7 @@ class Inference:
         self._wanted: dict[str, OutputParameters] = {}
         self._for_mlserver = False
 
-    def read(self) -> Batch:
+    def read(self) -> Encoded:
         limits = self._predictor.limits
         request, arrays = read_request(self._body.unpacked(limits), self._json_length, limits)
         self._id = self._id if request.id is None else request.id
@@ -147,7 +149,7 @@ def _labels(model: Loaded) -> Array:
     return labels if exact else np.array(list(map(str, classes)), object)
 
 
-def _outputs(model: Loaded) -> dict[str, Signature]:
+def _outputs(model: Version) -> dict[str, Signature]:
     """The methods that scikit-learn's estimator of this kind has."""
     fitted = model.artifact.model
     if fitted.task == "regression":

@@ -4,25 +4,25 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from app.errors import InvalidInput, Notice
-from app.prediction.reading import Batch, Reader
 from app.protocols.arrays import read_matrix, read_named, to_array, vectors_among
 from app.protocols.bodies import Body
 from app.protocols.schemas import Invocation, SplitFrame
-from app.schemas import invalid_fields
-from app.tables import ReadOptions, parse_json
-from app.tables.names import counted, listing, show
+from widemargin.errors import InvalidInput, Notice
+from widemargin.prediction.reading import Encoded, Reader
+from widemargin.schemas import invalid_fields
+from widemargin.tables import ReadOptions, parse_json
+from widemargin.tables.names import counted, listing, show
 
 # MLflow's CSV always has a header, and pandas' default of 0,1,2 must not be guessed to be a row.
 _CSV = ReadOptions(format="csv", header=True)
 _FORMS = tuple(Invocation.model_fields)
 
 
-def read_csv(reader: Reader, body: Body) -> Batch:
+def read_csv(reader: Reader, body: Body) -> Encoded:
     return reader._replace(options=_CSV).body(body.unpacked(reader.limits))
 
 
-def read_json(reader: Reader, body: Body) -> Batch:
+def read_json(reader: Reader, body: Body) -> Encoded:
     document = parse_json(body.unpacked(reader.limits), reader.limits, nan=True)
     forms = [form for form in _FORMS if type(document) is dict and document.get(form) is not None]
     if len(forms) != 1:
@@ -42,7 +42,7 @@ def read_json(reader: Reader, body: Body) -> Batch:
     return batch
 
 
-def _rows(reader: Reader, form: str, content: Any) -> Batch:
+def _rows(reader: Reader, form: str, content: Any) -> Encoded:
     if isinstance(content, SplitFrame):
         return _split(reader, content)
     if isinstance(content, dict):
@@ -57,7 +57,7 @@ def _rows(reader: Reader, form: str, content: Any) -> Batch:
     return read_matrix(reader, to_array(content, form))
 
 
-def _instances(reader: Reader, rows: list[Any]) -> Batch:
+def _instances(reader: Reader, rows: list[Any]) -> Encoded:
     """Each is a record, or holds its row of named tensors: {"X": [1, 2]}, {"a": [1], "b": [2]}."""
     reader.limits.check_rows(len(rows))
     reader.limits.check_columns(len(first := rows[0]))
@@ -76,7 +76,7 @@ def _instances(reader: Reader, rows: list[Any]) -> Batch:
     return reader.rows(rows)
 
 
-def _split(reader: Reader, frame: SplitFrame) -> Batch:
+def _split(reader: Reader, frame: SplitFrame) -> Encoded:
     matrix = to_array(frame.data, "dataframe_split.data")
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix  # as pandas reads a flat list
     if frame.columns is None or not len(matrix):

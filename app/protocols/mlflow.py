@@ -7,17 +7,17 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
-from app.errors import NotFound
 from app.models.routes import Reference
-from app.prediction import writing
-from app.prediction.schemas import TWO_ROWS, Predictions
+from app.prediction import replies
 from app.prediction.service import Predictor
 from app.protocols import invocations
 from app.protocols.bodies import own_body, receive
 from app.protocols.schemas import Invocation
-from app.tables.formats.json_text import PIECE_BYTES
 from app.web.bodies import router
 from app.web.replies import problems
+from widemargin.errors import NotFound
+from widemargin.prediction.schemas import TWO_ROWS, Predictions
+from widemargin.tables.formats.json_text import PIECE_BYTES
 
 Include = Annotated[list[Literal["scores", "probabilities"]] | None, Query()]
 
@@ -46,7 +46,7 @@ async def invoke(request: Request, ref: Reference, include: Include = None) -> R
     read, size = invocations.read_json, body.size
     if "csv" in request.headers.get("content-type", "").lower():
         read, size = invocations.read_csv, size + PIECE_BYTES  # the file readers are never quick
-    render = partial(writing.as_json, include=include or (), in_place=True)
+    render = partial(replies.as_json, include=include or (), in_place=True)
     return await predictor.run(model, partial(read, predictor.reader(model), body), size, render)
 
 

@@ -5,9 +5,8 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Header, Path, Request, Response
 
 from app.models import service as models
-from app.models.cache import Loaded
+from app.models.cache import Version
 from app.models.routes import Cache, Reference
-from app.prediction.schemas import TWO_ROWS
 from app.prediction.service import Predictor
 from app.protocols import mlflow
 from app.protocols.bodies import own_body, receive
@@ -25,6 +24,7 @@ from app.protocols.schemas import (
 from app.protocols.tensors import JSON_LENGTH
 from app.web.context import Database
 from app.web.replies import problems
+from widemargin.prediction.schemas import TWO_ROWS
 
 
 def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -43,7 +43,7 @@ _INFER: dict[str, Any] = {
     "openapi_extra": own_body(InferRequest, {"inputs": [_TENSOR]}, _BINARY),
 }
 
-Version = Annotated[
+VersionInPath = Annotated[
     str, Path(description="A version's number, or an alias.", json_schema_extra={"example": "1"})
 ]
 JsonLength = Annotated[
@@ -92,7 +92,7 @@ def v2_model_metadata(ref: Reference, cache: Cache, database: Database) -> Model
 @_model.get("/ready")
 async def v2_model_ready(request: Request, ref: Reference) -> ModelReady:
     """Load a model, and check that it can answer"""
-    model: Loaded = await request.app.state.predictor.model(ref)
+    model: Version = await request.app.state.predictor.model(ref)
     return ModelReady(name=model.name, version=str(model.version), ready=True)
 
 
@@ -111,21 +111,21 @@ async def v2_infer(request: Request, ref: Reference, json_length: JsonLength = N
 
 @_model.get("/versions/{version}")
 def v2_version_metadata(
-    ref: Reference, version: Version, cache: Cache, database: Database
+    ref: Reference, version: VersionInPath, cache: Cache, database: Database
 ) -> ModelMetadata:
     """Describe one version's tensors"""
     return v2_model_metadata(f"{ref}@{version}", cache, database)
 
 
 @_model.get("/versions/{version}/ready")
-async def v2_version_ready(request: Request, ref: Reference, version: Version) -> ModelReady:
+async def v2_version_ready(request: Request, ref: Reference, version: VersionInPath) -> ModelReady:
     """Load one version, and check that it can answer"""
     return await v2_model_ready(request, f"{ref}@{version}")
 
 
 @_model.post("/versions/{version}/infer", **_INFER)
 async def v2_version_infer(
-    request: Request, ref: Reference, version: Version, json_length: JsonLength = None
+    request: Request, ref: Reference, version: VersionInPath, json_length: JsonLength = None
 ) -> Response:
     """Predict from tensors with one version"""
     return await v2_infer(request, f"{ref}@{version}", json_length)

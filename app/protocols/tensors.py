@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import ValidationError
 
-from app.errors import InvalidInput
 from app.protocols.arrays import Array, to_array
 from app.protocols.schemas import Datatype, InferRequest, InputTensor
-from app.schemas import invalid_fields
-from app.tables import Limits, parse_json
-from app.tables.names import counted, show
+from widemargin.errors import InvalidInput
+from widemargin.schemas import invalid_fields
+from widemargin.tables import Limits, parse_json
+from widemargin.tables.names import counted, show
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

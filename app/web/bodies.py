@@ -14,10 +14,10 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 
-from app.errors import InvalidInput
-from app.schemas import invalid_fields
-from app.tables import Limits, parse_json
 from app.web.replies import problems
+from widemargin.errors import InvalidInput
+from widemargin.schemas import invalid_fields
+from widemargin.tables import Limits, parse_json
 
 _ROWS = ("X", "y", "matrix")  # the fields that hold data
 _MOST_VALUES = 200_000  # in all other fields, where each can become a fault to report

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import Depends, Query, Request
 
 from app.config import Config
-from app.schemas import Paging
+from widemargin.schemas import Paging
 
 
 def part(name: str) -> Any:

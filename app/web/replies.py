@@ -13,11 +13,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.db.engine import OUTAGES, outage
-from app.errors import Abandoned, Failure, InvalidInput, Refusal, Unavailable
-from app.logs import log, log_exception, request_id
-from app.problems import Problem
-from app.schemas import invalid_fields
+from app.runtime.logs import log, log_exception, request_id
+from app.web.problems import Problem
 from solver import InvalidProblem
+from widemargin.errors import Abandoned, Failure, InvalidInput, Refusal, Unavailable
+from widemargin.schemas import invalid_fields
 
 PROBLEM_JSON = "application/problem+json"
 

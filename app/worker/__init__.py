@@ -1,1 +1,1 @@
-"""Takes tasks from the queue and runs them. Only this package imports the training code."""
+"""Takes jobs from the queue, and runs their tasks in a process that it can kill."""

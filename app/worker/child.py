@@ -6,9 +6,9 @@ from typing import Any
 
 import psutil
 
-from app import processes
 from app.config import Config
-from app.problems import Problem
+from app.runtime import processes
+from widemargin.errors import Failure
 
 STOP = "stop"
 
@@ -16,17 +16,17 @@ _GRACE_SECONDS = 0.7
 _WAITING = 60  # seconds that a sound process may spend on one reply from the database
 
 
-class Died(Exception):
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-
-
-def out_of_memory(config: Config) -> Problem:
+def out_of_memory(config: Config) -> Failure:
     detail = (
         f"Training ran out of memory; a job may use {config.job_memory / 2**20:,.0f} MiB. Use "
         "fewer rows or columns, or give the workers more memory and raise WIDEMARGIN_JOB_MEMORY."
     )
-    return Problem.named("out-of-memory", 500, detail)
+    return Failure("out-of-memory", detail)
+
+
+def internal_error(error: Exception) -> Failure:
+    detail = f"The job met a fault ({type(error).__name__}). The worker's log has the details."
+    return Failure("internal-error", detail)
 
 
 class Child:
@@ -38,21 +38,19 @@ class Child:
 
     def _start(self) -> None:
         self._pipe, theirs = processes.SPAWN.Pipe()
-        self._process = processes.start("app.worker.fitter:serve", theirs, self._config)
-        theirs.close()
+        with theirs:
+            self._process = processes.start("app.worker.fitter:serve", theirs, self._config)
         self._idle_bytes: int | None = None
         self._has_work, self._froze = True, False
         self._cpu_seconds, self._looks_without_cpu = -1.0, 0
 
     def is_ready(self, timeout: float) -> bool:
-        """Whether it is warm and idle. One that died while idle is replaced."""
-        try:
-            if self._idle_bytes is None and self.receive(timeout) is not None:
-                self._idle_bytes = self._bytes()
-            elif self._idle_bytes is not None:
+        """Whether it is warm and idle. One that dies while warming up raises `Failure`."""
+        if self._idle_bytes is not None:
+            with contextlib.suppress(Failure):  # it died while idle, and has been replaced
                 self.receive(0)
-        except Died:
-            time.sleep(timeout)
+        elif self.receive(timeout) is not None:
+            self._idle_bytes = self._bytes()
         return self._idle_bytes is not None
 
     def give(self, order: object) -> None:
@@ -64,11 +62,11 @@ class Child:
             self._pipe.send(message)
 
     def receive(self, timeout: float) -> Any:
-        """The next message, or None. If the process has died, it is replaced."""
+        """The next message, or None. A process that has died is replaced, and raises."""
         try:
             if self._idle_bytes and self._bytes() > self._idle_bytes + self._config.job_memory:
                 self.replace()
-                raise Died(out_of_memory(self._config))
+                raise out_of_memory(self._config)
             message = self._pipe.recv() if self._pipe.poll(timeout) else None
             self._has_work &= not getattr(message, "is_last", False)
             return message
@@ -82,7 +80,7 @@ class Child:
             else f"ended with code {code}"
         )
         detail = f"The fitting process {'froze' if froze else cause}."
-        raise Died(Problem.named("fit-crashed", 500, detail))
+        raise Failure("fit-crashed", detail)
 
     def kill_if_frozen(self) -> None:
         """Call it once a second, and not from the thread that may be stuck in its pipe.
@@ -107,7 +105,7 @@ class Child:
         """Ask it to drop any work, and replace it if it does not."""
         self._send(STOP)
         deadline = time.monotonic() + _GRACE_SECONDS
-        with contextlib.suppress(Died):
+        with contextlib.suppress(Failure):
             while self._has_work and self._idle_bytes is not None:
                 self.receive(0.05)
                 if self._has_work and time.monotonic() > deadline:
@@ -122,6 +120,7 @@ class Child:
     def replace(self) -> None:
         self.kill()
         self._pipe.close()
+        self._idle_bytes = None
         self._start()
 
     def kill(self) -> None:

@@ -5,12 +5,12 @@ import os
 import signal
 import threading
 
-from app import logs
 from app.config import Config
-from app.errors import Refusal
-from app.host import remove_scratch_folder
-from app.processes import exit_with_parent
+from app.runtime import logs
+from app.runtime.host import remove_scratch_folder
+from app.runtime.processes import exit_with_parent
 from app.worker.child import Child
+from widemargin.errors import Refusal
 
 
 def run(config: Config, worker_id: str) -> None:

@@ -5,139 +5,158 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from app import logs
 from app.db.engine import OUTAGES, is_full, outage
-from app.jobs.queue import Queue
-from app.problems import Problem
-from app.worker.child import Child, Died
-from app.worker.ledger import MAX_TRIES, Lost, Try
-from app.worker.messages import BatchOrder, Ended, Order, Part, Report, Scored
+from app.runtime import logs
+from app.worker.attempt import MAX_TRIES, Attempt, Unwanted
+from app.worker.child import Child, internal_error
+from app.worker.messages import Ended, Order, Part
+from widemargin.errors import Failure, Fault, Refusal
+from widemargin.tasks import Task
+from widemargin.training.job import Report
+from widemargin.training.search import Trial
 
 T = TypeVar("T")
 
-_TICK = 0.1  # between two looks at the task, and two writes of progress
+_TICK = 0.1  # seconds between two writes of progress, each of which also notices a cancellation
 _FULL_DISK_SECONDS = 20.0
+_WORKER_LOST = Failure(
+    "worker-lost", "The worker died or froze, perhaps because its machine ran out of memory."
+)
 
 
-class _Leaving(Exception):
-    pass
+class Leaving(Exception):
+    """The worker is stopping."""
+
+
+def patiently(write: Callable[[], T], leaving: threading.Event) -> T:
+    while True:
+        try:
+            return write()
+        except OUTAGES as error:
+            logs.log("waiting for the database", logging.WARNING, cause=outage(error).slug)
+            if leaving.wait(1):
+                raise Leaving from error
 
 
 class Runner:
-    def __init__(self, database: sa.Engine, queue: Queue, child: Child) -> None:
-        self._database, self._queue, self._child = database, queue, child
-        self._leaving = threading.Event()
-        self._busy = threading.Lock()
+    def __init__(self, database: sa.Engine, child: Child, leaving: threading.Event) -> None:
+        self._database, self._child, self._leaving = database, child, leaving
+        self.busy, self._last_job = threading.Lock(), ""
 
-    def run(self, task_id: str) -> None:
-        """Returns only when the task needs no more of any worker."""
-        with self._busy:
-            faults = 0
-            while not self._leaving.is_set():
-                attempt = Try(self._database, self._queue, task_id)
-                try:
-                    if faults >= MAX_TRIES:
-                        self._patiently(attempt.give_up)
-                        return
-                    self._try(attempt)
-                except Lost:
-                    self._child.release_memory()
-                    return
-                except _Leaving:
-                    break
-                except Exception:  # which undid its transaction, and so any count of tries there
-                    logs.log_exception("task failed")
-                    self._child.abandon()
-                    self._leaving.wait(min(faults, 10) * _TICK)
-                    faults += 1
-        threading.Event().wait()  # the queue must go on seeing the task as held, to recover it
+    def run(self, job_id: str, task_id: str, task: Task[T]) -> T:
+        """The last task of a job has no result here: what it made is stored."""
+        logs.job_id.set(job_id)
+        if job_id != self._last_job:
+            self._child.release_memory()
+        self._last_job, fault = job_id, Fault.of(_WORKER_LOST)
+        while not self._leaving.is_set():
+            attempt = Attempt(self._database, job_id, task_id)
+            order = patiently(partial(attempt.claim, task), self._leaving)
+            ended = self._try(attempt, order) if order else _giving_up(task, fault)
+            if ended.retry and ended.fault:
+                fault = ended.fault
+            elif ended.retry:
+                patiently(attempt.hand_back, self._leaving)
+            elif self._finish(attempt, ended).fault:
+                raise Unwanted
+            else:
+                result: T = ended.result
+                return result
+        raise Leaving
 
-    @property
-    def is_busy(self) -> bool:
-        return self._busy.locked()
+    def _try(self, attempt: Attempt, order: Order) -> Ended:
+        logs.log("task started", task=type(order.task).__name__)
+        try:
+            ended = self._supervise(attempt, order)
+        except Leaving:
+            with contextlib.suppress(*OUTAGES):
+                attempt.hand_back()
+            logs.log("task handed back")
+            raise
+        except Unwanted:
+            logs.log("task dropped")
+            self._child.abandon()
+            raise
+        except Failure as death:
+            ended = Ended(fault=Fault.of(death), retry=True)
+        except Exception as error:  # such as a fitting process that cannot be started
+            logs.log_exception("task failed")
+            ended = Ended(fault=Fault.of(internal_error(error)), retry=True)
+            with contextlib.suppress(OSError):
+                self._child.abandon()
+            self._leaving.wait(1)
+        level = logging.WARNING if ended.retry else logging.INFO
+        logs.log("task ended", level, error=ended.fault and ended.fault.slug, retry=ended.retry)
+        return ended
+
+    def _supervise(self, attempt: Attempt, order: Order) -> Ended:
+        while not self._child.is_ready(_TICK):
+            if self._leaving.is_set():
+                raise Leaving
+        self._child.give(order)
+        attempt.begin()
+        report, ticked_at = None, time.monotonic()
+        while not isinstance(message := self._child.receive(_TICK / 2), Ended):
+            if isinstance(message, Part):
+                self._writing(lambda: attempt.store(message))
+            elif isinstance(message, Report):
+                report = message
+            elif isinstance(message, Trial):
+                with contextlib.suppress(*OUTAGES):
+                    attempt.show(message)
+            if self._leaving.is_set():
+                raise Leaving
+            if time.monotonic() - ticked_at > _TICK:
+                with contextlib.suppress(*OUTAGES):  # the fit goes on without the database
+                    attempt.tick(report)
+                report, ticked_at = None, time.monotonic()
+        return message
+
+    def _finish(self, attempt: Attempt, ended: Ended) -> Ended:
+        """A result that the disk will not take becomes a reason, which is small."""
+        try:
+            self._writing(lambda: attempt.finish(ended))
+        except Failure as failure:
+            return self._finish(attempt, Ended(fault=Fault.of(failure)))
+        if ended.made or ended.fault:
+            self._child.release_memory()
+        return ended
+
+    def _writing(self, write: Callable[[], None]) -> None:
+        deadline = time.monotonic() + _FULL_DISK_SECONDS
+
+        def unless_full() -> None:
+            try:
+                write()
+            except OUTAGES as error:
+                if is_full(error) and time.monotonic() > deadline:
+                    raise outage(error) from error
+                raise
+
+        patiently(unless_full, self._leaving)
 
     def tend(self) -> None:
         """Replace a fitting process that froze, or that died while idle."""
         self._child.kill_if_frozen()
-        if self._busy.acquire(blocking=False):
+        if not self._leaving.is_set() and self.busy.acquire(blocking=False):
             try:
-                if not self._leaving.is_set():
-                    self._child.is_ready(0)
+                self._child.is_ready(0)
             finally:
-                self._busy.release()
+                self.busy.release()
 
-    def leave(self) -> None:
-        """Hand the running task back, and take no other."""
-        self._leaving.set()
-        self._busy.acquire(timeout=5)
+    def stop(self) -> None:
+        self.busy.acquire(timeout=5)
         self._child.kill()
 
-    def _try(self, attempt: Try) -> None:
-        while not self._child.is_ready(_TICK):
-            if self._leaving.is_set():
-                raise _Leaving
-        order = self._patiently(attempt.claim)
-        if order is None:
-            raise Lost
-        logs.job_id.set(order.job_id)
-        logs.log("task started", trials=len(order.work.trials))
-        try:
-            ended = self._supervise(attempt, order)
-        except Died as death:
-            ended = Ended(error=death.problem, retry=True)
-        except Lost:
-            logs.log("task dropped")
-            self._child.abandon()
-            raise
-        self._finish(attempt, ended)
-        level = logging.WARNING if ended.retry else logging.INFO
-        logs.log("task ended", level, error=ended.error and ended.error.type, retry=ended.retry)
-        if not ended.retry:
-            raise Lost
 
-    def _supervise(self, attempt: Try, order: Order | BatchOrder) -> Ended:
-        self._child.give(order)
-        progress, looked_at = None, time.monotonic()
-        while not isinstance(message := self._child.receive(_TICK / 2), Ended):
-            if isinstance(message, Scored | Part):
-                self._patiently(lambda: attempt.record(message))
-            elif isinstance(message, Report):
-                progress = message
-            if self._leaving.is_set():
-                with contextlib.suppress(*OUTAGES):
-                    attempt.hand_back()
-                logs.log("task handed back")
-                raise _Leaving
-            if time.monotonic() - looked_at > _TICK:
-                with contextlib.suppress(*OUTAGES):  # the fit goes on without the database
-                    attempt.report(progress) if progress else attempt.check()
-                progress, looked_at = None, time.monotonic()
-        return message
-
-    def _finish(self, attempt: Try, ended: Ended) -> None:
-        """A result that the disk will not take becomes a reason, which is small."""
-        deadline = time.monotonic() + _FULL_DISK_SECONDS
-
-        def finish() -> None:
-            nonlocal ended
-            try:
-                attempt.finish(ended)
-            except OUTAGES as error:
-                if ended.is_bulky and is_full(error) and time.monotonic() > deadline:
-                    ended = Ended(error=Problem.of(outage(error)))
-                raise
-
-        self._patiently(finish)
-
-    def _patiently(self, write: Callable[[], T]) -> T:
-        while True:
-            try:
-                return write()
-            except OUTAGES as error:
-                logs.log("waiting for the database", logging.WARNING, cause=outage(error).slug)
-                if self._leaving.wait(1):
-                    raise _Leaving from error
+def _giving_up(task: Task[Any], fault: Fault) -> Ended:
+    fault = fault.model_copy(update={"detail": f"Gave up after {MAX_TRIES} tries. {fault.detail}"})
+    try:
+        return Ended(task.failed(fault))
+    except Refusal:
+        return Ended(fault=fault)

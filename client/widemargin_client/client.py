@@ -7,13 +7,16 @@ from typing import Any
 
 import httpx
 
-from widemargin_client import datasets, dtypes
+from widemargin_client import datasets
+from widemargin_client.common import dtypes
+from widemargin_client.common.answers import as_fields
+from widemargin_client.common.notices import Json
 from widemargin_client.connection import Connection, route
 from widemargin_client.datasets import Data, Dataset, Rows
 from widemargin_client.errors import warn
 from widemargin_client.jobs import Job
-from widemargin_client.models import Model, as_fields, output_of
-from widemargin_client.replies import CleanUp, Comparison, Json, Move
+from widemargin_client.models import Model, output_of
+from widemargin_client.replies import CleanUp, Comparison, Move
 
 
 class Client:

@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 import httpx
 
+from widemargin_client.common.notices import Json
 from widemargin_client.errors import NotBetter, Problem, Unreachable
-from widemargin_client.replies import Json
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 PASSING = (502, 503, 504)

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from widemargin_client.common.dtypes import Dtype
+from widemargin_client.common.frames import categorical, frame_of
+from widemargin_client.common.notices import Json
 from widemargin_client.connection import Connection, route
-from widemargin_client.dtypes import Dtype
 from widemargin_client.errors import Problem, Unreachable, warn
-from widemargin_client.frames import frame_of
-from widemargin_client.replies import Json
 
 # A pandas or polars DataFrame, a list of dicts, or a file's path. Neither library is named, since
 # a type checker would need both installed.
@@ -68,11 +68,8 @@ def upload(connection: Connection, rows: Rows, options: Json, labels: str | None
             frame, path, own = frame_of(rows), Path(folder, "rows"), {"format": "jsonl"}
             with path.open("wb") as file:
                 file.writelines(line + b"\n" for line in frame.lines(list(frame.labels)))
-            for name in frame.labels:
-                dtype = dtypes[name] = frame.dtype(name)
-                texts = dtype.name.startswith(("object", "str")) and not isinstance(rows, list)
-                if dtype.categories is not None or (texts and name == labels):
-                    types.setdefault(name, "category")
+            dtypes = {name: frame.dtype(name) for name in frame.labels}
+            types = dict.fromkeys(categorical(frame, dtypes, labels), "category") | types
         body = {"content": path, "types": [f"{name}:{kind}" for name, kind in types.items()]}
         info = connection.send("POST", route("datasets"), safe=False, params=own | options, **body)
     return Dataset(connection, info, dtypes)

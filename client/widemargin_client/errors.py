@@ -1,11 +1,10 @@
 """The service's problems as exceptions, and its warnings as Python's."""
 
-import inspect
-import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any
+from functools import partial
 
-from widemargin_client.replies import Comparison, Json
+from widemargin_client.common import notices
+from widemargin_client.common.notices import Json, WidemarginWarning
+from widemargin_client.replies import Comparison
 
 
 class Problem(Exception):
@@ -39,23 +38,8 @@ class Unreachable(ConnectionError):
     """No whole reply came, even after the retries that were safe."""
 
 
-class ServiceWarning(UserWarning):
+class ServiceWarning(WidemarginWarning):
     """Something that the service guessed, filled in or left out."""
 
-    def __init__(self, code: str, detail: str) -> None:
-        super().__init__(code, detail)
-        self.code, self.detail = code, detail
 
-    def __str__(self) -> str:
-        return f"{self.code}: {self.detail}"
-
-
-def warn(notices: Iterable[Mapping[str, Any]], told: Iterable[Mapping[str, Any]] = ()) -> None:
-    """Each notice once, unless it was `told` before, from the line that called this package."""
-    level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    seen = {(notice["code"], notice["detail"]) for notice in told}
-    for pair in dict.fromkeys((notice["code"], notice["detail"]) for notice in notices):
-        if pair not in seen:
-            warnings.warn(ServiceWarning(*pair), stacklevel=level)
+warn = partial(notices.warn, kind=ServiceWarning)

@@ -7,10 +7,10 @@ from contextlib import closing
 from functools import partial
 from typing import Generic, TypeVar
 
+from widemargin_client.common.notices import Json
+from widemargin_client.common.progress import Bar
 from widemargin_client.connection import PASSING, Connection, route
 from widemargin_client.errors import JobFailed, Problem, Unreachable, warn
-from widemargin_client.progress import Bar
-from widemargin_client.replies import Json
 
 T = TypeVar("T")
 

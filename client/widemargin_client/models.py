@@ -3,102 +3,32 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-from widemargin_client import datasets, dtypes, pieces
+from widemargin_client import datasets, pieces
+from widemargin_client.common.answers import Answers, BadRows, Extra, as_fields
+from widemargin_client.common.frames import Records, UserFrame, frame_of
+from widemargin_client.common.notices import Json
 from widemargin_client.connection import Connection, route
 from widemargin_client.datasets import Data, Dataset, Rows
-from widemargin_client.dtypes import FLOAT
 from widemargin_client.errors import warn
-from widemargin_client.frames import Frame, Records, frame_of
 from widemargin_client.jobs import Job
-from widemargin_client.replies import Comparison, Drift, Explanation, Json
-from widemargin_client.values import plain
-
-Extra: TypeAlias = Literal["scores", "probabilities", "unfamiliar"]
-BadRows: TypeAlias = Literal["refuse", "report"]
+from widemargin_client.replies import Comparison, Drift
 
 _EXPLAINED_AT_ONCE = 100
 
 
-class Model:
+class Model(Answers):
     """It stays this version, wherever an alias moves later. `info` is the service's description.
 
     Answers are of the rows' own kind: pandas with the same index, polars, or else lists.
     """
 
     def __init__(self, connection: Connection, info: Json) -> None:
-        self._connection, self.info, self._dtype = connection, info, dtypes.of_model(info)
+        super().__init__(info, f"{info['name']}@{info['version']}")
+        self._connection = connection
         self.name: str = info["name"]
         self.version: int = info["version"]
-        self.ref = f"{self.name}@{self.version}"
-        self.classes: list[Any] = info["classes"] or []
-
-    def __repr__(self) -> str:
-        return f"<Model {self.ref}: {self.info['task']}>"
-
-    def __str__(self) -> str:
-        return self.ref
-
-    def predict(self, rows: Rows) -> Any:
-        """A series of labels in the target's dtype, or of numbers."""
-        frame, found = self._predict(rows, [])
-        return frame.series(self.info["target"] or "prediction", found["predictions"], self._dtype)
-
-    def probabilities(self, rows: Rows) -> Any:
-        """A frame with a column for each class. Train with `params={"probability": True}`."""
-        frame, found = self._predict(rows, ["probabilities"])
-        return frame.table(self._by_class(frame, found["probabilities"]))
-
-    def scores(self, rows: Rows) -> Any:
-        """A series, in which more speaks for `classes[1]`. Of more than two classes, a frame."""
-        frame, found = self._predict(rows, ["scores"])
-        if len(self.classes) > 2:
-            return frame.table(self._by_class(frame, found["scores"]))
-        return frame.series("score", found["scores"], FLOAT)
-
-    def answers(
-        self, rows: Rows, *, include: Sequence[Extra] = (), bad_rows: BadRows = "refuse"
-    ) -> Any:
-        """A frame of `prediction` and all that is included, named as in a batch's output.
-
-        With `bad_rows="report"`, a row that cannot be read gets gaps, and its `error`.
-        """
-        frame, found = self._predict(rows, list(include), bad_rows)
-        columns = {"prediction": frame.series("prediction", found["predictions"], self._dtype)}
-        for extra, name in (("scores", "score"), ("probabilities", "probability")):
-            if extra == "scores" and extra in include and len(self.classes) <= 2:
-                columns[name] = frame.series(name, found[extra], FLOAT)
-            elif extra in include:
-                by_class = self._by_class(frame, found[extra])
-                columns |= {f"{name}_{_spelled(label)}": each for label, each in by_class.items()}
-        if "unfamiliar" in include:
-            columns["unfamiliar"] = frame.series("unfamiliar", found["unfamiliar"])
-        if bad_rows == "report":
-            errors = {error["row"]: error["detail"] for error in found["errors"]}
-            details = [errors.get(row) for row in range(len(found["predictions"]))]
-            columns["error"] = frame.series("error", details)
-        return frame.table(columns)
-
-    def explain(self, rows: Rows) -> Explanation:
-        """How far each column moves each row's score."""
-        frame, replies = self._send("explain", rows, {"by": "columns"}, _EXPLAINED_AT_ONCE)
-        found = [item for reply in replies for item in reply["items"]]
-        items = _in_place(found, [item["row"] for item in found])
-        shares = [item and {e["column"]: e["value"] for e in item["columns"]} for item in items]
-        named = (name for row in shares for name in row or ())
-        names = dict.fromkeys([*(self.info["columns"] or ()), *named])
-        values = {
-            frame.labels.get(name, name): frame.series(
-                name, [None if row is None else row.get(name, 0.0) for row in shares], FLOAT
-            )
-            for name in names
-        }
-        base, score, positive = (
-            frame.series(key, [item and item[key] for item in items], dtype)
-            for key, dtype in (("base", FLOAT), ("score", FLOAT), ("positive", self._dtype))
-        )
-        return Explanation(frame.table(values), base, score, positive, found)
 
     def importance(self) -> dict[str, float]:
         """Each column's overall effect on the score, the largest first."""
@@ -109,8 +39,7 @@ class Model:
         """The metrics on rows that have targets and are new to the model, with /evaluate's
         `n_rows`, `n_seen` and `training_score`. `fields` are those of /evaluate."""
         reply = datasets.ask(self._connection, self._route("evaluate"), data, as_fields(fields))
-        about = {key: reply[key] for key in ("n_rows", "n_seen", "training_score")}
-        return dict(reply["metrics"]) | about
+        return self._figures(reply)
 
     def drift(self, data: Data) -> list[Drift]:
         """How far each column is from the training rows, the largest shift first."""
@@ -177,73 +106,22 @@ class Model:
     def _route(self, *parts: str) -> str:
         return route("models", self.ref, *parts)
 
-    def _by_class(self, frame: Frame, rows: list[Any]) -> dict[Any, Any]:
-        return {
-            label: frame.series(str(label), [row and row[k] for row in rows], FLOAT)
-            for k, label in enumerate(self.classes)
-        }
-
-    def _predict(
-        self, rows: Rows, include: list[str], bad_rows: BadRows = "refuse"
-    ) -> tuple[Frame, dict[str, list[Any]]]:
-        frame, replies = self._send("predict", rows, {"include": include, "bad_rows": bad_rows})
-        found: dict[str, list[Any]] = {key: [] for key in ("predictions", *include)}
-        for reply in replies:
-            for key, values in found.items():
-                values += _in_place(reply[key], reply.get("rows"))
-        return frame, found | {"errors": [e for reply in replies for e in reply.get("errors", ())]}
-
-    def _send(
-        self, action: str, rows: Rows, params: Json, most_rows: float = math.inf
-    ) -> tuple[Frame, list[Json]]:
+    def _send(self, action: str, rows: Rows, params: Json) -> tuple[UserFrame, list[Json]]:
         connection, path = self._connection, self._route(action)
         if datasets.is_path(rows):
-            frame: Frame = Records([])
+            frame: UserFrame = Records([])
             replies = [connection.send("POST", path, safe=True, params=params, content=Path(rows))]
         else:
-            frame, used = frame_of(rows), self.info["columns"]
-            # Unused columns stay at home. If a used one is missing, the service may know it by
-            # another spelling, or will say which it is.
-            names = used if used and frame.labels.keys() >= set(used) else list(frame.labels)
+            frame, most_rows = (
+                frame_of(rows),
+                _EXPLAINED_AT_ONCE if action == "explain" else math.inf,
+            )
+            names = self._names_to_send(frame)
             params = params | {"usual_missing": False}  # a frame has its own way to show a gap
             replies = list(pieces.send(connection, path, params, frame.lines(names), most_rows))
         warn(notice for reply in replies for notice in reply["warnings"])
         return frame, replies
 
 
-def as_fields(fields: Json) -> Json:
-    """A request's fields as JSON, without those that are None."""
-    return {key: _field(key, value) for key, value in fields.items() if value is not None}
-
-
-def _field(key: str, value: Any) -> Any:
-    """A column goes by its name as text, whatever its label is in a frame."""
-    if value is False and key in ("validation", "group", "time"):
-        return value
-    if key == "validation":
-        return as_fields(value)
-    if key in ("target", "weight", "group", "time"):
-        return str(value)
-    if key in ("columns", "drop", "text", "forget", "keep") and not isinstance(value, str):
-        return [str(name) for name in value]
-    if isinstance(value, dict):
-        return {_spelled(name): _field("", each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_field("", each) for each in value]
-    return value.ref if isinstance(value, Model) else plain(value)
-
-
 def output_of(connection: Connection, job: Json) -> Dataset:
     return Dataset(connection, connection.get(route("datasets", job["output"])))
-
-
-def _spelled(label: Any) -> str:
-    return str(label).lower() if isinstance(label, bool) else str(label)
-
-
-def _in_place(values: list[Any], rows: list[int] | None) -> list[Any]:
-    """A file's line that is no row of data gets None, so that the others keep their places."""
-    if not rows:
-        return values
-    by_row = dict(zip(rows, values, strict=True))
-    return [by_row.get(row) for row in range(rows[-1] + 1)]

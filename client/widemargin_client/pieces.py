@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from widemargin_client.common.notices import Json
 from widemargin_client.connection import Connection
 from widemargin_client.errors import Problem
-from widemargin_client.replies import Json
 
 _BYTES = 8 << 20
 _ROW = re.compile(r"Row (\d+)")

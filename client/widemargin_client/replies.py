@@ -1,9 +1,6 @@
 """The shapes of answers. The dicts are the service's own, and may have further keys."""
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict
-
-Json: TypeAlias = dict[str, Any]
+from typing import TypedDict
 
 
 class Comparison(TypedDict):
@@ -37,17 +34,3 @@ class CleanUp(TypedDict):
     deleted: list[int]
     kept: list[int]
     dry_run: bool
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """In each row, `base` and the `values` of the columns add up to `score`.
-
-    Values above 0 speak for that row's class in `positive`. `items` are the service's own.
-    """
-
-    values: Any
-    base: Any
-    score: Any
-    positive: Any
-    items: list[Json]

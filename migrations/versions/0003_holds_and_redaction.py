@@ -1,4 +1,4 @@
-"""Says what each model holds, and clears what quotes deleted rows from jobs and alias history."""
+"""Leaves tasks to the queue, says what each model holds, and clears what quotes deleted rows."""
 
 import json
 from typing import Any
@@ -29,6 +29,8 @@ def _table(name: str, key: str, *documents: str) -> sa.TableClause:
 
 def upgrade() -> None:
     connection = op.get_bind()
+    op.drop_table("tasks")  # an older worker can then take none
+    op.add_column("jobs", sa.Column("tries", sa.JSON(none_as_null=True)))
     _describe_models(connection)
     _clear_jobs(connection)
     moves = _table("alias_moves", "number", "comparison")

@@ -9,7 +9,7 @@ from solver.arrays import Flags, Floats, Ints, dense
 from solver.attribution import mixtures
 from solver.attribution.background import Background
 from solver.attribution.gradients import Gradients
-from solver.attribution.moves import PRODUCTS_PER_STEP, Budget, Method, Move, Shares
+from solver.attribution.moves import PRODUCTS_PER_STEP, Budget, FeatureMove, Method, Shares
 from solver.attribution.products import Products
 from solver.cells.model import CellModel
 from solver.kernels.table import describe
@@ -76,7 +76,7 @@ class Attributor:
         columns, places = np.unique(named, return_inverse=True)
         owners, varying = np.split(places, [np.count_nonzero(moved)])
         scaled = (self._scaled(either[moved], each[..., moved]) for each in (start, end))
-        move = Move(either[moved], owners, len(columns), *scaled)
+        move = FeatureMove(either[moved], owners, len(columns), *scaled)
 
         method: Method = "shapley"
         base, by_feature = float(self._bases[boundary]), None
@@ -115,7 +115,7 @@ class Attributor:
         order = np.argsort(matrix.indices[entries], kind="stable")
         return matrix.indices[entries][order], matrix.data[entries][order]
 
-    def _by_weights(self, move: Move, boundary: int, budget: Budget) -> Floats:
+    def _by_weights(self, move: FeatureMove, boundary: int, budget: Budget) -> Floats:
         assert self._model.weights is not None
         budget.spend(3 * self._model.width)
         known, values = move.features < self._model.width, np.zeros(len(move.features))
@@ -124,7 +124,13 @@ class Attributor:
         return values
 
     def _across_cells(
-        self, move: Move, features: Ints, start: Floats, end: Floats, boundary: int, budget: Budget
+        self,
+        move: FeatureMove,
+        features: Ints,
+        start: Floats,
+        end: Floats,
+        boundary: int,
+        budget: Budget,
     ) -> tuple[Method, Floats]:
         """`features` are those that any row has, and `start` and `end` their unscaled values."""
         model, moved = self._model, features.searchsorted(move.features)

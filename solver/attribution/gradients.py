@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from solver.arrays import Floats, Ints, Rows, dense
-from solver.attribution.moves import Budget, Move, block_of
+from solver.attribution.moves import Budget, FeatureMove, block_of
 from solver.model import Model
 from solver.settings import KernelName
 
@@ -46,7 +46,7 @@ class Gradients:
         self._model, self._gamma = model, model.kernel.gamma or 0.0
         self._at_base = self._gamma * dense(model.vectors @ base_rows.T) + model.kernel.coef0
 
-    def by_feature(self, move: Move, own: Ints, betas: Floats, budget: Budget) -> Floats:
+    def by_feature(self, move: FeatureMove, own: Ints, betas: Floats, budget: Budget) -> Floats:
         """For the boundary with the vectors `own`."""
         kernel, known = self._model.kernel, move.features < self._model.width
         block = block_of(self._model.vectors, own, move.features[known])

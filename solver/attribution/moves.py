@@ -30,7 +30,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Move:
+class FeatureMove:
     """The features, in rising order, in which a row may differ from some base rows.
 
     `start` is (base row, feature) and `end` the row, both scaled. `owners` are the features' places

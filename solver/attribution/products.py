@@ -18,7 +18,7 @@ from scipy.special import gammaln, roots_legendre
 
 from solver.arrays import Floats, Ints, Rows, dense, shifted
 from solver.attribution.background import Background, Marginal
-from solver.attribution.moves import Budget, Move, block_of, summed
+from solver.attribution.moves import Budget, FeatureMove, block_of, summed
 from solver.kernels.table import describe
 from solver.model import Model
 
@@ -47,7 +47,7 @@ class Products:
 
     def shares(
         self,
-        move: Move,
+        move: FeatureMove,
         varying: Ints,
         split: Collection[int],
         own: Ints,

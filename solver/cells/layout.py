@@ -8,7 +8,7 @@ import numpy as np
 from solver.arrays import Floats, Rows
 from solver.cells.partition import Partition
 from solver.checks import class_weights
-from solver.scaling import Profile, Scaler, fit_inputs, fit_target
+from solver.scaling import ColumnStatistics, Scaler, fit_inputs, fit_target
 from solver.settings import Data, Kernel, Settings
 from solver.storage import Arrays
 
@@ -33,7 +33,7 @@ class Layout:
     @classmethod
     def of(cls, sample: Data, settings: Settings, count: int) -> "Layout":
         """For `count` cells. The sample's weights give each class its share of all the rows."""
-        scaler, settings = fit_inputs(Profile(sample), settings)
+        scaler, settings = fit_inputs(ColumnStatistics(sample), settings)
         settings = replace(
             settings,
             nu=0.5 if settings.task == "novelty" and settings.nu is None else settings.nu,

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from app.admission import Budget, Ticket
-from app.errors import Abandoned
+from app.web.admission import MemoryBudget, Ticket
+from widemargin.errors import Abandoned
 
 MB = 1 << 20
 
@@ -27,7 +27,7 @@ class Request:
 
 def play(scene):
     async def staged():
-        budget = Budget(100 * MB)
+        budget = MemoryBudget(100 * MB)
         await scene(*(Request(budget) for _ in range(4)))
 
     asyncio.run(staged())

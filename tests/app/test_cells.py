@@ -188,4 +188,5 @@ def test_a_job_that_will_take_minutes_is_told_of_cells_and_its_limit_holds(local
     local.ok("POST", f"/v1/jobs/{automatic['id']}/cancel")
     assert (codes(automatic), automatic["choices"][-1]["subject"]) == ([], "cells")
     in_cells = {"kernel": "rbf", "cells": "auto"}
-    assert codes(local.run(dataset, params=in_cells, time_limit=0.01)) == ["time-limit"]
+    ended = local.run(dataset, params=in_cells, time_limit=0.01)
+    assert (ended["model"], ended["error"]["type"]) == (None, "/problems/time-limit")

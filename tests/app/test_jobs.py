@@ -205,9 +205,9 @@ def test_a_thousand_classes_stop_at_the_limit_and_train_without_one(local):
     random = np.random.default_rng(0)
     centres, y = random.normal(0, 30, (1000, 5)), np.arange(2000) % 1000
     dataset = {"X": (centres[y] + random.normal(size=(2000, 5))).tolist(), "y": y.tolist()}
-    stopped, whole = (local.train(dataset, time_limit=limit) for limit in (0.001, 600))
+    stopped, whole = local.run(dataset, time_limit=0.001), local.train(dataset)
 
-    assert local.read(stopped)["certificate"]["status"] == "time_limit"
+    assert (stopped["model"], stopped["error"]["type"]) == (None, "/problems/time-limit")
     assert local.read(whole)["certificate"]["status"] == "optimal"
     assert local.read(f"{whole}/boundaries?limit=1")["total"] == 499_500
     assert local.predict(whole, centres[:5].tolist())["predictions"] == [0, 1, 2, 3, 4]

@@ -161,7 +161,7 @@ def test_a_search_reports_on_the_candidate_in_hand(api):
 def test_time_in_the_queue_does_not_count_against_a_search(service, api):
     ahead = api.submit(**slow_job())
     search = api.submit(DATASET, search="auto")
-    between = api.submit(**slow_job(), validation={"folds": 2}, time_limit=1.5)  # its two rounds
+    between = api.submit(**slow_job(), search={"gamma": [3]}, time_limit=1.5)  # between its rounds
     api.ok("POST", f"/v1/jobs/{ahead['id']}/cancel")
     search, between = api.wait(search), api.wait(between)
 

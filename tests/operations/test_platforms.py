@@ -10,9 +10,10 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from app import cgroups, config
+from app import config
 from tests.service import COMMAND, Deployment
 from tests.shared import ROOT, program
+from widemargin import cgroups
 
 GIB = 1 << 30
 

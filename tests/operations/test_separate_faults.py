@@ -7,14 +7,12 @@ import signal
 import psutil
 import pytest
 import sqlalchemy as sa
+from app.worker.ledger import Try
 
 from app.config import Config
 from app.db.engine import connect, count_up
 from app.db.tables import job_parts, tasks
 from app.jobs.queue import Queue
-from app.worker.assignment import Assignment
-from app.worker.cells import share_out
-from app.worker.ledger import Try
 from tests.operations.faults import (
     children,
     ends_with_one_model,
@@ -24,6 +22,8 @@ from tests.operations.faults import (
     until_struck,
 )
 from tests.service import problem, slow_job, until
+from widemargin.training.cells import share_out
+from widemargin.training.job import Assignment
 
 pytestmark = pytest.mark.usually_on("postgresql")
 

@@ -132,5 +132,5 @@ def test_a_model_too_wide_for_dense_matrices_is_refused(api):
 
 
 def test_the_server_starts_without_loading_onnx(new_database):
-    script = "import sys, app.main; sys.exit('onnx' in sys.modules)"
+    script = "import sys, app.api.main; sys.exit('onnx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

@@ -11,12 +11,11 @@ import numpy as np
 import pytest
 
 from app.config import Config
-from app.errors import InvalidInput
-from app.jobs.checks import check
 from app.jobs.schemas import JobRequest
-from app.limits import reading_limits
-from app.tables import ReadOptions, from_json, read_file
 from tests.shared import shared
+from widemargin.errors import InvalidInput
+from widemargin.tables import ReadOptions, from_json, read_file
+from widemargin.training.checks import check
 
 CONFIG = Config()
 N = 400
@@ -36,7 +35,7 @@ def as_csv(**columns):
 
 
 def read(path):
-    return read_file(path, ReadOptions(), reading_limits(CONFIG))
+    return read_file(path, ReadOptions(), CONFIG.limits)
 
 
 def table(**columns):
@@ -125,7 +124,7 @@ def test_neither_the_last_column_nor_one_of_a_few_rows_or_a_matrix_is_left_out()
     few = table(n=[1, 2, 3, 4], code=[0, 1, 0, 1], y=["a", "b", "a", "b"])
     assert settled(few)[0].columns == ["n", "code"]
     X = [[k, 1, int(label == "yes")] for k, label in enumerate(Y)]
-    assert settled(from_json(X, Y.tolist(), reading_limits(CONFIG)))[0].columns is None
+    assert settled(from_json(X, Y.tolist(), CONFIG.limits))[0].columns is None
 
 
 def test_a_column_that_settles_the_target_without_being_a_copy_is_used_with_a_warning():
@@ -223,7 +222,7 @@ def test_the_request_can_settle_the_task():
     assert settled(stars)[0].task == "classification"
     assert settled(stars, params={"epsilon": 0.2})[0].task == "regression"
     assert settled(stars, validation={"metric": "mae"})[0].task == "regression"
-    matrix = from_json(SIZE[:, None].tolist(), whole(0, 900).tolist(), reading_limits(CONFIG))
+    matrix = from_json(SIZE[:, None].tolist(), whole(0, 900).tolist(), CONFIG.limits)
     assert settled(matrix)[0].task == "regression"
     assert settled(matrix, params={"C": 2})[0].task == "classification"
 

@@ -6,13 +6,13 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from app.features import fit_recipe, select
-from app.tables import Limits, from_json
 from tests.app.exchange.travel import export
 from tests.app.quality.samples import columns, inline
 from tests.app.tables.samples import parquet
 from tests.service import codes, problem
 from tests.shared import shared
+from widemargin.features import fit_recipe, select
+from widemargin.tables import Limits, from_json
 
 RANDOM = np.random.default_rng(0)
 TOPICS = {

@@ -7,10 +7,10 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from app.features import fit_recipe, select
-from app.features.targets import read_targets
-from app.tables import Limits, ReadOptions, read_file
 from tests.shared import shared
+from widemargin.features import fit_recipe, select
+from widemargin.features.targets import read_targets
+from widemargin.tables import Limits, ReadOptions, read_file
 
 LISTED = re.findall(
     r"^\| `((?:tables|libsvm)/.+?)` \| ([\d,]+) \| ([\d,]+) \|",

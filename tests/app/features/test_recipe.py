@@ -3,12 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import issparse
 
-from app.errors import InvalidInput
-from app.features import Recipe, fit_recipe, select
-from app.features.targets import read_targets
-from app.prediction.reading import Reader
-from app.tables import Limits, from_json
-from app.tables.formats.json import from_form
+from widemargin.errors import InvalidInput
+from widemargin.features import Recipe, fit_recipe, select
+from widemargin.features.targets import read_targets
+from widemargin.prediction.reading import Reader
+from widemargin.tables import Limits, from_json
+from widemargin.tables.formats.json import from_form
 
 LIMITS = Limits()
 TRAINING = "id,age,code,day,y\n1,20,007,13/01/1970,1\n2,40,1,02/01/1970,2\n3,30,1,03/01/1970,1\n"

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from app.errors import InvalidInput
-from app.features import fit_recipe, select
-from app.tables import Limits, from_json
+from widemargin.errors import InvalidInput
+from widemargin.features import fit_recipe, select
+from widemargin.tables import Limits, from_json
 
 
 def test_rows_without_a_target_or_a_weight_are_left_out(read):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from app.insight.schemas import Explanations
 from tests.service import codes, problem
+from widemargin.insight.schemas import Explanations
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 

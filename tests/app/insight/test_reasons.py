@@ -4,11 +4,11 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
-from app.insight.schemas import ColumnExplanations
-from app.tables.dates import to_days
 from tests.app.insight.test_plots import Plot
 from tests.service import codes, problem
 from tests.shared import ROOT, shared
+from widemargin.insight.schemas import ColumnExplanations
+from widemargin.tables.dates import to_days
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 

@@ -4,16 +4,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.features import Recipe
-from app.features.drift import compare
-from app.features.encoders import ENCODERS
-from app.features.profile import Profile
-from app.features.sample import Sample
-from app.tables import Limits, from_json
 from solver import Model
 from solver.scaling import Scaler
 from solver.settings import Kernel
 from tests.shared import shared
+from widemargin.features import Recipe
+from widemargin.features.drift import compare
+from widemargin.features.encoders import ENCODERS
+from widemargin.features.profile import Profile
+from widemargin.features.sample import Sample
+from widemargin.tables import Limits, from_json
 
 RUNS = 20
 NO_MODEL = Model("regression", Kernel("linear"), 0, Scaler.identity(), None, None, np.zeros(1))

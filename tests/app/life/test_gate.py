@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.models.artifact import from_bytes
-from app.prediction.schemas import EvaluateRequest
-from app.prediction.unseen import TrainingRows
-from app.tables import Limits, from_json
 from tests.service import codes, problem
+from widemargin.model.artifact import from_bytes
+from widemargin.prediction.schemas import EvaluateRequest
+from widemargin.prediction.unseen import TrainingRows
+from widemargin.tables import Limits, from_json
 
 
 def noisy(count, seed):

@@ -4,11 +4,11 @@ import pytest
 from prometheus_client import CollectorRegistry
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.models.artifact import from_bytes
-from app.models.cache import Loaded
 from app.prediction.tally import Tally
 from tests.service import Deployment, codes, problem
 from tests.shared import shared
+from widemargin.model.artifact import from_bytes
+from widemargin.model.loaded import Loaded
 
 USUAL = {"bill": 60.5, "calls": 3, "income": 30_000.5, "plan": "plus"}
 

@@ -8,9 +8,9 @@ import pytest
 from safetensors.numpy import load
 
 from app.access.guard import scope_needed
-from app.models.artifact import from_bytes
 from tests.app.life.test_drift import trained
 from tests.shared import ROOT
+from widemargin.model.artifact import from_bytes
 
 
 def staff(count):

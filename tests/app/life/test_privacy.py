@@ -16,9 +16,9 @@ from safetensors.numpy import load
 from app.db import blobs, schema
 from app.db.engine import connect
 from app.db.tables import alias_moves, jobs, models
-from app.models.artifact import from_bytes, to_bytes
-from app.models.holdings import for_export
 from tests.service import codes, problem, slow_job, until
+from widemargin.model.artifact import from_bytes, to_bytes
+from widemargin.model.holdings import for_export
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 HEADER = "Widemargin-Training-Rows"

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from tritonclient.utils import np_to_triton_dtype
 
-from app.errors import InvalidInput
 from app.protocols.tensors import DTYPES, read_request
-from app.tables import Limits
-from app.tables.formats.json_text import PIECE_BYTES, parse_in_pieces, parse_json
+from widemargin.errors import InvalidInput
+from widemargin.tables import Limits
+from widemargin.tables.formats.json_text import PIECE_BYTES, parse_in_pieces, parse_json
 
 LIMITS = Limits()
 parse = partial(parse_json, nan=True)

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from app.jobs.inputs import choose
 from app.jobs.schemas import JobRequest
-from app.jobs.splits import split
-from app.quality.outcomes import NO_FOLD
-from app.tables import Limits, ReadOptions, read_file
-from app.tables.reading import from_json
 from tests.app.quality.samples import columns
 from tests.shared import shared
+from widemargin.quality.outcomes import NO_FOLD
+from widemargin.tables import Limits, ReadOptions, read_file
+from widemargin.tables.reading import from_json
+from widemargin.training.inputs import choose
+from widemargin.training.splits import split
 
 
 def splits_of(rows, **asked):

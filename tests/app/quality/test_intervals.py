@@ -8,12 +8,12 @@ import pytest
 from scipy.special import expit, ndtri
 from sklearn.svm import SVC
 
-from app.quality import thresholds
-from app.quality.metrics import BY_CLASS, Focus, Scorer, fold_scores
-from app.quality.outcomes import NO_FOLD, Outcomes
-from app.quality.schemas import Costs, ThresholdRequest
-from app.quality.uncertainty import Jackknife
 from solver.folds import assign_folds
+from widemargin.quality import thresholds
+from widemargin.quality.metrics import BY_CLASS, Focus, Scorer, fold_scores
+from widemargin.quality.outcomes import NO_FOLD, Outcomes
+from widemargin.quality.schemas import Costs, ThresholdRequest
+from widemargin.quality.uncertainty import Jackknife
 
 METRICS = ("accuracy", *BY_CLASS, "log_loss", "brier", "cost")
 COSTS = Costs(false_positive=1, false_negative=20)

@@ -5,11 +5,11 @@ import pytest
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
-from app.jobs.nesting import fold_winners, inner_fits, race_halves
 from app.jobs.schemas import Trial
-from app.jobs.splits import Splits
 from solver.folds import assign_folds
 from tests.app.quality.samples import columns, held_out, inline
+from widemargin.training.nesting import fold_winners, inner_fits, race_halves
+from widemargin.training.splits import Splits
 
 
 def shuffled(y, folds):

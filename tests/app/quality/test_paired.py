@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from app.quality import paired
-from app.quality.metrics import FOR_REGRESSION, LOWER_IS_BETTER, Focus, Scorer
-from app.quality.outcomes import Outcomes
+from widemargin.quality import paired
+from widemargin.quality.metrics import FOR_REGRESSION, LOWER_IS_BETTER, Focus, Scorer
+from widemargin.quality.outcomes import Outcomes
 
 
 def scorer(truth, scores, classes=2, positive=1):

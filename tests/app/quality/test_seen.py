@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from app.features import Recipe
-from app.features.encoders import ENCODERS
-from app.quality import fingerprints
-from app.quality.fingerprints import Fingerprints
-from app.quality.seen import Seen
-from app.tables import Limits, ReadOptions, from_json, read_file
+from widemargin.features import Recipe
+from widemargin.features.encoders import ENCODERS
+from widemargin.quality import fingerprints
+from widemargin.quality.fingerprints import Fingerprints
+from widemargin.quality.seen import Seen
+from widemargin.tables import Limits, ReadOptions, from_json, read_file
 
 
 def table_of(rows):

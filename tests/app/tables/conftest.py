@@ -1,6 +1,6 @@
 import pytest
 
-from app.tables import Limits, ReadOptions, read_file
+from widemargin.tables import Limits, ReadOptions, read_file
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from app.tables import StoredTable
-from app.tables.names import fold
-from app.tables.writing import as_csv, as_parquet, csv_text
 from tests.app.tables.samples import parquet
 from tests.app.tables.test_storage_and_damage import stored
+from widemargin.tables import StoredTable
+from widemargin.tables.names import fold
+from widemargin.tables.writing import as_csv, as_parquet, csv_text
 
 FORMULAS = ["=1+1", " @a", "-1+1", "\t1", "a;=1+1", "a\t+1", "a; -b", 'a;"=1', "a\n=1", "a;=1;=2"]
 FORMULAS += [f"{start}{sign}1" for start in ("", "a;") for sign in "\uff1d\uff0b\uff0d\uff20"]

@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from app.errors import InvalidInput
-from app.tables import load_table
 from tests.app.tables.samples import SAVED, parquet
 from tests.app.tables.test_storage_and_damage import everything, stored
 from tests.shared import shared
+from widemargin.errors import InvalidInput
+from widemargin.tables import load_table
 
 ARFF = """% a comment
 @RELATION 'my pets'

@@ -1,7 +1,7 @@
 import pytest
 
-from app.errors import InvalidInput, TooLarge
-from app.tables import Limits, from_json, parse_json
+from widemargin.errors import InvalidInput, TooLarge
+from widemargin.tables import Limits, from_json, parse_json
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.errors import InvalidInput
 from tests.shared import shared
+from widemargin.errors import InvalidInput
 
 
 def codes(table):

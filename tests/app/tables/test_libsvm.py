@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.errors import InvalidInput
+from widemargin.errors import InvalidInput
 
 
 def test_comments_qid_disorder_and_bare_labels_are_read(read):

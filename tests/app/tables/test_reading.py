@@ -7,11 +7,11 @@ import pytest
 import xlsxwriter
 from pydantic import ValidationError
 
-from app.errors import InvalidInput, TooLarge
-from app.features.reading import Expected
-from app.tables import Limits, ReadOptions
-from app.tables.formats import delimited
 from tests.app.tables.samples import PACKERS, RECORDS, SAVED, parquet, workbook, zipped
+from widemargin.errors import InvalidInput, TooLarge
+from widemargin.features.reading import Expected
+from widemargin.tables import Limits, ReadOptions
+from widemargin.tables.formats import delimited
 
 
 def codes(table):

@@ -8,9 +8,9 @@ import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidInput, TooLarge
-from app.tables import Limits, StoredTable, from_json, load_table, write_table
 from tests.app.tables.samples import SAVED
+from widemargin.errors import InvalidInput, TooLarge
+from widemargin.tables import Limits, StoredTable, from_json, load_table, write_table
 
 LIBSVM = b"+1 1:0.5 3:2 # note\n-1 qid:1 2:1e-3\n1\n"
 TEXTS = [content for way, content in SAVED.items() if not way.startswith(("Parquet", "xlsx"))]

@@ -10,13 +10,13 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from app.errors import InvalidInput
-from app.features import Recipe, fit_recipe, select
-from app.tables import load_table
-from app.tables.joining import joined
 from tests.app.tables.samples import parquet, zipped
 from tests.app.tables.test_storage_and_damage import stored
 from tests.shared import shared
+from widemargin.errors import InvalidInput
+from widemargin.features import Recipe, fit_recipe, select
+from widemargin.tables import load_table
+from widemargin.tables.joining import joined
 
 
 def sample(name):

@@ -1,0 +1,1 @@
+"""The API process: its routes put together, and the server that runs them."""

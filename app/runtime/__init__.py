@@ -1,0 +1,1 @@
+"""What every process of the service needs: its machine, logs, loops and children."""

@@ -1,0 +1,1 @@
+"""Models as native, LIBSVM and ONNX files."""

@@ -1,0 +1,182 @@
+"""A text, as TF-IDF of its words and word pairs, and of the runs of characters within its words.
+
+A term weighs (1 + ln count) × idf, and each of the two parts has unit length. The characters make
+it work on misspellings, and on scripts that are written without spaces.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain, count, pairwise, repeat
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, model_validator
+from scipy import sparse
+
+from solver.arrays import Rows
+from widemargin.features.encoders.base import Context, Encoder, distinct
+from widemargin.features.vocabulary import merge_i
+from widemargin.tables import Series
+from widemargin.tables.names import counted, show
+from widemargin.tables.series import Floats
+from widemargin.tables.table import Raw
+from widemargin.tables.values import scalar_fault
+
+_RUNS = (2, 3, 4, 5)
+_MOST_TERMS = 100_000  # of each part; those in the most texts are kept
+_MANY_TEXTS = 1000  # among which a term that only one of them has is left out
+# Python's \w lacks the vowel signs of Indic scripts, Thai and the like.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+_WORD = re.compile(rf"[\w{_MARKS}]+")
+
+Numbering = Callable[[Iterable[str]], Iterable[int]]  # -1 for a term that is not known
+
+
+class Terms(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    terms: tuple[str, ...]
+    idf: tuple[float, ...]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self.terms) != len(self.idf) or not all(0 < idf < 1e3 for idf in self.idf):
+            raise ValueError("each term needs a weight")
+        return self
+
+    @classmethod
+    def fit(cls, tally: Callable[[Numbering], Rows], weights: Floats) -> Self:
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        counts = tally(lambda terms: map(numbers.__getitem__, terms))
+        counts.data[:] = 1
+        texts, total, terms = weights @ counts, weights.sum(), list(numbers)
+        rows = np.bincount(counts.indices, minlength=len(terms))
+        common = np.flatnonzero((rows > 1) | (texts > 1) | (len(weights) < _MANY_TEXTS))
+        kept = sorted(common[np.argsort(-texts[common], kind="stable")[:_MOST_TERMS]].tolist())
+        idf = 1 + np.log((1 + total) / (1 + texts[kept]))
+        return cls(terms=tuple(terms[k] for k in kept), idf=tuple(idf.round(6).tolist()))
+
+    @cached_property
+    def _lookup(self) -> tuple[dict[str, int], Floats]:
+        return {term: k for k, term in enumerate(self.terms)}, np.array(self.idf)
+
+    def weigh(self, tally: Callable[[Numbering], Rows]) -> Rows:
+        numbers, idf = self._lookup
+        counts = tally(lambda terms: map(numbers.get, terms, repeat(-1)))
+        values, sizes = (1 + np.log(counts.data)) * idf[counts.indices], np.diff(counts.indptr)
+        lengths = np.sqrt(np.add.reduceat(np.square(values), counts.indptr[:-1][sizes > 0]))
+        values /= np.repeat(lengths, sizes[sizes > 0])
+        return sparse.csr_array((values, counts.indices, counts.indptr), (len(sizes), len(idf)))
+
+
+class Text(Encoder):
+    TRANSFORMS = ("category",)
+
+    type: Literal["text"] = "text"
+    words: Terms
+    characters: Terms
+    merges_i: bool = False  # false in the models of release 0.2
+
+    @classmethod
+    def fit(cls, name: str, cells: Series, weights: Floats | None, transform: Any) -> Self:
+        codes, levels = cells.coded()
+        texts, totals = (
+            _normal(levels, merges_i=True),
+            np.bincount(codes + 1, weights, len(levels) + 1)[1:].astype(float),
+        )
+        words = Terms.fit(lambda numbering: _word_counts(texts, numbering), totals)
+        characters = Terms.fit(lambda numbering: _run_counts(texts, numbering), totals)
+        return cls(name=name, words=words, characters=characters, merges_i=True)
+
+    @property
+    def width(self) -> int:
+        return len(self.words.terms) + len(self.characters.terms)
+
+    def feature(self, j: int) -> str:
+        """A run of characters has … on each side where its word may go on."""
+        if j < len(self.words.terms):
+            return self.words.terms[j]
+        return f"…{self.characters.terms[j - len(self.words.terms)]}…".replace("… ", "").replace(
+            " …", ""
+        )
+
+    def encode(self, raw: Raw, context: Context) -> Rows:
+        values, codes = distinct(raw)
+        wrong = [at for at, value in enumerate(values) if scalar_fault(value)]
+        context.refuse(self.name, values, codes, wrong, lambda _: "")
+        marks = context.notation.marks  # an upload has made gaps of them, and a request has not
+        values = [None if type(value) is str and value in marks else value for value in values]
+        texts = _normal(values if codes is None else [*values, None], self.merges_i)
+        words = self.words.weigh(lambda numbering: _word_counts(texts, numbering))
+        runs = self.characters.weigh(lambda numbering: _run_counts(texts, numbering))
+        features = sparse.hstack([words, runs], "csr")
+        features = features if codes is None else features[codes]
+        if empty := int(np.count_nonzero(np.diff(features.indptr) == 0)):
+            detail = f"in {counted(empty, 'row')} it is empty, or has nothing that training had"
+            context.notes.add("empty-text", f"Column {show(self.name)}: {detail}.")
+        return features
+
+    def by_word(self, text: object, shares: dict[int, float]) -> dict[str, float]:
+        """Numbers for a text's features, as numbers for its words. Each is split evenly among
+        the places where its term stands."""
+        owners: dict[int, list[str]] = defaultdict(list)
+        (normal,) = _normal([text], self.merges_i)
+        words, runs = self.words._lookup[0], self.characters._lookup[0]
+        for term in _words_and_pairs(normal):
+            owners[words.get(term, -1)] += term.split()
+        for piece in normal.split():
+            for run in (run for run in _runs(piece) if run in runs):
+                owners[len(words) + runs[run]] += _WORD.findall(piece) or [piece]
+        totals: dict[str, float] = defaultdict(float)
+        for feature, share in shares.items():
+            for word in owners[feature]:
+                totals[word] += share / len(owners[feature])
+        return totals
+
+
+def _normal(values: Sequence[Any], merges_i: bool) -> list[str]:
+    texts = ["" if v is None else unicodedata.normalize("NFKC", str(v)).casefold() for v in values]
+    return [*map(merge_i, texts)] if merges_i else texts
+
+
+def _words_and_pairs(text: str) -> list[str]:
+    words = _WORD.findall(text)
+    return [*words, *map(" ".join, pairwise(words))]
+
+
+def _runs(piece: str) -> list[str]:
+    padded = f" {piece} "
+    return [padded[at : at + size] for size in _RUNS for at in range(len(padded) - size + 1)]
+
+
+def _counts(items: Iterable[list[str]], numbering: Numbering) -> Rows:
+    """(item, term). Each item's strings are let go before the next one's are made."""
+    sizes = [0]
+
+    def sized() -> Iterable[list[str]]:
+        for terms in items:
+            sizes.append(len(terms))
+            yield terms
+
+    numbers = np.fromiter(numbering(chain.from_iterable(sized())), np.int32)
+    known = numbers >= 0
+    starts = np.append(0, known.cumsum())[np.cumsum(sizes)].astype(np.int32)
+    shape = len(sizes) - 1, numbers.max(initial=0) + 1
+    counts = sparse.csr_array((np.ones(starts[-1]), numbers[known], starts), shape)
+    counts.sum_duplicates()
+    return counts
+
+
+def _word_counts(texts: list[str], numbering: Numbering) -> Rows:
+    return _counts(map(_words_and_pairs, texts), numbering)
+
+
+def _run_counts(texts: list[str], numbering: Numbering) -> Rows:
+    """Words recur, so the runs of each are found once."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    pieces = _counts(map(str.split, texts), lambda found: map(numbers.__getitem__, found))
+    runs = _counts(map(_runs, numbers or [""]), numbering)
+    return (pieces @ runs).tocsc().tocsr()  # which sorts each row in linear time

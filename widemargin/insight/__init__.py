@@ -1,0 +1,1 @@
+"""Explanations, importance and plots."""

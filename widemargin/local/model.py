@@ -1,0 +1,182 @@
+"""A model in this process, with the methods and results of the client's."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from solver.threads import Team
+from widemargin.common.answers import Answers, BadRows, Extra, as_fields
+from widemargin.common.frames import Records, UserFrame
+from widemargin.common.notices import Json, warn
+from widemargin.config import LibraryConfig
+from widemargin.errors import InvalidInput
+from widemargin.exchange import exporting, importing
+from widemargin.exchange.schemas import ExportOptions, ImportOptions
+from widemargin.insight import reasons
+from widemargin.insight.importance import rank
+from widemargin.insight.own_values import KeepingReader
+from widemargin.local.datasets import Dataset, dataset_of
+from widemargin.local.frames import columns, user_frame
+from widemargin.local.running import Run, solving, validated
+from widemargin.model.artifact import Artifact, from_bytes, to_bytes
+from widemargin.model.loaded import Loaded
+from widemargin.prediction import batches, drift, evaluation, writing
+from widemargin.prediction.answer import predict
+from widemargin.prediction.reading import Reader
+from widemargin.prediction.schemas import BatchOptions, EvaluateRequest, PredictOptions
+from widemargin.prediction.unseen import TrainingRows
+from widemargin.tables import Frame, Table
+
+_EXPLAINED_AT_ONCE = 100  # rows
+
+
+class Model(Answers):
+    """`info` is its whole description. If it was trained here, `trials` lists its candidates.
+
+    Answers are of the rows' own kind: pandas with the same index, polars, arrays, or else lists.
+    """
+
+    def __init__(
+        self, artifact: Artifact, ref: str = "model", training_rows: Table | None = None
+    ) -> None:
+        super().__init__(artifact.facts.model_dump(mode="json"), ref)
+        self.artifact, self.trials = artifact, list[Json]()
+        self._loaded, self._training_rows = Loaded(ref, artifact), training_rows
+        self._config = LibraryConfig.from_environment()
+        artifact.model.pack()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (to_bytes(self.artifact), self.ref)
+
+    @property
+    def _team(self) -> Team:
+        return Team.of(self._config.resources.threads)
+
+    def importance(self) -> dict[str, float]:
+        """Each column's overall effect on the score, the largest first."""
+        reasons.refuse_precomputed(self.artifact)
+        ranking = rank(self.artifact, self._training_rows)
+        warn(notice.model_dump() for notice in ranking.warnings)
+        return dict(ranking.columns)
+
+    def evaluate(self, data: Any, y: Any = None, **fields: Any) -> Json:
+        """The metrics on rows that have targets and are new to the model, with `n_rows`, `n_seen`
+        and `training_score`. `fields` are those of /evaluate."""
+        dataset, origin = dataset_of(data) if y is None else Dataset(data, y=y), self.info["origin"]
+        asked = validated(EvaluateRequest, as_fields(fields) | {"dataset": dataset.name})
+        table = evaluation.read_for(self._loaded, dataset.read_by, asked)
+        with solving():
+            answers = evaluation.answer_all(
+                self._team, self._loaded, table, asked, self._config.max_classes
+            )
+        overlaps = (
+            any(each["sha256"] == dataset.sha256 for each in origin["datasets"])
+            if origin
+            else False
+        )
+        trained = TrainingRows(self.artifact, overlaps=overlaps)
+        found = evaluation.evaluate(answers, trained, table, asked, self.ref)
+        reply = found.model_dump(mode="json", exclude_none=True)
+        warn(reply["warnings"])
+        return self._figures(reply)
+
+    def drift(self, data: Any) -> list[Json]:
+        """How far each column is from the training rows, the largest shift first."""
+        table = dataset_of(data).read_by(self.artifact.recipe.expected, ())
+        reply = drift.measure(self._loaded, table).model_dump(mode="json")
+        warn(reply["warnings"])
+        return list(reply["items"])
+
+    def batch(
+        self,
+        data: Any,
+        *,
+        keep: Sequence[Any] = (),
+        include: Sequence[Extra | Literal["row"]] = (),
+        bad_rows: BadRows = "refuse",
+        progress: bool | None = None,
+    ) -> Dataset:
+        """A row of output for each row, in order, beside the columns to `keep`."""
+        fields = as_fields({"keep": keep, "include": include, "bad_rows": bad_rows})
+        asked, dataset = validated(BatchOptions, fields), dataset_of(data)
+        with Run(progress) as run:
+            job = batches.BatchJob(
+                self._loaded, asked, self._config, run.parts, dataset.file, dataset.stored
+            )
+            output = batches.predict_all(partial(run.map, job), run.track)
+            run.succeeded()
+        warn(notice.model_dump() for notice in output.warnings)
+        return Dataset(output)
+
+    def save(self, path: str | os.PathLike[str], *, rows: bool = False) -> None:
+        """The native file, which `load` and the service read."""
+        self.export(path, rows=rows)
+
+    def export(
+        self, path: str | os.PathLike[str], format: str = "native", *, rows: bool = False
+    ) -> None:
+        """Save what prediction needs. `rows` adds the training rows that inspection needs."""
+        options = validated(ExportOptions, {"format": format, "rows": rows})
+        content = exporting.export(self._loaded, options).content
+        Path(path).expanduser().write_bytes(content)
+
+    def _send(self, action: str, rows: Any, params: Json) -> tuple[UserFrame, list[Json]]:
+        asked = validated(PredictOptions, {k: v for k, v in params.items() if k != "by"})
+        if isinstance(rows, Dataset) and rows.path is None:
+            raise TypeError("Pass the frame itself: a model reads it by its own types.")
+        dataset = dataset_of(rows) if isinstance(rows, str | os.PathLike | Dataset) else None
+        given = (
+            dataset.options.model_dump(exclude_defaults=True)
+            if dataset
+            else {"usual_missing": False}
+        )
+        kind = KeepingReader if action == "explain" else Reader
+        reader = kind(self.artifact.recipe, self._config.limits, asked.model_copy(update=given))
+        if action == "explain":
+            reasons.refuse_precomputed(self.artifact)
+        frame: UserFrame = Records([]) if dataset else user_frame(rows)
+        if dataset and dataset.path:
+            keep = reader.recipe.expected.used if action == "explain" else ()
+            sent = reader.recipe.expected.parse(dataset.path, reader.source(), keep)
+        elif len(frame):
+            sent = columns(frame, self._names_to_send(frame), reader.source())
+        else:
+            return frame, []
+        with solving():
+            if action == "explain":
+                replies = [*self._explained(reader, sent, _EXPLAINED_AT_ONCE)]
+            else:
+                answer = predict(self._loaded, reader.frame(sent), self._team)
+                reply = writing.as_json(answer, asked.include).items()
+                replies = [{k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in reply}]
+        warn(notice for reply in replies for notice in reply["warnings"])
+        return frame, replies
+
+    def _explained(self, reader: Reader, sent: Frame, size: int) -> Iterator[Json]:
+        for start in range(0, sent.n_rows, size):
+            piece = sent.some(np.arange(start, min(start + size, sent.n_rows)))
+            try:
+                yield reasons.explain(self._team, self._loaded, reader.frame(piece), None)
+            except InvalidInput as refusal:
+                if refusal.slug != "too-much-work" or piece.n_rows == 1:
+                    raise
+                yield from self._explained(reader, piece, piece.n_rows // 2)
+
+
+def load(
+    path: str | os.PathLike[str], ranges: str | os.PathLike[str] | None = None, **options: Any
+) -> Model:
+    """A native file, or a LIBSVM model with its svm-scale `ranges` and the options of an import."""
+    path, asked = Path(path).expanduser(), validated(ImportOptions, options)
+    config = LibraryConfig.from_environment()
+    return Model(
+        importing.read_upload(path, Path(ranges) if ranges else None, asked, config)[0], path.stem
+    )
+
+
+def _unpickled(content: bytes, ref: str) -> Model:
+    return Model(from_bytes(content), ref)

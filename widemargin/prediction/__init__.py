@@ -1,0 +1,1 @@
+"""Rows in and answers out: predictions, batches, evaluations, comparisons and drift."""

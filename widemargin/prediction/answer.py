@@ -1,0 +1,70 @@
+"""The one prediction path, behind every route and method."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from solver import Prediction
+from solver.threads import Team
+from widemargin.errors import InvalidInput, Notice
+from widemargin.model.loaded import Loaded
+from widemargin.prediction import unfamiliar
+from widemargin.prediction.reading import Encoded
+from widemargin.prediction.unfamiliar import Unfamiliar
+
+
+@dataclass(frozen=True)
+class Answer:
+    model: Loaded
+    prediction: Prediction
+    batch: Encoded
+    unfamiliar: Unfamiliar | None
+
+    @property
+    def warnings(self) -> list[Notice]:
+        found = self.batch.warnings + self.model.warnings
+        return [*found, self.unfamiliar.notice(self.batch.numbers)] if self.unfamiliar else found
+
+    def warnings_with(self, include: Collection[str]) -> list[Notice]:
+        lacks_profile = "unfamiliar" in include and not self.model.ranges
+        return [*self.warnings, self.model.no_profile] if lacks_profile else self.warnings
+
+    @property
+    def unfamiliar_columns(self) -> list[list[str] | None]:
+        """For each row. With no profile, nothing is known."""
+        found = self.unfamiliar.by_row() if self.unfamiliar else {}
+        usual: list[str] | None = [] if self.model.ranges else None
+        return [found.get(row, usual) for row in range(len(self.prediction.values))]
+
+    @property
+    def predictions(self) -> list[Any]:
+        """Labels as they were sent, or numbers."""
+        values, labels = self.prediction.values, self.model.labels
+        return list((labels[values] if len(labels) else values).tolist())
+
+    def probabilities(self) -> Any:
+        if self.prediction.probabilities is None:
+            raise InvalidInput(
+                "no-probabilities",
+                f"{self.model.reference} has no probabilities. Train a classifier with "
+                '`"probability": true` in `params`, or ask for scores.',
+            )
+        return self.prediction.probabilities
+
+
+@np.errstate(all="ignore")
+def predict(model: Loaded, batch: Encoded, team: Team) -> Answer:
+    prediction = model.artifact.model.predict(batch.X, team)
+    finite = np.isfinite(prediction.scores)
+    if np.count_nonzero(finite) < finite.size:  # `all` takes five times as long on one row
+        rows = np.unique(np.argwhere(~finite)[:, 0])
+        for row in batch.numbers[rows].tolist():
+            detail = (
+                f"Row {row}: its values are so large that the score overflows. Check their units."
+            )
+            if batch.faults is None:
+                raise InvalidInput("value-too-large", detail)
+            batch.faults.setdefault(row, detail)
+    return Answer(model, prediction, batch, unfamiliar.find(model, batch, prediction.scores))
