@@ -6,7 +6,7 @@ import io
 import polars as pl
 import pytest
 
-from tests.app.tables.samples import parquet, workbook
+from tests.library.tables.samples import parquet, workbook
 from tests.service import codes, problem
 from tests.shared import shared
 

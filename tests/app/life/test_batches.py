@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.app.tables.samples import parquet
+from tests.library.tables.samples import parquet
 from tests.service import codes, problem, until
 
 pytestmark = pytest.mark.usually_on("postgresql")

@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import load
 
 from app.access.guard import scope_needed
-from tests.app.life.test_drift import trained
+from tests.library.quality.test_drift import trained
 from tests.shared import ROOT
 from widemargin.model.artifact import from_bytes
 

@@ -8,7 +8,7 @@ import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.app.tables.samples import SAVED
+from tests.library.tables.samples import SAVED
 from widemargin.errors import InvalidInput, TooLarge
 from widemargin.tables import Limits, StoredTable, from_json, load_table, write_table
 

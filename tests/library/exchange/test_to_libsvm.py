@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.app.exchange.travel import (
+from tests.library.exchange.travel import (
     ONE_DATABASE,
     as_libsvm,
     blobs,

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from tests.app.tables.samples import SAVED, parquet
-from tests.app.tables.test_storage_and_damage import everything, stored
+from tests.library.tables.samples import SAVED, parquet
+from tests.library.tables.test_storage_and_damage import everything, stored
 from tests.shared import shared
 from widemargin.errors import InvalidInput
 from widemargin.tables import load_table

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pytest
 
-from tests.app.features.test_choices import as_csv
+from tests.library.features.test_choices import as_csv
 from tests.service import codes
 from tests.shared import shared
 

@@ -10,7 +10,7 @@ import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.app.exchange.travel import ONE_DATABASE, TWO_POINTS, blobs, bring, export, train
+from tests.library.exchange.travel import ONE_DATABASE, TWO_POINTS, blobs, bring, export, train
 from tests.service import problem
 from tests.shared import ROOT, shared
 

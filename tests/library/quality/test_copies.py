@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.jobs.schemas import JobRequest
-from tests.app.quality.samples import columns
+from tests.library.quality.samples import columns
 from tests.shared import shared
 from widemargin.quality.outcomes import NO_FOLD
 from widemargin.tables import Limits, ReadOptions, read_file

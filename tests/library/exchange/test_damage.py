@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from tests.app.exchange.travel import (
+from tests.library.exchange.travel import (
     ONE_DATABASE,
     TWO_POINTS,
     blobs,

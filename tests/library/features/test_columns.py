@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from tests.app.exchange.travel import export
-from tests.app.quality.samples import columns, inline
-from tests.app.tables.samples import parquet
+from tests.library.exchange.travel import export
+from tests.library.quality.samples import columns, inline
+from tests.library.tables.samples import parquet
 from tests.service import codes, problem
 from tests.shared import shared
 from widemargin.features import fit_recipe, select

@@ -5,7 +5,7 @@ import pytest
 from libsvm import svmutil
 from numpy.testing import assert_allclose
 
-from tests.app.exchange.travel import (
+from tests.library.exchange.travel import (
     ONE_DATABASE,
     TWO_POINTS,
     as_libsvm,

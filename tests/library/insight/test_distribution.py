@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.app.insight.test_plots import Plot
-from tests.app.insight.test_reasons import explain, scores, values
+from tests.library.insight.test_plots import Plot
+from tests.library.insight.test_reasons import explain, scores, values
 from tests.service import problem
 from tests.shared import ROOT, shared
 

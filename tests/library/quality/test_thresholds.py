@@ -3,7 +3,7 @@ import onnxruntime
 import pytest
 from sklearn import metrics
 
-from tests.app.quality.samples import held_out, inline, rare
+from tests.library.quality.samples import held_out, inline, rare
 from tests.service import codes, problem
 
 X, y = rare(0, 600, share=0.2)

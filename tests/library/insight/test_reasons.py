@@ -4,7 +4,7 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
-from tests.app.insight.test_plots import Plot
+from tests.library.insight.test_plots import Plot
 from tests.service import codes, problem
 from tests.shared import ROOT, shared
 from widemargin.insight.schemas import ColumnExplanations

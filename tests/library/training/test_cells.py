@@ -6,9 +6,9 @@ import pytest
 from sklearn.svm import SVC
 
 from solver.cells.partition import OVERLAP, Partition
-from tests.app.exchange.travel import export
-from tests.app.quality.samples import columns, held_out, inline
-from tests.app.tables.samples import parquet
+from tests.library.exchange.travel import export
+from tests.library.quality.samples import columns, held_out, inline
+from tests.library.tables.samples import parquet
 from tests.service import codes, problem
 
 CELLS = {"cells": 300, "C": 10, "gamma": 2}

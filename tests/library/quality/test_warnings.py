@@ -1,4 +1,4 @@
-from tests.app.quality.samples import inline, rare
+from tests.library.quality.samples import inline, rare
 from tests.service import THREE_POINTS, codes, slow_job
 
 

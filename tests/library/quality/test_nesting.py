@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from app.jobs.schemas import Trial
 from solver.folds import assign_folds
-from tests.app.quality.samples import columns, held_out, inline
+from tests.library.quality.samples import columns, held_out, inline
 from widemargin.training.nesting import fold_winners, inner_fits, race_halves
 from widemargin.training.splits import Splits
 

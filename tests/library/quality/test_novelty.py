@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from tests.app.quality.samples import held_out, inline, rare
+from tests.library.quality.samples import held_out, inline, rare
 from tests.service import codes, problem
 
 

@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from tests.app.tables.samples import parquet, zipped
-from tests.app.tables.test_storage_and_damage import stored
+from tests.library.tables.samples import parquet, zipped
+from tests.library.tables.test_storage_and_damage import stored
 from tests.shared import shared
 from widemargin.errors import InvalidInput
 from widemargin.features import Recipe, fit_recipe, select

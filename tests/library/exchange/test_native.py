@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
-from tests.app.exchange.travel import ONE_DATABASE, as_libsvm, blobs, bring, export, send
+from tests.library.exchange.travel import ONE_DATABASE, as_libsvm, blobs, bring, export, send
 from tests.service import problem
 
 HEAD = 44

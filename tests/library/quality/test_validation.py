@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import beta
 from sklearn import metrics
 
-from tests.app.quality.samples import columns, held_out, inline, rare
+from tests.library.quality.samples import columns, held_out, inline, rare
 from tests.service import codes, problem, slow_job, until
 from tests.solver.reference import blobs
 

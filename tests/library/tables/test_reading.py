@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 from pydantic import ValidationError
 
-from tests.app.tables.samples import PACKERS, RECORDS, SAVED, parquet, workbook, zipped
+from tests.library.tables.samples import PACKERS, RECORDS, SAVED, parquet, workbook, zipped
 from widemargin.errors import InvalidInput, TooLarge
 from widemargin.features.reading import Expected
 from widemargin.tables import Limits, ReadOptions

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.app.tables.samples import parquet
-from tests.app.tables.test_storage_and_damage import stored
+from tests.library.tables.samples import parquet
+from tests.library.tables.test_storage_and_damage import stored
 from widemargin.tables import StoredTable
 from widemargin.tables.names import fold
 from widemargin.tables.writing import as_csv, as_parquet, csv_text

@@ -1,3 +1,0 @@
-from tests.app.tables.conftest import read
-
-__all__ = ["read"]

@@ -1,0 +1,3 @@
+from tests.library.tables.conftest import read
+
+__all__ = ["read"]
