@@ -76,7 +76,7 @@ class Attempt:
         self._number = number
         return Order(dict(job.row._mapping), task) if number <= MAX_TRIES else None
 
-    def begin(self) -> None:
+    def count_from_now(self) -> None:
         self._ticked_at = time.monotonic()
 
     def tick(self, report: Report | None) -> None:

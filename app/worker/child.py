@@ -91,7 +91,7 @@ class Child:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(own.pid)
             is_stopped = process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
-            used = sum(process.cpu_times()[:2]) if is_stopped or self._has_work else -1.0
+            used = self.cpu_seconds() if is_stopped or self._has_work else -1.0
             stands_still = 0 <= used == self._cpu_seconds
             self._cpu_seconds, self._looks_without_cpu = (
                 used,
@@ -100,6 +100,11 @@ class Child:
             if self._looks_without_cpu > self._config.worker_timeout + _WAITING * (not is_stopped):
                 self._froze = True
                 own.kill()
+
+    def cpu_seconds(self) -> float:
+        with contextlib.suppress(psutil.Error):
+            return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
+        return 0.0
 
     def abandon(self) -> None:
         """Ask it to drop any work, and replace it if it does not."""

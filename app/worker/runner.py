@@ -99,8 +99,8 @@ class Runner:
             if self._leaving.is_set():
                 raise Leaving
         self._child.give(order)
-        attempt.begin()
-        report, ticked_at = None, time.monotonic()
+        attempt.count_from_now()
+        report, ticked_at, used = None, time.monotonic(), self._child.cpu_seconds()
         while not isinstance(message := self._child.receive(_TICK / 2), Ended):
             if isinstance(message, Part):
                 self._writing(lambda: attempt.store(message))
@@ -112,6 +112,8 @@ class Runner:
             if self._leaving.is_set():
                 raise Leaving
             if time.monotonic() - ticked_at > _TICK:
+                if used == (used := self._child.cpu_seconds()):  # a frozen process spends no time
+                    attempt.count_from_now()
                 with contextlib.suppress(*OUTAGES):  # the fit goes on without the database
                     attempt.tick(report)
                 report, ticked_at = None, time.monotonic()

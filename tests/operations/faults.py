@@ -46,9 +46,9 @@ def set_clock(deployment, job, seconds):
 
 
 def until_struck(deployment, name):
-    """A job that solves until something stops this try. The next one ends at once, with a model."""
+    """A job that solves until something stops this try. The next one has a second left."""
     job = solving(deployment.client, name, seconds=600)
-    set_clock(deployment, job, 600)
+    set_clock(deployment, job, 599)
     return job
 
 
@@ -61,8 +61,14 @@ def until_its_fit_is_over(deployment, job):
 
 
 def ends_with_one_model(api, job):
-    """The ended job."""
+    """The ended job, whose model has learned something."""
     ended, name = api.wait(job), job["request"]["model"]
     assert (ended["status"], ended["model"]) == ("succeeded", f"{name}@1"), ended
     assert api.read(f"/v1/models/{name}/versions")["total"] == 1
+    model = api.read(f"/v1/models/{name}")
+    assert model["certificate"]["dual"] > 0
+    if model["n_rows"] == 3:
+        assert api.predict(f"/v1/models/{name}", [[4, 4], [0, 1]])["predictions"] == [1, -1]
+    else:
+        assert model["n_support"] > 100
     return ended

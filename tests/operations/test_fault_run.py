@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+import widemargin
 from tests.operations.faults import children, have_ended
 from tests.service import slow_job, until
 
@@ -39,18 +40,45 @@ def test_no_job_is_lost_doubled_or_stuck(cluster):
     chance, api = random.Random(JOBS), cluster.client
     slow, ids = slow_job(), {}
     server = cluster.serve(workers=2)
-    rows = {name: values[:3000] for name, values in slow["dataset"].items()}
+    X = slow["dataset"]["X"][:3000]
+    rows = {"X": X, "y": [int(x[0] > 0.5) ^ (chance.random() < 0.25) for x in X]}
     dataset = api.ok("POST", "/v1/datasets", json=rows)["id"]
-    batches = f"{api.train(dataset, temporary=True)}/batches"
+    batches = f"{api.train(dataset, temporary=True, validation=False)}/batches"
     api.ok("PUT", f"{batches.partition('@')[0]}/aliases/kept", json={"version": 1})
     kinds = [
-        {"params": {"C": 0.01}},
+        {"params": {"C": 0.1}},
         {"params": slow["params"], "time_limit": 0.5},
-        {"params": {"gamma": 0.1}, "search": {"C": [0.001, 0.01]}, "validation": {"folds": 2}},
+        {"params": {"gamma": 0.1}, "search": {"C": [0.01, 0.1]}, "validation": {"folds": 2}},
         {"params": {"cells": 250}},
         None,  # a batch
     ]
     requests = {f"job-{number}": chance.choice(kinds) for number in range(JOBS)}
+
+    probes, undisturbed = rows["X"][:20], {}
+
+    def check(name):
+        """Its result is that of the same request with no fault."""
+        ended, kind = api.wait({"id": ids[name]}), requests[name]
+        if kind and "time_limit" in kind:  # how far it comes depends on the machine
+            if ended["status"] == "failed":
+                assert ended["error"]["type"] == "/problems/time-limit"
+                del requests[name]
+            else:
+                assert api.read(f"/v1/models/{name}")["certificate"]["dual"] > 0
+            return
+        assert ended["status"] == "succeeded", ended
+        if kind is None:
+            found = api.read(f"/v1/datasets/{name}/rows", limit=20)["items"]
+            direct = api.predict(batches.removesuffix("/batches"), probes)["predictions"]
+            assert [row["prediction"] for row in found] == direct
+            return
+        if str(kind) not in undisturbed:
+            undisturbed[str(kind)] = widemargin.train(rows["X"], rows["y"], **kind).scores(probes)
+        scores = api.predict(f"/v1/models/{name}", probes, "scores")["scores"]
+        assert scores == pytest.approx(undisturbed[str(kind)], abs=0.01)
+        assert (
+            sum((score > 0) == (x[0] > 0.5) for score, x in zip(scores, probes, strict=True)) > 14
+        )
 
     def submit(name):
         path, own = (
@@ -77,7 +105,7 @@ def test_no_job_is_lost_doubled_or_stuck(cluster):
         server = strike(fault, cluster, server, chance)
         for name in group:
             submit(name)  # as a client would, that cannot know whether it was heard
-            assert api.wait({"id": ids[name]})["status"] == "succeeded", (fault, name)
+            check(name)
 
     ended = api.read("/v1/jobs", limit=10_000)["items"]
     assert sorted(job["id"] for job in ended) == sorted(ids.values())

@@ -3,27 +3,26 @@
 import contextlib
 import os
 import signal
+import time
 
+import numpy as np
 import psutil
 import pytest
 import sqlalchemy as sa
-from app.worker.ledger import Try
 
-from app.config import Config
+import widemargin
 from app.db.engine import connect, count_up
-from app.db.tables import job_parts, tasks
-from app.jobs.queue import Queue
+from app.db.tables import job_parts, jobs
 from tests.operations.faults import (
     children,
     ends_with_one_model,
+    set_clock,
     solving,
     state,
     until_its_fit_is_over,
     until_struck,
 )
-from tests.service import problem, slow_job, until
-from widemargin.training.cells import share_out
-from widemargin.training.job import Assignment
+from tests.service import codes, problem, slow_job, until
 
 pytestmark = pytest.mark.usually_on("postgresql")
 
@@ -87,49 +86,69 @@ def test_a_fit_whose_time_ran_out_while_it_was_dead_keeps_its_checkpoint(cluster
     job = until_struck(cluster, "resumed")
     with connect(cluster.database_url).connect() as connection:
         until(lambda: connection.scalar(sa.select(sa.func.count()).select_from(job_parts)))
+    set_clock(cluster, job, 600)
     children(parts.worker)[0].kill()
     ended = ends_with_one_model(api, job)
     model = api.read(f"/v1/models/{ended['model']}")
 
     assert (ended["attempts"], model["iterations"]) == (2, 0)
-    assert model["n_support"] > 100
-    assert model["certificate"]["dual"] > 0
-
-
-def die_while_cutting(cluster, job):
-    """Do what a worker does with the job's first task, up to the third group of cells."""
-    database = connect(cluster.database_url)
-    with database.connect() as connection:
-        task = connection.scalar(sa.select(tasks.c.id).filter_by(job_id=job["id"]))
-    attempt = Try(database, Queue(database), task)
-
-    def send(part):
-        attempt.record(part)
-        if part.then and part.then.group == 2:
-            raise InterruptedError
-
-    with pytest.raises(InterruptedError):
-        share_out(Assignment(attempt.claim(), database, Config(), lambda _: None, send))
 
 
 def test_workers_share_the_cells_and_a_kill_changes_nothing_in_the_model(cluster, parts):
-    api, job = cluster.client, slow_job() | {"params": {"cells": 250, "C": 1e4, "gamma": 3}}
-    rows = job["dataset"]["X"][:50]
-    alone = api.predict(api.train(**job), rows, "scores")["scores"]
-
-    parts.worker.terminate()
-    parts.worker.wait()
-    die_while_cutting(cluster, job := api.submit(**job, model="shared"))
-    parts.worker, other = cluster.start("worker"), cluster.start("worker")
+    api, job = cluster.client, slow_job() | {"params": {"cells": 250, "C": 1e3, "gamma": 3}}
+    rows, other = job["dataset"]["X"][:50], cluster.start("worker")
+    alone = widemargin.train(job["dataset"]["X"], job["dataset"]["y"], params=job["params"])
     until(lambda: cluster.live_workers() == 2)
-    until(lambda: state(api, job)["progress"]["cells_done"])
+    job = api.submit(**job, model="shared")
+    until(lambda: state(api, job)["progress"]["cells_done"], pause=0.01)
     cluster.kill(parts.worker)
     parts.worker, ended = other, ends_with_one_model(api, job)
 
     assert (ended["progress"]["cells_done"], ended["progress"]["cells"]) == (36, 36)
-    assert api.predict("/v1/models/shared", rows, "scores")["scores"] == alone
+    assert api.predict("/v1/models/shared", rows, "scores")["scores"] == [*alone.scores(rows)]
     with connect(cluster.database_url).connect() as connection:
         assert connection.scalar(sa.text("SELECT count(*) FROM job_parts")) == 0
+
+
+def test_downtime_does_not_count_against_a_search_that_held_two_tasks(cluster, parts):
+    api, other = cluster.client, cluster.start("worker")
+    X = np.random.default_rng(0).random((6000, 6))
+    y = (X[:, 0] > 0.5) ^ (X[:, 1] < 0.2)
+    until(lambda: cluster.live_workers() == 2)
+    search = {"search": {"gamma": [0.05, 0.1, 0.2], "C": [300]}, "validation": {"folds": 2}}
+    job = api.submit({"X": X.tolist(), "y": y.tolist()}, model="later", time_limit=300, **search)
+    database, own = connect(cluster.database_url), jobs.c.id == job["id"]
+
+    def tasks_held():
+        with database.connect() as connection:
+            return len(connection.scalar(sa.select(jobs.c.tries).where(own)))
+
+    until(lambda: tasks_held() == 2, pause=0.01)
+    for worker in (parts.worker, other):
+        cluster.kill(worker)
+    with database.begin() as connection:  # as if that had been hours ago
+        connection.execute(jobs.update().where(own).values(clock_at=time.time() - 10_000))
+    parts.worker = cluster.start("worker")
+
+    assert codes(ends_with_one_model(api, job)) == []
+    trials = api.read(f"/v1/jobs/{job['id']}/trials")["items"]
+    assert [trial["status"] for trial in trials] == ["succeeded"] * 3
+    assert api.read("/v1/models/later")["validation"]["mean"] > 0.9
+
+
+def test_a_job_fails_if_no_process_can_be_started_for_it(cluster, parts):
+    api, worker = cluster.client, parts.worker
+    ends_with_one_model(api, api.submit(model="warm"))
+    (fitter,), before = children(worker), worker.rlimit(psutil.RLIMIT_NOFILE)
+    worker.rlimit(psutil.RLIMIT_NOFILE, (3, before[1]))  # it can open nothing more
+    try:
+        fitter.kill()
+        ended = api.run()
+        until(lambda: api.get("/health/ready").json()["failing"])
+    finally:
+        worker.rlimit(psutil.RLIMIT_NOFILE, before)
+    assert (ended["status"], ended["error"]["type"]) == ("failed", "/problems/internal-error")
+    ends_with_one_model(api, api.submit(model="started-again"))
 
 
 def test_a_job_that_always_exhausts_memory_fails_after_three_tries(cluster, parts):

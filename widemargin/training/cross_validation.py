@@ -1,7 +1,6 @@
 """Cross-validation of the rule that would be served, and of the search that chooses it."""
 
 import contextlib
-import time
 from collections import defaultdict
 from dataclasses import replace
 
@@ -46,7 +45,7 @@ class Score(Task[list[Scored]]):
                     job.parts.write(name + self.label, result.model_dump_json().encode())
             if result.mean is not None and trial is not self.trials[-1]:
                 job.report(result.added_to(trial.model_copy()))  # before the whole task ends
-            result.is_late = time.monotonic() > job.search_deadline
+            result.is_late = job.now() > job.search_deadline
             found.append(result)
         return found
 
@@ -77,7 +76,7 @@ class _Path:
         ]
 
     def score(self, trial: Trial) -> Scored:
-        job, began, result = self._job, time.monotonic(), Scored(number=trial.number)
+        job, began, result = self._job, self._job.now(), Scored(number=trial.number)
         try:
             found = Outcomes.joined([self._predict(fold, trial, began) for fold in self._folds])
             result.scores, mean = _scores(job, _decided(job, found))
@@ -90,7 +89,7 @@ class _Path:
             result.timed_out = True
         except Refusal as refusal:
             result.error = Fault.of(refusal)
-        result.seconds = time.monotonic() - began
+        result.seconds = job.now() - began
         return result
 
     def _predict(self, fold: Fold, trial: Trial, began: float) -> Outcomes:
@@ -102,7 +101,7 @@ class _Path:
 
     def _inner_scores(self, trial: Trial) -> list[tuple[int, float]]:
         """A fit that fails, for want of rows or of time, gives none."""
-        job, began, pieces = self._job, time.monotonic(), defaultdict[int, list[Outcomes]](list)
+        job, began, pieces = self._job, self._job.now(), defaultdict[int, list[Outcomes]](list)
         for fit, fold in self._inner:
             with contextlib.suppress(Refusal, TimeoutError):
                 found = self._predict(fold, trial, began)

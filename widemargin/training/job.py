@@ -92,9 +92,19 @@ class Job:
     parts: Parts
     report: Callable[[Report | Trial | None], None]
 
+    def __post_init__(self) -> None:
+        self._looked, self._frozen = (time.monotonic(), time.process_time()), 0.0
+
+    def now(self) -> float:
+        """Seconds on a clock that stands still while the process does, as in a paused container."""
+        (wall, cpu), self._looked = self._looked, (time.monotonic(), time.process_time())
+        gap, used = self._looked[0] - wall, self._looked[1] - cpu
+        self._frozen += gap if gap > max(2.0, 20 * used) else 0
+        return self._looked[0] - self._frozen
+
     def begin_task(self, elapsed: float) -> None:
-        """The job has run so many seconds. Its deadlines are on this process's clock."""
-        self._began, limit = time.monotonic(), self.request.time_limit
+        """The job has run so many seconds."""
+        self._began, limit = self.now(), self.request.time_limit
         self.search_deadline = self._began + SEARCH_SHARE * limit - elapsed
         self.deadline = self._began + limit - elapsed
         if self.request.folds:  # which may overrun their share by what their last fits need to stop
@@ -104,7 +114,7 @@ class Job:
 
     @property
     def seconds_taken(self) -> float:
-        return time.monotonic() - self._began
+        return self.now() - self._began
 
     @cached_property
     def table(self) -> Table:
@@ -150,14 +160,14 @@ class Job:
     def in_time(self, deadline: float, progress: solver.Progress | None = None) -> bool:
         """The monitor of a fit that is kept, however far it has come."""
         self.report(Report(progress) if progress else None)
-        return time.monotonic() < deadline
+        return self.now() < deadline
 
     def until(self, deadline: float, trial: int | None, fold: int) -> Monitor:
         """For a fit that is of no use unfinished: past the deadline it raises TimeoutError."""
 
         def monitor(progress: solver.Progress) -> bool:
             self.report(Report(progress, trial, fold))
-            if time.monotonic() > deadline:
+            if self.now() > deadline:
                 raise TimeoutError
             return True
 
