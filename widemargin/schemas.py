@@ -108,7 +108,7 @@ def _names_a_type(part: object) -> bool:
 
 def _complaint(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
-        return "there is no such field. Check its spelling and place against /docs"
+        return "there is no such field. Check its spelling and place against the docs"
     if fault["type"] == "missing":
         return "this is required"
     if fault["type"] == "value_error":
@@ -120,5 +120,5 @@ def _complaint(fault: Mapping[str, Any]) -> str:
     given = fault.get("input")
     shown = f"{json.dumps(given)[:60]} " if isinstance(given, Label) else ""
     if fault["type"] in ("model_type", "model_attributes_type"):
-        return f"{shown}should be a JSON object, as /docs shows"
+        return f"{shown}should be a JSON object or a dict, as the docs show"
     return shown + str(fault["msg"]).removeprefix("Input ")

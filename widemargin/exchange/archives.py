@@ -48,6 +48,6 @@ def contents(path: Path, limits: Limits) -> Iterator[list[Path]]:
 def wrong_members() -> InvalidInput:
     return InvalidInput(
         "unknown-format",
-        "The upload is not one model with at most one range file. Send them as `file` and "
+        "This is not one model with at most one range file. Send them as `file` and "
         "`range`, or in a zip archive with nothing else, packed by the usual method (deflate).",
     )

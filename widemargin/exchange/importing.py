@@ -61,8 +61,8 @@ def _read(paths: list[Path], options: ImportOptions, limits: Limits, max_classes
         raise InvalidInput(
             "unknown-format",
             "`file` is neither a native export nor a LIBSVM model, which starts with `svm_type`. "
-            "ONNX, LIBLINEAR and pickle files cannot be imported. A range file goes in `range`, "
-            "and data goes to POST /v1/datasets.",
+            "ONNX, LIBLINEAR and pickle files cannot be imported. A range file goes beside "
+            "its model, and data goes to POST /v1/datasets or `widemargin.train`.",
         )
     with paths[0].open("rb") as source:
         model = read_model(source, limits, max_classes)

@@ -178,7 +178,7 @@ def _refuse_unfit(
             )
     for name in (name for name in text if table.cells[name].numbers is not None):
         detail = (
-            f"`text` names {show(name)}, a {table.cells[name].type} column. Upload it with "
+            f"`text` names {show(name)}, a {table.cells[name].type} column. Read it with "
             f"`types={name}:text`."
         )
         raise InvalidInput("conflicting-columns", detail)

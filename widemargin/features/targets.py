@@ -40,7 +40,7 @@ def numbers_of(table: Table, name: str, role: str) -> Floats:
 
 def _refuse_strays(problem: str | None) -> None:
     if problem:
-        cure = "or upload again with the column's type in `types`"
+        cure = "or read the data with the column's type in `types`"
         detail = problem.replace("or leave the column out with `drop`", cure)
         raise InvalidInput("unusable-column", detail)
 

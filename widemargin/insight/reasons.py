@@ -115,7 +115,7 @@ def refuse_precomputed(artifact: Artifact) -> None:
         raise InvalidInput(
             "no-columns",
             "A precomputed kernel's inputs are similarities to training rows, so it has no columns "
-            "to tell apart. Use /explain without `by`, which splits a score among those rows.",
+            "to tell apart. The service's /explain, without `by`, splits a score among those rows.",
         )
 
 

@@ -15,41 +15,47 @@ from widemargin.common.dtypes import Dtype
 from widemargin.common.frames import categorical
 from widemargin.common.notices import warn
 from widemargin.config import LibraryConfig
+from widemargin.errors import InvalidInput
 from widemargin.features.reading import Expected
 from widemargin.local.frames import as_column, columns, user_frame
 from widemargin.local.running import MemoryParts, validated
+from widemargin.prediction.batches import packed
 from widemargin.schemas import DatasetRecord
-from widemargin.tables import Source, StoredTable, Table, Value, read_file, write_table, writing
+from widemargin.tables import Source, StoredTable, Table, Value, read_file, writing
 from widemargin.tables.guessing.types import typed
 from widemargin.tables.names import LABELS
 from widemargin.tables.options import RowOptions
+
+_GUESSED = RowOptions()
 
 
 class Dataset:
     """Rows with the options that they are read by, or the output of a batch."""
 
     def __init__(
-        self, data: Any, options: RowOptions | None = None, y: Any = None, labels: str | None = None
+        self, data: Any, options: RowOptions = _GUESSED, y: Any = None, **job: Any
     ) -> None:
-        """`labels` is a column of classes, whose texts must not be taken for anything else."""
-        self.options, self._limits = (
-            options or RowOptions(),
-            LibraryConfig.from_environment().limits,
-        )
-        self.path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+        """`job` may have the `target` and `task`, since the texts of classes stay as they are."""
+        self.data, self.options, self.target = data, options, job.get("target")
+        self._limits = LibraryConfig.from_environment().limits
+        self.path = existing_file(data) if isinstance(data, str | os.PathLike) else None
         self.name, self.dtypes = self.path.name if self.path else "frame", dict[str, Dtype]()
-        if self.path and y is not None:
-            raise TypeError("A file holds its own labels. Name their column in `target`.")
+        if y is not None and (self.path or isinstance(data, Dataset)):
+            raise TypeError("A file or dataset holds its labels. Name their column in `target`.")
         if isinstance(data, Table):
             self.table = data
         elif self.path is None:
-            frame, column = user_frame(data), None if y is None else as_column(y)
+            frame, column = user_frame(data), None
             self.dtypes = {name: frame.dtype(name) for name in frame.labels}
-            self.dtypes |= {LABELS: column.dtype(LABELS)} if column else {}
-            types = categorical(frame, self.dtypes, labels)
-            options = self.options.filled_with({"types": [f"{name}:category" for name in types]})
-            source = Source(options, self._limits)
-            self.table = typed(columns(frame, [*frame.labels], source, column), options)
+            if y is not None:
+                (self.target,) = (column := as_column(y, frame, self.target)).labels
+                self.dtypes[self.target] = column.dtype(self.target)
+            has_texts = bool(job) if y is None else any(isinstance(each, str) for each in y)
+            is_classes = has_texts and job.get("task") != "regression"
+            labels = self.target or LABELS if is_classes else None
+            types = [f"{name}:category" for name in categorical(frame, self.dtypes, labels)]
+            source = Source(options.filled_with({"types": types}), self._limits)
+            self.table = typed(columns(frame, [*frame.labels], source, column), source.options)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {self.n_rows:,} rows>"
@@ -74,8 +80,7 @@ class Dataset:
 
     def download(self, path: str | os.PathLike[str]) -> Path:
         """To a .parquet or .csv file."""
-        path = Path(path)
-        if (suffix := path.suffix.lower()) not in (".csv", ".parquet"):
+        if (suffix := (path := Path(path).expanduser()).suffix.lower()) not in (".csv", ".parquet"):
             raise ValueError(f"{path.name!r} must end in .parquet or .csv, to choose the format.")
         writing.check_width(stored := self.stored())
         with path.open("wb") as file:
@@ -83,8 +88,7 @@ class Dataset:
         return path
 
     def stored(self) -> StoredTable:
-        write_table(self.table, content := io.BytesIO())
-        return MemoryParts(rows=content.getvalue()).table("rows")
+        return MemoryParts(rows=packed(self.table)).table("rows")
 
     def file(self) -> nullcontext[tuple[Path, RowOptions] | None]:
         return nullcontext((self.path, self.options) if self.path else None)
@@ -97,30 +101,32 @@ class Dataset:
     @cached_property
     def sha256(self) -> str:
         """As the service has it for an upload of the same file."""
-        with self.path.open("rb") if self.path else io.BytesIO() as file:
-            if self.path is None:
-                write_table(self.table, file)
-                file.seek(0)
+        with self.path.open("rb") if self.path else io.BytesIO(packed(self.table)) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def record(self, n_rows: int) -> DatasetRecord:
-        given = self.options.model_dump(exclude_defaults=True)
-        return DatasetRecord(
-            id="", name=self.name, n_rows=n_rows, sha256=self.sha256, options=given
-        )
+        given, name = self.options.model_dump(exclude_defaults=True), self.name
+        return DatasetRecord(id="", name=name, n_rows=n_rows, sha256=self.sha256, options=given)
 
 
-def read(data: Any, **options: Any) -> Dataset:
-    """Rows with the options of an upload, such as `delimiter` or `types={"zip": "category"}`."""
+def read(data: Any, y: Any = None, **options: Any) -> Dataset:
+    """Rows with reading options, such as `delimiter` or `types={"zip": "category"}`."""
     if isinstance(types := options.get("types"), Mapping):
         options["types"] = [f"{name}:{kind}" for name, kind in types.items()]
     if "missing" in options:
         options["missing"] = [*map(str, np.atleast_1d(np.array(options["missing"], object)))]
-    dataset = Dataset(data, validated(RowOptions, options))
+    dataset = Dataset(data, validated(RowOptions, options), y)
     if dataset.path is None:
         warn(notice.model_dump() for notice in dataset.table.warnings)
     return dataset
 
 
-def dataset_of(data: Any) -> Dataset:
-    return data if isinstance(data, Dataset) else Dataset(data)
+def existing_file(name: str | os.PathLike[str]) -> Path:
+    """Files are read more than once, and a pipe would give only its rest the second time."""
+    if (path := Path(name).expanduser()).stat() and not path.is_file():  # `stat` raises if none
+        raise InvalidInput("not-a-file", f"{path} is a folder, a pipe or a device. Name a file.")
+    return path
+
+
+def dataset_of(data: Any, y: Any = None, **job: Any) -> Dataset:
+    return data if isinstance(data, Dataset) and y is None else Dataset(data, y=y, **job)

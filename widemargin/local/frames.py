@@ -1,7 +1,6 @@
 """A user's frame or matrix as columns, with the values that the client would have sent."""
 
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import sparse
 
 from widemargin.common import dtypes
 from widemargin.common.dtypes import Dtype
-from widemargin.common.frames import Pandas, Polars, UserFrame, frame_of
+from widemargin.common.frames import Pandas, Polars, Records, UserFrame, frame_of
 from widemargin.errors import InvalidInput
 from widemargin.tables import Frame, Series, Source
 from widemargin.tables.names import LABELS, unnamed
@@ -17,18 +16,19 @@ from widemargin.tables.series import EXACT_INTEGERS
 from widemargin.tables.table import Raw
 
 
-class Matrix(UserFrame):
+class Matrix(Records):
     """Rows with no names, dense or sparse. Its answers are arrays, and dicts of arrays."""
 
     def __init__(self, data: Any) -> None:
-        if not (sparse.issparse(data) or isinstance(data, np.ndarray)):
+        if not ((is_sparse := sparse.issparse(data)) or isinstance(data, np.ndarray)):
             data = np.array(data, object)
         if data.ndim != 2:
             detail = "A matrix needs rows of one length. For one row send [[4, 5]], not [4, 5]."
             raise InvalidInput("invalid-rows", detail)
-        is_sparse = sparse.issparse(data)
+        if np.ma.isMaskedArray(data):
+            data = np.array(data.tolist(), object)  # with None for what is masked
         names = [] if is_sparse else [*map(unnamed, range(data.shape[1]))]
-        super().__init__(data if is_sparse else np.asarray(data), names)
+        UserFrame.__init__(self, data if is_sparse else np.asarray(data), names)
 
     def __len__(self) -> int:
         return int(self.data.shape[0])
@@ -49,9 +49,6 @@ class Matrix(UserFrame):
         is_plain = len(kinds := {*map(type, objects)}) == 1 and kinds <= {bool, int, float, str}
         return np.array(objects) if is_plain else np.fromiter(objects, object, len(objects))
 
-    def table(self, columns: Mapping[Any, Any]) -> Any:
-        return dict(columns)
-
 
 def user_frame(data: Any) -> UserFrame:
     is_nested = isinstance(data, list) and data and isinstance(data[0], list | tuple | np.ndarray)
@@ -59,17 +56,18 @@ def user_frame(data: Any) -> UserFrame:
     return Matrix(data) if is_matrix else frame_of(data)
 
 
-def as_column(y: Any) -> UserFrame:
-    """Labels of any kind, as a frame whose one column is `y`."""
-    if (pandas := sys.modules.get("pandas")) and isinstance(y, pandas.Series):
-        return frame_of(y.to_frame(LABELS))
-    if hasattr(y, "alias"):
-        return frame_of(y.alias(LABELS).to_frame())
-    if np.ndim(y) != 1:
-        raise InvalidInput(
-            "invalid-rows", "`y` must have one label for each row, in one dimension."
-        )
-    return frame_of([{LABELS: label} for label in y])
+def as_column(y: Any, rows: UserFrame, target: str | None) -> UserFrame:
+    """Labels as a frame of one column: a model's `target`, or else a name that the rows lack."""
+    name = own if isinstance(own := getattr(y, "name", None), str) and own else LABELS
+    while name in rows.labels:
+        name += "_"
+    name = LABELS if isinstance(rows, Matrix) else target or name
+    if np.ndim(y) != 1 or not 0 < len(y) == len(rows):
+        detail = f"There are {len(rows):,} rows, and `y` has the shape {np.shape(y)}."
+        raise InvalidInput("wrong-length", f"{detail} Give rows, and one label for each.")
+    if isinstance(y, np.ndarray) and y.dtype.kind in "mM":
+        y = y.astype(f"{y.dtype.kind}8[us]").tolist()
+    return frame_of(y.to_frame(name) if hasattr(y, "to_frame") else [{name: each} for each in y])
 
 
 def columns(
@@ -80,13 +78,8 @@ def columns(
     source.found |= {"format": "json" if is_matrix else "jsonl", "header": not is_matrix}
     cells, more = {name: _raw(frame, name) for name in names}, dict[str, Any]()
     if y is not None:
-        if len(y) != n_rows:
-            detail = f"There are {n_rows:,} rows and {len(y):,} labels. Give one for each row."
-            raise InvalidInput("wrong-length", detail)
-        if LABELS in cells:
-            detail = "The rows have a column 'y', and so do the labels. Rename it."
-            raise InvalidInput("repeated-name", detail)
-        cells[LABELS], more["labels_apart"] = y.plain(LABELS, slice(0, None)), True
+        (name,) = y.labels
+        cells[name], more["labels_apart"] = y.plain(name, slice(0, None)), name == LABELS
     if sparse.issparse(frame.data):
         matrix = more["sparse"] = _canonical(frame.data)
         source.limits.check_features(matrix.shape[1])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from solver.threads import Team
 from widemargin.common.answers import Answers, BadRows, Extra, as_fields
@@ -19,7 +20,7 @@ from widemargin.exchange.schemas import ExportOptions, ImportOptions
 from widemargin.insight import reasons
 from widemargin.insight.importance import rank
 from widemargin.insight.own_values import KeepingReader
-from widemargin.local.datasets import Dataset, dataset_of
+from widemargin.local.datasets import Dataset, dataset_of, existing_file
 from widemargin.local.frames import columns, user_frame
 from widemargin.local.running import Run, solving, validated
 from widemargin.model.artifact import Artifact, from_bytes, to_bytes
@@ -47,14 +48,11 @@ class Model(Answers):
         self.artifact, self.trials = artifact, list[Json]()
         self._loaded, self._training_rows = Loaded(ref, artifact), training_rows
         self._config = LibraryConfig.from_environment()
+        self._team = Team.of(self._config.resources.threads)
         artifact.model.pack()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (to_bytes(self.artifact), self.ref)
-
-    @property
-    def _team(self) -> Team:
-        return Team.of(self._config.resources.threads)
+        return _unpickled, (to_bytes(self.artifact), self.ref), {"trials": self.trials}
 
     def importance(self) -> dict[str, float]:
         """Each column's overall effect on the score, the largest first."""
@@ -65,20 +63,16 @@ class Model(Answers):
 
     def evaluate(self, data: Any, y: Any = None, **fields: Any) -> Json:
         """The metrics on rows that have targets and are new to the model, with `n_rows`, `n_seen`
-        and `training_score`. `fields` are those of /evaluate."""
-        dataset, origin = dataset_of(data) if y is None else Dataset(data, y=y), self.info["origin"]
-        asked = validated(EvaluateRequest, as_fields(fields) | {"dataset": dataset.name})
+        and `training_score`. `fields` are those of the service's /evaluate."""
+        facts, most = self.artifact.facts, self._config.max_classes
+        dataset = dataset_of(self._checked(data), y, target=facts.target, task=facts.task)
+        named = {"target": None if y is None else dataset.target, "dataset": dataset.name}
+        asked = validated(EvaluateRequest, as_fields(named | fields))
         table = evaluation.read_for(self._loaded, dataset.read_by, asked)
         with solving():
-            answers = evaluation.answer_all(
-                self._team, self._loaded, table, asked, self._config.max_classes
-            )
-        overlaps = (
-            any(each["sha256"] == dataset.sha256 for each in origin["datasets"])
-            if origin
-            else False
-        )
-        trained = TrainingRows(self.artifact, overlaps=overlaps)
+            answers = evaluation.answer_all(self._team, self._loaded, table, asked, most)
+        hashes = [each.sha256 for each in facts.origin.datasets] if facts.origin else []
+        trained = TrainingRows(self.artifact, overlaps=dataset.sha256 in hashes)
         found = evaluation.evaluate(answers, trained, table, asked, self.ref)
         reply = found.model_dump(mode="json", exclude_none=True)
         warn(reply["warnings"])
@@ -86,7 +80,7 @@ class Model(Answers):
 
     def drift(self, data: Any) -> list[Json]:
         """How far each column is from the training rows, the largest shift first."""
-        table = dataset_of(data).read_by(self.artifact.recipe.expected, ())
+        table = dataset_of(self._checked(data)).read_by(self.artifact.recipe.expected, ())
         reply = drift.measure(self._loaded, table).model_dump(mode="json")
         warn(reply["warnings"])
         return list(reply["items"])
@@ -102,13 +96,12 @@ class Model(Answers):
     ) -> Dataset:
         """A row of output for each row, in order, beside the columns to `keep`."""
         fields = as_fields({"keep": keep, "include": include, "bad_rows": bad_rows})
-        asked, dataset = validated(BatchOptions, fields), dataset_of(data)
+        asked, dataset = validated(BatchOptions, fields), dataset_of(self._checked(data))
         with Run(progress) as run:
             job = batches.BatchJob(
                 self._loaded, asked, self._config, run.parts, dataset.file, dataset.stored
             )
             output = batches.predict_all(partial(run.map, job), run.track)
-            run.succeeded()
         warn(notice.model_dump() for notice in output.warnings)
         return Dataset(output)
 
@@ -121,27 +114,31 @@ class Model(Answers):
     ) -> None:
         """Save what prediction needs. `rows` adds the training rows that inspection needs."""
         options = validated(ExportOptions, {"format": format, "rows": rows})
-        content = exporting.export(self._loaded, options).content
-        Path(path).expanduser().write_bytes(content)
+        Path(path).expanduser().write_bytes(exporting.export(self._loaded, options).content)
+
+    def _checked(self, data: Any) -> Any:
+        """A LIBSVM file may leave out its last columns, but a sparse matrix states its width."""
+        rows = data.data if isinstance(data, Dataset) else data
+        width = (expected := self.artifact.recipe.expected).n_features or len(expected.used)
+        if sparse.issparse(rows) and rows.shape[-1] < width:
+            detail = f"The matrix has {rows.shape[-1]:,} columns, but the model takes {width:,}."
+            raise InvalidInput("wrong-width", f"{detail} Encode the rows as in training.")
+        return data
 
     def _send(self, action: str, rows: Any, params: Json) -> tuple[UserFrame, list[Json]]:
         asked = validated(PredictOptions, {k: v for k, v in params.items() if k != "by"})
-        if isinstance(rows, Dataset) and rows.path is None:
-            raise TypeError("Pass the frame itself: a model reads it by its own types.")
         dataset = dataset_of(rows) if isinstance(rows, str | os.PathLike | Dataset) else None
-        given = (
-            dataset.options.model_dump(exclude_defaults=True)
-            if dataset
-            else {"usual_missing": False}
-        )
+        path, rows = dataset and dataset.path, self._checked(dataset.data if dataset else rows)
+        given = {} if path else {"usual_missing": False}  # a frame has its own way to show a gap
+        given |= dataset.options.model_dump(exclude_defaults=True) if dataset else {}
         kind = KeepingReader if action == "explain" else Reader
         reader = kind(self.artifact.recipe, self._config.limits, asked.model_copy(update=given))
         if action == "explain":
             reasons.refuse_precomputed(self.artifact)
-        frame: UserFrame = Records([]) if dataset else user_frame(rows)
-        if dataset and dataset.path:
+        frame: UserFrame = Records([]) if path else user_frame(rows)
+        if path:
             keep = reader.recipe.expected.used if action == "explain" else ()
-            sent = reader.recipe.expected.parse(dataset.path, reader.source(), keep)
+            sent = reader.recipe.expected.parse(path, reader.source(), keep)
         elif len(frame):
             sent = columns(frame, self._names_to_send(frame), reader.source())
         else:
@@ -171,11 +168,9 @@ def load(
     path: str | os.PathLike[str], ranges: str | os.PathLike[str] | None = None, **options: Any
 ) -> Model:
     """A native file, or a LIBSVM model with its svm-scale `ranges` and the options of an import."""
-    path, asked = Path(path).expanduser(), validated(ImportOptions, options)
-    config = LibraryConfig.from_environment()
-    return Model(
-        importing.read_upload(path, Path(ranges) if ranges else None, asked, config)[0], path.stem
-    )
+    path, asked = existing_file(path), validated(ImportOptions, options)
+    scaling, config = existing_file(ranges) if ranges else None, LibraryConfig.from_environment()
+    return Model(importing.read_upload(path, scaling, asked, config)[0], path.stem)
 
 
 def _unpickled(content: bytes, ref: str) -> Model:

@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from typing import Any, TypeVar
 
@@ -33,11 +33,9 @@ def validated(kind: type[M], fields: dict[str, Any]) -> M:
         raise invalid_fields(error.errors()) from None
 
 
-@contextmanager
-def solving() -> Iterator[None]:
-    """The solver brings its own threads, and says once why its first run is slow."""
-    with on_compiling(lambda: _tell_of_compiling and _tell_of_compiling.pop()()):
-        yield
+def solving() -> AbstractContextManager[object]:
+    """Says once why the solver's first run is slow."""
+    return on_compiling(lambda: _tell_of_compiling and _tell_of_compiling.pop()())
 
 
 class MemoryParts(dict[str, bytes]):
@@ -60,13 +58,13 @@ class Run(ExitStack):
         self.parts, self.trials = MemoryParts(), dict[int, Trial]()
         self._bar, self._progress = Bar(progress), dict[str, Any](stage="validating")
         self._began, self._drawing = time.monotonic(), threading.Lock()
-        self._due = self._began + _QUIET_SECONDS * (not progress)
-        self._is_drawn = False
+        self._due, self._is_drawn = self._began + _QUIET_SECONDS * (not progress), False
 
     def __enter__(self) -> "Run":
         self.enter_context(solving())
         self.enter_context(threadpool_limits(1, "blas"))  # as in a worker, for the same model
         self.enter_context(closing(self._bar))
+        self.push(self._draw_end)
         return self
 
     def map(self, job: Any, tasks: Sequence[Task[R]]) -> Iterator[R]:
@@ -93,6 +91,6 @@ class Run(ExitStack):
         if isinstance(news, Report):
             self.track(**news.as_progress())
 
-    def succeeded(self) -> None:
-        if self._is_drawn:
+    def _draw_end(self, error: object, *_: object) -> None:
+        if self._is_drawn and not error:
             self._bar.draw({"status": "succeeded", "finished_at": True, "progress": self._progress})

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
+from numbers import Real
 from typing import Any
 
 from solver.train import warm_up
@@ -37,22 +38,26 @@ def train(
     `target` names a column, or is `y`. `fields` are those of a job, such as `task`, `params`,
     `search` and `validation`, whose `holdout` may be data. `warm_start` is a model or its file.
     """
-    if y is None and hasattr(target, "__len__") and not isinstance(target, str | tuple):
+    is_label = isinstance(target, str) or (isinstance(target, tuple) and hasattr(data, "columns"))
+    if y is None and hasattr(target, "__len__") and not is_label:
         y, target = target, None
-    config, column = LibraryConfig.from_environment(), LABELS if target is None else str(target)
-    labels = None if fields.get("task") == "regression" else column
-    datasets = [
-        each if isinstance(each, Dataset) else Dataset(each, y=y, labels=labels)
-        for each in (data if _is_several(data) else [data])
-    ]
-    holdout = (fields.get("validation") or {}).get("holdout")
-    holdout = None if isinstance(holdout, float | int | None) else dataset_of(holdout)
-    if holdout:
-        fields["validation"] = fields["validation"] | {"holdout": holdout.name}
+    if y is not None and (target is not None or _is_several(data)):
+        raise TypeError("`y` goes with one set of rows, and takes the place of `target`.")
+    config, target = LibraryConfig.from_environment(), None if target is None else str(target)
+    parts = data if _is_several(data) else [data]
+    datasets = [dataset_of(each, y, target=target, task=fields.get("task")) for each in parts]
+    target = target or datasets[0].target
+    if not isinstance(validation := fields.get("validation") or {}, Mapping):
+        raise TypeError("`validation` is False, or a dict such as {'folds': 5}.")
+    holdout = validation.get("holdout")
+    if holdout := None if isinstance(holdout, Real | None) else dataset_of(holdout):
+        fields["validation"] = {**validation, "holdout": holdout.name}
     if isinstance(start := fields.pop("warm_start", None), str | os.PathLike):
         start = load(start)
+    if not isinstance(start, Model | None):
+        raise TypeError("`warm_start` is a model, or the path of one.")
     if "labels" not in fields:  # which may respell them as anything
-        tags = dtypes.as_tags([each.dtypes.get(column) for each in datasets])
+        tags = dtypes.as_tags([each.dtypes.get(target or LABELS) for each in datasets])
         fields["tags"] = {**(fields.get("tags") or {}), **tags} or None
     fields = as_fields({"target": target, "warm_start": start and start.ref, **fields})
     asked = validated(TrainingRequest, fields)
@@ -60,14 +65,13 @@ def train(
 
     with solving():
         _warm_up()  # so that compiling does not count against `time_limit`
-    read_holdout = sources.holdout if holdout else None
-    plan, warnings = check(sources.rows, read_holdout, asked, config, start and start.info["task"])
+    held, task = sources.holdout if holdout else None, start.info["task"] if start else None
+    plan, warnings = check(sources.rows, held, asked, config, task)
     plan.warm_start, request = asked.warm_start, plan.applied_to(asked)
     warn(told := [notice.model_dump() for notice in warnings])
     with Run(progress) as run:
         job = Job(request, plan, warnings, config, sources, run.parts, run.report)
         artifact = steps.train(request, plan, partial(run.map, job), run.track)
-        run.succeeded()
     warn((notice.model_dump() for notice in artifact.facts.warnings), told)
     model = Model(artifact, training_rows=sources.rows)
     model.trials = [trial.model_dump() for trial in run.trials.values()]

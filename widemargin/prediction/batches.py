@@ -84,7 +84,7 @@ class Read(Task[tuple[int, int, int]]):
             else:
                 table, lines = read_lines(job.model, *sent, job.request, job.config.limits)
                 count, n_rows = lines.count, table.n_rows
-                job.parts.write("rows", _packed(table))
+                job.parts.write("rows", packed(table))
                 job.parts.write("lines", json.dumps([count, [*lines.skipped.items()]]).encode())
         return count, n_rows, rows_in_a_task(job.model, n_rows)
 
@@ -104,13 +104,14 @@ class Predict(Task[None]):
                 job.model, rows, places, asked.keep, asked.include, team, lenient=lenient
             )
         except InvalidInput as error:
-            raise InvalidInput(error.slug, error.detail + _OR_REPORT * (not lenient)) from error
+            would_help = not lenient and error.slug != "unknown-column"
+            raise InvalidInput(error.slug, error.detail + _OR_REPORT * would_help) from error
         where = f"Rows {places[0]:,} to {places[-1]:,}: " * (rows.n_rows < stored.n_rows)
         table.warnings = [  # those that count rows hold for this range alone
             Notice(code=each.code, detail=where * (each.code not in _OF_ALL_ROWS) + each.detail)
             for each in table.warnings
         ]
-        job.parts.write(numbered("scored", self.start), _packed(table))
+        job.parts.write(numbered("scored", self.start), packed(table))
 
 
 class Collect(Task[Table]):
@@ -125,6 +126,6 @@ class Collect(Task[Table]):
         )
 
 
-def _packed(table: Table) -> bytes:
+def packed(table: Table) -> bytes:
     write_table(table, content := io.BytesIO())
     return content.getvalue()

@@ -19,8 +19,8 @@ _LEAST_SHARE = 0.02  # so few among training rows are likelier to be edited ones
 _BY_ACCIDENT = 0.01  # of the rows, that may equal a training row with no sign of chance
 _UNKNOWN = Notice(
     code="training-rows-unknown",
-    detail="The model was imported with no trace of its training rows, so they cannot be left "
-    "out. Make sure that this dataset has none of them.",
+    detail="The model came from a file with no trace of its training rows, so they cannot be "
+    "left out. Make sure that this dataset has none of them.",
 )
 
 

@@ -150,7 +150,7 @@ def _column(
         elif cells is not None and _kind(cells) != _kind(like):
             problems.append(
                 f"Column {show(name)} holds {_kind(like)} in {leader}, but {_kind(cells)} in "
-                f"{title}. Upload them with the same `types`, {_OR_DROP}"
+                f"{title}. Read them with the same `types`, {_OR_DROP}"
             )
         elif cells is not None and cells.problem:
             problems.append(f"In {title}: {cells.problem}")
@@ -190,13 +190,13 @@ def _sparse(tables: Mapping[str, Table]) -> object:
     (leader, first), *others = tables.items()
     for title, table in others:
         if (table.sparse is None) != (first.sparse is None):
-            detail = f"Only one of {leader} and {title} is sparse. Upload both in one format."
+            detail = f"Only one of {leader} and {title} is sparse. Give both in one format."
             raise InvalidInput("datasets-differ", detail)
         if table.recognised.index_base != first.recognised.index_base:
             raise InvalidInput(
                 "datasets-differ",
                 f"The features of {leader} and {title} are counted from different indices. "
-                "Upload both with the same `index_base`.",
+                "Read both with the same `index_base`.",
             )
     if first.sparse is None:
         return None

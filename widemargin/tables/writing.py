@@ -57,7 +57,7 @@ def check_width(table: StoredTable) -> None:
         raise InvalidInput(
             "too-many-features",
             f"The dataset has {table.n_sparse:,} sparse features, and a file spells out the zeros "
-            f"of at most {_MOST_SPARSE_FEATURES:,}. Read its /rows, which leave them out.",
+            f"of at most {_MOST_SPARSE_FEATURES:,}. Read its `rows`, which leave them out.",
         )
 
 

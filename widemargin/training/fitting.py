@@ -33,7 +33,7 @@ _WARNINGS = {
     "stationary": (
         "kernel-not-psd",
         "The kernel is not known to be positive semidefinite on these rows, so the model is a "
-        "stationary point and no optimum is claimed. POST /v1/kernels/check tells more.",
+        "stationary point and no optimum is claimed. For a proof, use `rbf` or `linear`.",
     ),
     "time_limit": (
         "time-limit",

@@ -119,7 +119,9 @@ class Standings:
             assert self.trials[0].error is not None
             raise self.trials[0].error.refusal
         count = sum(trial.status != "succeeded" for trial in self.trials)
-        detail = f"{count} of {len(self.trials)} candidates failed or ran out of time; see /trials."
+        detail = (
+            f"{count} of {len(self.trials)} candidates failed or ran out of time; see `trials`."
+        )
         if winner is None:
             detail += " None was scored, so the first was fitted. Raise `time_limit`."
         elif winner.rows and request.scoring and request.scoring.holdout is None:

@@ -12,11 +12,11 @@ from uuid import UUID
 def plain(value: Any) -> Any:
     """What JSON has no exact number for goes as text, which the service takes for no number."""
     if isinstance(value, float):
-        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, Enum):
         return plain(value.value)
     if value is None or isinstance(value, str):
-        return value
+        return value if value is None else str(value)  # NumPy's are subclasses, like its floats
     if isinstance(value, int):
         return value if -(2**63) <= value < 2**64 else str(value)
     if pandas := sys.modules.get("pandas"):

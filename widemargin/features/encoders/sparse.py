@@ -155,7 +155,7 @@ class SparseFeatures(BaseModel):
             raise InvalidInput(
                 "wrong-index-base",
                 "The file has an index 0, but the model's features are counted from 1. "
-                "If this file counts from 0, upload it with `index_base=0`.",
+                "If this file counts from 0, read it with `index_base=0`.",
             )
         shape = matrix.shape[0], matrix.shape[1] + 1
         return csr_array((matrix.data, matrix.indices + 1, matrix.indptr), shape=shape)

@@ -193,7 +193,7 @@ def subtotals(cells: dict[str, Series], n_rows: int, notes: Notes) -> Indices:
     ]
     if len(sums) > 1:
         detail = f"Row {n_rows - 1} is the sum of the rows above it in {listing(sums)}."
-        notes.add("totals-row", f"{detail} If it holds totals, remove it and upload again.")
+        notes.add("totals-row", f"{detail} If it holds totals, remove it from the file.")
     return np.arange(0)
 
 

@@ -217,7 +217,7 @@ class _Guesser:
         else:
             problem = (
                 f"Row {(codes == doubtful).argmax()}, column {show(name)}: "
-                f"{show(levels[doubtful])} may start with the day or the month. Upload with "
+                f"{show(levels[doubtful])} may start with the day or the month. Read it with "
                 "`date_order=dmy` or `date_order=mdy`, or write dates like 2024-01-31."
             )
             self.notes.add("ambiguous-date", problem)
