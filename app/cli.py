@@ -14,25 +14,29 @@ import typer
 from app.config import Config
 from app.runtime import host as machine
 from app.runtime import logs, processes
+from widemargin import commands
 from widemargin.errors import Failure, Refusal
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
 cli = typer.Typer(
-    help="Support vector machines as a service. Settings are WIDEMARGIN_* environment variables.",
+    help="Train and serve SVMs. Settings are WIDEMARGIN_* environment variables.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
 keys_cli = typer.Typer(help="Manage API keys.", no_args_is_help=True)
 cli.add_typer(keys_cli, name="keys")
+cli.command()(commands.train)
+cli.command()(commands.predict)
 
 
 def main() -> None:
     processes.starting()
     try:
         machine.check()
+        machine.make_caches_writable()
         cli()
     except Refusal as refusal:
         sys.exit(refusal.detail)
@@ -42,7 +46,6 @@ def _config() -> Config:
     config = Config.from_environment()
     logs.configure(config.log_level)
     machine.use_scratch_folder()
-    machine.make_caches_writable()
     return config
 
 
