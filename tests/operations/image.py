@@ -10,6 +10,9 @@ import sys
 from pathlib import Path
 from string import Template
 
+from numba.core.caching import UserProvidedCacheLocator
+
+from solver.compiled.votes import count_votes
 from tests.shared import ROOT
 
 
@@ -61,4 +64,19 @@ class Image:
                 shutil.copy(ROOT / source, self.folder / target)
 
     def _run(self, rest):
-        self.run(rest, shell=True)
+        if "warm_up" in rest:
+            self._warm_up(rest)
+        else:
+            self.run(rest, shell=True)
+
+    def _warm_up(self, command):
+        """From the tests' own compiled loops, which saves a minute. Only those that the command
+        asks for stay, so the image has none that it would not have compiled."""
+        (source,) = self.root.glob("opt/**/solver/compiled/jit.py")
+        name = UserProvidedCacheLocator.get_suitable_cache_subpath(source)
+        cache = Path(self.environment["NUMBA_CACHE_DIR"], name)
+        shutil.copytree(count_votes.stats.cache_path, cache)
+        log = self.run(f"NUMBA_DEBUG_CACHE=1 {command}", shell=True, stdout=subprocess.PIPE).stdout
+        for file in cache.iterdir():
+            if file.name not in log:
+                file.unlink()

@@ -1,15 +1,32 @@
-"""The image's steps and the compose file's commands as processes, and an install from git."""
+"""The image's steps and the compose file's commands as processes, and the library's installs."""
 
 import json
 import re
 import shutil
 import subprocess
+import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 
 from tests.operations.image import Image
 from tests.service import Deployment, until
 from tests.shared import ROOT, unavailable
+
+UV = Path(sys.executable).with_name("uv")
+THREE_LINES = """
+import polars, widemargin
+frame = polars.DataFrame({"a": [3, 4, 1, 0], "b": [3, 3, 1, 1], "c": ["yes", "yes", "no", "no"]})
+print(*widemargin.train(frame, target="c").predict(frame))
+"""
+SEARCHES = """
+from sklearn import datasets, model_selection
+from widemargin.sklearn import SVC, AutoClassifier
+X, y = datasets.load_iris(return_X_y=True)
+print(model_selection.GridSearchCV(SVC(), {"C": [0.01, 10]}).fit(X, y).best_params_)
+print(model_selection.cross_val_score(AutoClassifier(validation=False), X, y, cv=2).min() > 0.9)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +115,25 @@ def test_the_image_runs_read_only_from_its_compiled_loops(image, tmp_path):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+def printed_by(image, code):
+    """The lines that the image's Python prints. It must find its loops compiled."""
+    ended = image.run(["python", "-c", code], capture_output=True)
+    assert "Compiling" not in ended.stderr
+    return ended.stdout.splitlines()
+
+
+def test_the_wheel_alone_goes_from_a_frame_to_predictions_in_three_lines(image):
+    no_extra = "import importlib.util; print(importlib.util.find_spec('sklearn'))"
+    assert printed_by(image, THREE_LINES + no_extra) == ["yes yes no no", "None"]
+
+
+def test_a_wheel_built_from_the_sdist_has_the_linked_files(tmp_path):
+    subprocess.run([UV, "build", "--quiet", "--out-dir", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        for file in (ROOT / "widemargin" / "common").glob("*.py"):
+            assert wheel.read(f"widemargin/common/{file.name}") == file.read_bytes()
+
+
 def test_an_install_from_a_git_url_trains_and_predicts(image, tmp_path):
     """From a repository of what git would commit, so that a wrongly ignored file is missed."""
     git = ["git", f"--git-dir={tmp_path}/copy.git", f"--work-tree={ROOT}"]
@@ -105,8 +141,11 @@ def test_an_install_from_a_git_url_trains_and_predicts(image, tmp_path):
     subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "copy.git"], check=True)
     for command in (["add", "--all"], ["commit", "--quiet", "--message", "Copy"]):
         subprocess.run([*git, *command], cwd=ROOT, check=True)
-    image.run(["pip", "uninstall", "--quiet", "--yes", "widemargin"])
-    image.run(["pip", "install", "--quiet", f"git+file://{tmp_path}/copy.git"])
+    where = ["--quiet", "--python", image.root / "opt" / "widemargin"]
+    image.run([UV, "pip", "uninstall", *where, "widemargin"])
+    wanted = f"widemargin[sklearn] @ git+file://{tmp_path}/copy.git"
+    image.run([UV, "pip", "install", *where, "--constraint", ROOT / "constraints.txt", wanted])
+    assert printed_by(image, THREE_LINES + SEARCHES) == ["yes yes no no", "{'C': 10}", "True"]
     with installed(image, tmp_path) as own:
         own.serve()
         trains_and_predicts(own.client)
