@@ -219,6 +219,13 @@ def test_infinity_is_a_stray_value(read, content):
     assert read(content, missing=["-inf"]).values("v") == [1.5, None, 2]
 
 
+@pytest.mark.parametrize("word", ["inf", "-Inf", "Infinity"])
+def test_many_infinities_do_not_make_numbers_a_category(read, word):
+    table = read("v,w\n0.5,sup\n1,sup\n" + f"{word},{word}\n" * 4)
+    assert table.column("v").problem.startswith(f"Row 2, column 'v': '{word}' is not a number")
+    assert table.column("w").type == "category"
+
+
 def test_uuids_in_parquet_are_text(read):
     ids = [uuid.UUID(int=2**127 + k) for k in range(30)]
     table = read(parquet(pl.DataFrame({"id": [None, *(each.bytes for each in ids)]})))

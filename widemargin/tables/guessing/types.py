@@ -30,6 +30,7 @@ from widemargin.tables.values import as_cells, as_vectors, refuse_mixed_labels, 
 
 _FEW_CATEGORIES = 20
 _SAMPLE = 200
+_INFINITIES = {s + w for s in ("", "+", "-") for w in ("inf", "Inf", "INF", "Infinity", "infinity")}
 _MEASURED = ("number", "date")
 _LIST = re.compile(r"(?:\w+\()?[\[{]\s*(?:np\.|[-+.0-9eE]+[,\s]+[-+.0-9])")
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")  # such as 2011-12, which is then no month
@@ -161,6 +162,8 @@ class _Guesser:
 
     def _guess(self, name: str, codes: Codes, levels: list[Value], numbers: Floats) -> ColumnType:
         counts, numeric = np.bincount(codes[codes >= 0], minlength=len(levels)), ~np.isnan(numbers)
+        if numeric.any():  # then infinities, however many, do not make it a category
+            numeric |= np.array([level in _INFINITIES for level in levels], bool)
         marked = np.array([level in self._notation.number_marks for level in levels], bool)
         kind = _likeliest(levels, np.where(marked, 0, counts), numeric)
         if kind in _MEASURED:
