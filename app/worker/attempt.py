@@ -21,6 +21,7 @@ from app.jobs.workers import NO_WORKERS
 from app.models import service as models
 from app.web.problems import Problem
 from app.worker.messages import Ended, NewDataset, NewModel, Order, Part
+from widemargin.quality.metrics import LOWER_IS_BETTER
 from widemargin.tasks import Task
 from widemargin.training.job import Report
 from widemargin.training.search import Trial
@@ -84,8 +85,13 @@ class Attempt:
             job.update(report.as_progress() if report else None, **self._clock(job))
 
     def show(self, trial: Trial) -> None:
+        """It may lead until its task ends, when the search ranks them all."""
         with self._open() as job:
             job.save(trial)
+            best, metric = job.row.progress["best_score"], job.row.progress["metric"]
+            sign = -1 if metric in LOWER_IS_BETTER else 1
+            if trial.mean is not None and (best is None or sign * trial.mean > sign * best):
+                job.update({"best_score": trial.mean, "best_trial": trial.number})
 
     def store(self, part: Part) -> None:
         with self._open() as job:
