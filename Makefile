@@ -12,7 +12,7 @@ run: .venv/installed
 
 test: .venv/installed-test
 	$(MAKE) -j2 --output-sync lint compiled
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 quick: compiled
 	$(BIN)/pytest -n 2 -m "not server" $(ARGS)

@@ -13,10 +13,13 @@ def pytest_addoption(parser):
     parser.addoption("--both-databases", action="store_true", help="also where one is usual")
 
 
+def _database(item):
+    return getattr(item, "callspec", None) and item.callspec.params.get("new_database")
+
+
 def _is_unusual(item):
     usual = item.get_closest_marker("usually_on")
-    database = getattr(item, "callspec", None) and item.callspec.params.get("new_database")
-    return bool(usual and database) and database != usual.args[0]
+    return bool(usual and _database(item)) and _database(item) != usual.args[0]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -27,6 +30,9 @@ def pytest_collection_modifyitems(config, items):
         shares_one = {"_running", "new_database", "postgres"} & {*item.fixturenames}
         if shares_one or hasattr(item.module, "Deployment"):
             item.add_marker("server")
+        # A file stays in one process, and only one process starts the shared service on PostgreSQL.
+        on_postgres = "service" in item.fixturenames and _database(item) == "postgresql"
+        item.add_marker(pytest.mark.xdist_group("postgresql" if on_postgres else item.location[0]))
 
 
 @pytest.fixture(scope="session")
