@@ -37,7 +37,7 @@ def test_query_options_override_what_is_recognised(api):
         (b'{"X": [[1], [3]], "y": [0]}', "y"),
         (b'{"X": [[1], [3]], "labels": [0, 1]}', "labels"),
         (b"1 1:2\n-1 1:3\n1 1:x\n", "Line 3"),
-        (b"a,b\n1,2\n3,inf\n", "'b'"),
+        (b"a,b\n1,2\n3,4,5\n6,7\n", "Line 3"),
         (b"", "no rows"),
     ],
 )

@@ -37,7 +37,7 @@ def test_the_three_point_example_and_an_upload_run_in_the_console(visit, service
     block = try_out(user, "upload_dataset")
     block.get_by_label("Request content type").select_option("multipart/form-data")
     expect(block.get_by_placeholder("name", exact=True)).to_have_value("")
-    block.locator("input[type=file]").set_input_files(shared("data/tables/penguins.csv"))
+    block.locator("input[type=file]").first.set_input_files(shared("data/tables/penguins.csv"))
     status, dataset = execute(block)
     assert (status, dataset["name"], dataset["n_rows"]) == (201, "penguins.csv", 344)
 

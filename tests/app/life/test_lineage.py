@@ -111,11 +111,12 @@ def test_the_training_rows_outlast_the_job_for_as_long_as_the_model_is_there(dep
     api = deployment.client
     rows = {"X": [[0, 0], [1, 1], [2, 1], [5, 5], [6, 5], [9, 9]], "y": [0, 0, 0, 1, 1, 1]}
     model = api.train(rows, params={"kernel": "linear"})
-    plot, origin = api.get(f"{model}/plot").content, api.read(model)["origin"]
+    plot, origin = api.get(f"{model}/plot.svg").content, api.read(model)["origin"]
+    assert b"Shows 6 training rows" in plot
     dataset = f"/v1/datasets/{origin['datasets'][0]['id']}"
     deployment.start("worker", job_history_days=1e-9)
     until(lambda: api.get(f"/v1/jobs/{origin['job']}").status_code == 404)
-    assert api.get(f"{model}/plot").content == plot
+    assert api.get(f"{model}/plot.svg").content == plot
     assert api.read(dataset)["n_rows"] == 6
 
     api.ok("DELETE", model)

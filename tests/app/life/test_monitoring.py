@@ -4,11 +4,11 @@ import pytest
 from prometheus_client import CollectorRegistry
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.models.cache import Version
 from app.prediction.tally import Tally
 from tests.service import Deployment, codes, problem
 from tests.shared import shared
 from widemargin.model.artifact import from_bytes
-from widemargin.model.loaded import Loaded
 
 USUAL = {"bill": 60.5, "calls": 3, "income": 30_000.5, "plan": "plus"}
 
@@ -194,7 +194,8 @@ def test_labels_are_bounded_and_no_row_goes_uncounted(local):
     artifact = from_bytes(local.get(f"{model}/export?format=native").content)
     tally = Tally(registry := CollectorRegistry())
     for k in range(150):
-        tally.count(Loaded("", f"m{k}", 1, artifact, 0), np.arange(30), 0)
+        version = Version(f"m{k}@1", artifact, id="", name=f"m{k}", version=1, bytes=0)
+        tally.count(version, np.arange(30), 0)
     samples = [each for family in registry.collect() for each in family.samples]
     counts = [each.value for each in samples if each.name == "widemargin_predicted_classes_total"]
     assert (len(counts), sum(counts)) == (101 * 21, 150 * 30)

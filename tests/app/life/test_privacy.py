@@ -79,6 +79,7 @@ def on_disk(_running):
 def test_a_marker_leaves_in_no_export_and_is_gone_once_deleted(local, on_disk, inline):
     name, marker = f"marked-{inline}", f"Zq7{inline}Marker"
     rows, held, later = (people(marker, seed) for seed in range(3))
+    later = [row | {marker: 0} for row in later]  # a column that the batch will warn of
     sources = [{"X": each} if inline else upload(local, each) for each in (rows, held, later)]
     weak, _ = train(local, sources[0], columns=["b"], model=name)
     job, model = train(local, sources[0], model=name, validation={"holdout": sources[1]})

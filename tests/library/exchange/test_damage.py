@@ -1,26 +1,14 @@
-import gzip
 import pickle
 import random
 import re
 import zipfile
+from contextlib import suppress
 
 import pytest
 
-from tests.library.exchange.travel import (
-    ONE_DATABASE,
-    TWO_POINTS,
-    blobs,
-    bring,
-    export,
-    libsvm_train,
-    send,
-    zipped,
-)
-from tests.service import problem
-
-pytestmark = ONE_DATABASE
-
-RANGES = b"y\n0 1\n10 20\nx\n-1 1\n1 0 9\n2 -4 4\n3 1 2\n"
+from tests.library.calls import export, load, predict, refusal, vectors_of
+from tests.library.exchange.travel import RANGES, TWO_POINTS, blobs, libsvm_train, zipped
+from widemargin.errors import InvalidInput, TooLarge
 
 
 @pytest.mark.parametrize(
@@ -51,8 +39,8 @@ RANGES = b"y\n0 1\n10 20\nx\n-1 1\n1 0 9\n2 -4 4\n3 1 2\n"
         (b"2:-1\n", b"2:-1\n1 1:1\n", 12, "more support vectors"),
     ],
 )
-def test_a_damaged_model_is_refused_with_its_line(api, old, new, line, complaint):
-    detail = problem(send(api, TWO_POINTS.replace(old, new)), 422, "damaged-model")
+def test_a_damaged_model_is_refused_with_its_line(old, new, line, complaint):
+    detail = refusal(load, TWO_POINTS.replace(old, new), slug="damaged-model")
     assert detail.startswith(f"Line {line} of the model file")
     assert complaint in detail
 
@@ -69,46 +57,18 @@ def test_a_damaged_model_is_refused_with_its_line(api, old, new, line, complaint
         (b"3 1 2", b"3 1", 8),
     ],
 )
-def test_a_damaged_range_file_is_refused_with_its_line(api, old, new, line):
-    detail = problem(send(api, TWO_POINTS, RANGES.replace(old, new)), 422, "damaged-model")
+def test_a_damaged_range_file_is_refused_with_its_line(old, new, line):
+    detail = refusal(load, TWO_POINTS, RANGES.replace(old, new), slug="damaged-model")
     assert detail.startswith(f"Line {line} of the range file")
 
 
-def test_other_files_are_not_taken_for_models(api):
-    graph = export(api, bring(api, TWO_POINTS), "onnx")
+def test_other_files_are_not_taken_for_models():
+    graph = export(load(TWO_POINTS), "onnx")
     archives = [zipped(TWO_POINTS, RANGES, RANGES), zipped(TWO_POINTS, method=zipfile.ZIP_BZIP2)]
     archives.append(zipped(*[b""] * 200))
     for content in (b"", b"1 1:1\n", RANGES, pickle.dumps({"svm_type": 0}), graph, *archives):
-        problem(send(api, content), 422, "unknown-format")
-    problem(send(api, zipped(TWO_POINTS, RANGES), RANGES), 422, "unknown-format")
-
-
-def test_sizes_are_held_to_the_limits(api, deployment):
-    three = api.train({"X": [[0], [1], [2]], "y": [1, 2, 3]})
-    wide = bring(api, TWO_POINTS, n_features=501)
-    limits = {"max_classes": 2, "max_features": 500, "max_rows": 5000, "max_upload_bytes": 1 << 20}
-    deployment.serve(workers=0, **limits)
-    limited, padded = deployment.client, TWO_POINTS + b"\n" * (1 << 21)
-    # A small file, whose vectors fill 8 MB once they are laid out or unscaled.
-    many = TWO_POINTS.replace(b"total_sv 2", b"total_sv 2002").replace(b"v 1 1", b"v 1 2001")
-    many += b"-1 500:1\n" * 2000
-    shifts = b"x\n-1 1\n" + b"".join(b"%d 1 2\n" % index for index in range(1, 501))
-    for files, status, slug in [
-        ([TWO_POINTS.replace(b"nr_class 2", b"nr_class 2000000000")], 422, "too-many-classes"),
-        ([TWO_POINTS.replace(b"total_sv 2", b"total_sv 2000000000")], 422, "too-many-rows"),
-        ([TWO_POINTS.replace(b"2:1", b"9999999999:1")], 422, "too-many-features"),
-        ([TWO_POINTS, RANGES + b"2000000000 0 1\n"], 422, "too-many-features"),
-        ([export(api, three, "native")], 422, "too-many-classes"),
-        ([export(api, wide, "native")], 422, "too-many-features"),
-        ([zipped(padded)], 413, "too-large"),
-        ([gzip.compress(padded)], 413, "too-large"),
-        ([many], 413, "too-large"),
-        ([many.replace(b"rbf", b"linear"), shifts], 413, "too-large"),
-    ]:
-        assert "WIDEMARGIN_MAX_" in problem(send(limited, *files), status, slug)
-    problem(send(limited, TWO_POINTS, n_features=501), 422, "too-many-features")
-    assert limited.read("/v1/models")["total"] == 0
-    assert limited.predict(bring(limited, TWO_POINTS), [[1, 1]])["predictions"] == [1]
+        refusal(load, content, slug="unknown-format")
+    refusal(load, zipped(TWO_POINTS, RANGES), RANGES, slug="unknown-format")
 
 
 def damage(content, chance):
@@ -125,7 +85,7 @@ def damage(content, chance):
     )
 
 
-def test_random_damage_gets_a_clear_refusal_or_a_model_that_works(api, tmp_path):
+def test_random_damage_gets_a_clear_refusal_or_a_model_that_works(tmp_path):
     X, y = blobs("classification", 3, rows=6)
     models = [libsvm_train(tmp_path, X.round(1), y, o) for o in ("-b 1", "-s 3 -t 0", "-s 2 -t 1")]
     chance, accepted = random.Random(0), 0
@@ -139,16 +99,17 @@ def test_random_damage_gets_a_clear_refusal_or_a_model_that_works(api, tmp_path)
                 [damage(zipped(model, RANGES), chance)],
             ]
         )
-        reply = send(api, *files)
-        if reply.status_code == 201:
-            accepted, path = accepted + 1, reply.headers["location"]
-            replies = [
-                api.post(f"{path}/predict", json={"X": [{"x1": 1}]}),
-                api.get(f"{path}/support-vectors"),
-                api.get(f"{path}/export?format=libsvm"),
-            ]
-            assert {each.status_code for each in replies} <= {200, 422}, files
+        try:
+            model = load(*files)
+        except (InvalidInput, TooLarge) as error:
+            cure = re.search(r"\. [A-Z].*\.$", error.detail)
         else:
-            assert reply.status_code in (413, 422), (files, reply.text)
-            assert re.search(r"\. [A-Z].*\.$", reply.json()["detail"]), "it has no cure"
+            accepted, cure = accepted + 1, True
+            with suppress(InvalidInput):
+                predict(model, [{"x1": 1}])
+            with suppress(InvalidInput):
+                vectors_of(model)
+            with suppress(InvalidInput):
+                export(model, "libsvm")
+        assert cure, files
     assert 0 < accepted < 100

@@ -1,56 +1,53 @@
 import hashlib
 import json
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
-from safetensors.numpy import load, save
+from safetensors import numpy as safetensors
 
-from tests.library.exchange.travel import ONE_DATABASE, as_libsvm, blobs, bring, export, send
-from tests.service import problem
+from tests.library.calls import (
+    boundaries_of,
+    export,
+    inputs_of,
+    load,
+    predict,
+    read,
+    refusal,
+    train,
+    vectors_of,
+)
+from tests.library.exchange.travel import as_libsvm, blobs
+from widemargin import InvalidInput
 
 HEAD = 44
 
 
-def test_a_native_file_moves_a_model_exactly(api):
-    dataset = api.upload("tables/penguins.csv")["id"]
-    model = api.train(dataset, target="species", params={"probability": True})
-    content = export(api, model, "native", rows=True)
-    copy = bring(api, content)
-    assert export(api, copy, "native", rows=True) == content
-    own = dict.fromkeys(("name", "created_at"))
-    assert api.read(copy) | own == api.read(model) | own
-    rows = api.read(f"/v1/datasets/{dataset}/rows")["items"]
-    api.ok("DELETE", f"/v1/datasets/{dataset}")  # or the original would show its unused columns
-    for part in ("boundaries", "support-vectors", "inputs"):
-        assert api.read(f"{copy}/{part}") == api.read(f"{model}/{part}")
-    before, after = (api.predict(each, rows, "scores", "probabilities") for each in (model, copy))
+def test_a_native_file_moves_a_model_exactly():
+    dataset = read("tables/penguins.csv")
+    model = train(dataset, target="species", params={"probability": True})
+    content = export(model, rows=True)
+    copy, rows = load(content), [*dataset.rows()]
+    assert export(copy, rows=True) == content
+    assert copy.info == model.info
+    for part in (boundaries_of, vectors_of, inputs_of):
+        assert part(copy) == part(model)
+    before, after = (predict(each, rows, "scores", "probabilities") for each in (model, copy))
     assert before | {"model": ""} == after | {"model": ""}
 
 
-def test_an_import_is_the_next_version_at_once(api):
-    first = api.train({"X": [[0], [1]], "y": ["a", "b"]})
-    name = first.removesuffix("@1")
-    assert api.predict(name, [[1]])["predictions"] == ["b"]
-    other = export(api, api.train({"X": [[0], [1]], "y": ["c", "d"]}), "native")
-    reply = api.post(f"{name}/versions", content=other)
-    assert (reply.status_code, reply.headers["location"]) == (201, f"{name}@2")
-    assert api.predict(name, [[1]])["predictions"] == ["d"]
-    problem(api.post(f"{name}/versions", content=other[:-1]), 422, "damaged-model")
-    assert api.read(f"{name}/versions")["total"] == 2
-
-
 @pytest.fixture(scope="module")
-def native(api):
+def native():
     """Three classes with sparse vectors, scaling and probabilities."""
-    dataset = api.upload(as_libsvm(*blobs("classification", 3, rows=20)))["id"]
-    model = api.train(dataset, scaling="maxabs", params={"probability": True})
-    return export(api, model, "native", rows=True)
+    dataset = read(as_libsvm(*blobs("classification", 3, rows=20)))
+    model = train(dataset, scaling="maxabs", params={"probability": True})
+    return export(model, "native", rows=True)
 
 
 def forged(content, changes):
     """With a valid checksum. A key is a tensor's name, or a path into the manifest."""
-    tensors = load(content[HEAD:])
+    tensors = safetensors.load(content[HEAD:])
     manifest = json.loads(tensors["manifest"].tobytes())
     for key, value in changes.items():
         holder = tensors if isinstance(key, str) else manifest
@@ -59,7 +56,9 @@ def forged(content, changes):
             holder = holder[step]
         holder[last] = value(holder[last]) if callable(value) else value
     tensors["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
-    body = save({name: np.array(each) for name, each in tensors.items() if each is not None})
+    body = safetensors.save(
+        {name: np.array(each) for name, each in tensors.items() if each is not None}
+    )
     return content[:12] + hashlib.sha256(body).digest() + body
 
 
@@ -69,7 +68,6 @@ def with_vectors(indices, starts):
     return {f"model.vectors.{name}": np.array(part) for name, part in parts.items()}
 
 
-@ONE_DATABASE
 @pytest.mark.parametrize(
     "changes",
     [
@@ -107,16 +105,15 @@ def with_vectors(indices, starts):
     ],
     ids=lambda changes: str(min(changes)),
 )
-def test_inconsistent_content_under_a_valid_checksum_is_refused(api, native, changes):
-    problem(send(api, forged(native, changes)), 422, "damaged-model")
+def test_inconsistent_content_under_a_valid_checksum_is_refused(native, changes):
+    refusal(load, forged(native, changes), slug="damaged-model")
 
 
-@ONE_DATABASE
-def test_a_newer_format_and_options_for_libsvm_are_refused(api, native):
-    bring(api, forged(native, with_vectors([2] * 20, range(21))))
-    problem(send(api, native[:10] + b"\x63" + native[11:]), 422, "newer-format")
-    problem(send(api, native, b"x\n-1 1\n1 0 1\n"), 422, "model-mismatch")
-    problem(send(api, native, n_features=3), 422, "model-mismatch")
+def test_a_newer_format_and_options_for_libsvm_are_refused(native):
+    load(forged(native, with_vectors([2] * 20, range(21))))
+    refusal(load, native[:10] + b"\x63" + native[11:], slug="newer-format")
+    refusal(load, native, b"x\n-1 1\n1 0 1\n", slug="model-mismatch")
+    refusal(load, native, n_features=3, slug="model-mismatch")
 
 
 def paths(value, path=()):
@@ -126,9 +123,8 @@ def paths(value, path=()):
         yield from paths(parts[key], (*path, key))
 
 
-@ONE_DATABASE
-def test_a_file_with_any_part_changed_is_refused_or_works(api, native):
-    tensors, chance, accepted = load(native[HEAD:]), random.Random(0), 0
+def test_a_file_with_any_part_changed_is_refused_or_works(native):
+    tensors, chance, accepted = safetensors.load(native[HEAD:]), random.Random(0), 0
     fields = list(paths(json.loads(tensors.pop("manifest").tobytes())))
     values = [None, -1, 0, 2, 10**30, 1e308, float("inf"), "", "linear", "novelty", [], {}, True]
     edits = [None, np.flip, np.negative, np.zeros_like, np.float32, np.int8, np.atleast_2d, np.sum]
@@ -136,14 +132,15 @@ def test_a_file_with_any_part_changed_is_refused_or_works(api, native):
     for _ in range(200):
         keys, choices = chance.choice([(fields, values), (sorted(tensors), edits)])
         changes = {chance.choice(keys): chance.choice(choices)}
-        reply = send(api, forged(native, changes))
-        assert reply.status_code in (201, 422), (changes, reply.text)
-        if model := reply.headers.get("location"):
-            accepted += 1
-            replies = [
-                api.post(f"{model}/predict", json={"X": [[1, 2, 3]]}),
-                api.get(f"{model}/{chance.choice(['boundaries', 'support-vectors'])}"),
-                api.get(f"{model}/export?format={chance.choice(['libsvm', 'onnx'])}"),
-            ]
-            assert {each.status_code for each in replies} <= {200, 422}, changes
+        try:
+            model = load(forged(native, changes))
+        except InvalidInput:
+            continue
+        accepted += 1
+        with suppress(InvalidInput):
+            predict(model, [[1, 2, 3]])
+        with suppress(InvalidInput):
+            chance.choice([boundaries_of, vectors_of])(model)
+        with suppress(InvalidInput):
+            export(model, chance.choice(["libsvm", "onnx"]))
     assert 0 < accepted < 100

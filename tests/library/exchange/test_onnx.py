@@ -1,7 +1,5 @@
 import csv
 import json
-import subprocess
-import sys
 from datetime import date, timedelta
 
 import numpy as np
@@ -10,15 +8,13 @@ import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.library.exchange.travel import ONE_DATABASE, TWO_POINTS, blobs, bring, export, train
-from tests.service import problem
-from tests.shared import ROOT, shared
-
-pytestmark = ONE_DATABASE
+from tests.library.calls import export, inputs_of, load, predict, read, refusal, train
+from tests.library.exchange.travel import TWO_POINTS, blobs, fit
+from tests.shared import shared
 
 
-def run(api, model, inputs, **options):
-    content = export(api, model, "onnx", **options)
+def run(model, inputs, **options):
+    content = export(model, "onnx", **options)
     onnx.checker.check_model(content, full_check=True)
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1
@@ -27,9 +23,9 @@ def run(api, model, inputs, **options):
     return dict(zip(names, session.run(None, inputs), strict=True))
 
 
-def assert_same(api, model, rows, theirs):
+def assert_same(model, rows, theirs):
     (_, predictions), *others = theirs.items()
-    ours = api.predict(model, rows, *(name.rstrip("_") for name, _ in others))
+    ours = predict(model, rows, *(name.rstrip("_") for name, _ in others))
     if others:
         assert json.dumps(predictions.tolist()) == json.dumps(ours["predictions"])
     else:
@@ -52,50 +48,48 @@ def assert_same(api, model, rows, theirs):
         ("novelty", 2, {"nu": 0.3}),
     ],
 )
-def test_onnxruntime_gives_our_answers_with_scaling_and_gaps(api, task, classes, params):
-    model = train(api, task, *blobs(task, classes), params=params)
+def test_onnxruntime_gives_our_answers_with_scaling_and_gaps(task, classes, params):
+    model = fit(task, *blobs(task, classes), params=params)
     X = blobs(task, classes, seed=1)[0]
     X[::7, 1] = np.nan
-    theirs = run(api, model, {"X": X.astype(np.float32)})
+    theirs = run(model, {"X": X.astype(np.float32)})
     expected = 1 if task == "regression" else 2 + ("probability" in params)
     assert list(theirs) == ["prediction", "scores", "probabilities"][:expected]
-    assert_same(api, model, np.where(np.isnan(X), None, X).tolist(), theirs)
+    assert_same(model, np.where(np.isnan(X), None, X).tolist(), theirs)
 
 
 @pytest.mark.parametrize("labels", [["007", "né"], [False, True], [0.5, 1.5], [-1, 2**40]])
-def test_labels_keep_their_type(api, labels):
-    model = api.train({"X": [[0], [7]], "y": labels}, params={"kernel": "linear"})
-    assert_same(api, model, [[1], [6]], run(api, model, {"X": np.float32([[1], [6]])}))
+def test_labels_keep_their_type(labels):
+    model = train({"X": [[0], [7]], "y": labels}, params={"kernel": "linear"})
+    assert_same(model, [[1], [6]], run(model, {"X": np.float32([[1], [6]])}))
 
 
-def test_float64_input_keeps_distances_between_far_apart_clusters(api):
+def test_float64_input_keeps_distances_between_far_apart_clusters():
     X, y = blobs("classification")
     X[:40] += 1e8 + 0.1
-    model = train(api, "classification", X, y, scaling="none", params={"gamma": 0.3})
-    theirs = run(api, model, {"X": X}, input_type="float64")
-    assert_allclose(theirs["scores"], api.predict(model, X.tolist(), "scores")["scores"], atol=1e-6)
+    model = fit("classification", X, y, scaling="none", params={"gamma": 0.3})
+    theirs = run(model, {"X": X}, input_type="float64")
+    assert_allclose(theirs["scores"], predict(model, X.tolist(), "scores")["scores"], atol=1e-6)
 
 
-def test_a_precomputed_kernel_takes_its_matrix(api):
+def test_a_precomputed_kernel_takes_its_matrix():
     X, y = blobs("classification", 3, rows=30)
-    model = train(api, "classification", X @ X.T, y, params={"kernel": "precomputed"})
-    assert_same(
-        api, model, (X @ X.T).tolist(), run(api, model, {"X": X @ X.T}, input_type="float64")
-    )
+    model = fit("classification", X @ X.T, y, params={"kernel": "precomputed"})
+    assert_same(model, (X @ X.T).tolist(), run(model, {"X": X @ X.T}, input_type="float64"))
 
 
-def test_an_imported_model_keeps_libsvms_tie_rule(api):
+def test_an_imported_model_keeps_libsvms_tie_rule():
     circle = b"nr_class 3\ntotal_sv 0\nrho -1 3 -2\nlabel 3 1 2\nnr_sv 0 0 0\nSV\n"
-    model = bring(api, b"svm_type c_svc\nkernel_type rbf\ngamma 1\n" + circle)
-    theirs = run(api, model, {"X": np.float32([[1]])})
+    model = load(b"svm_type c_svc\nkernel_type rbf\ngamma 1\n" + circle)
+    theirs = run(model, {"X": np.float32([[1]])})
     assert theirs["prediction"].tolist() == [3]
     assert theirs["scores"].argmax() != 2
 
 
-def test_penguins_go_in_as_raw_columns(api):
-    dataset = api.upload("tables/penguins.csv")["id"]
-    model = api.train(dataset, target="species", params={"probability": True})
-    rows = api.read(f"/v1/datasets/{dataset}/rows", limit=344)["items"]
+def test_penguins_go_in_as_raw_columns():
+    dataset = read("tables/penguins.csv")
+    model = train(dataset, target="species", params={"probability": True})
+    rows = [*dataset.rows()]
     with shared("data/tables/penguins.csv").open() as file:
         texts = list(csv.DictReader(file))
     rows[0]["island"] = texts[0]["island"] = "Atlantis"
@@ -103,34 +97,29 @@ def test_penguins_go_in_as_raw_columns(api):
         column["name"]: np.array([[row[column["name"]]] for row in texts], object)
         if column["type"] == "category"
         else np.array([[row[column["name"]]] for row in rows], float)
-        for column in api.read(f"{model}/inputs")["items"]
+        for column in inputs_of(model)
     }
     assert "NA" in inputs["sex"]
-    assert_same(api, model, rows, run(api, model, inputs, input_type="float64"))
+    assert_same(model, rows, run(model, inputs, input_type="float64"))
 
 
-def test_dates_marks_and_columns_named_like_the_graphs_own_values(api):
+def test_dates_marks_and_columns_named_like_the_graphs_own_values():
     days = [date(2024, 1, 1) + timedelta(9 * row) for row in range(24)]
     lines = [f"{day},{row % 3},{row % 5 or -999.9},{row // 12}" for row, day in enumerate(days)]
     content = "\n".join(["prediction,t0,scores,y", *lines]).encode()
-    model = api.train(api.upload(content, types="t0:category", missing="-999.9")["id"])
+    model = train(read(content, types={"t0": "category"}, missing="-999.9"))
     rows = [["2024-03-01T12:00", 1, 2], [None, "2", -999.9], ["1969-12-31", None, None]]
     inputs = {
         "prediction": np.array([[19783.5], [np.nan], [-1]]),
         "t0": np.array([["1"], ["2"], [""]], object),
         "scores": np.float32([[2], [-999.9], [np.nan]]),
     }
-    theirs = run(api, model, inputs)
+    theirs = run(model, inputs)
     assert list(theirs) == ["prediction_", "scores_"]
-    assert_same(api, model, rows, theirs)
+    assert_same(model, rows, theirs)
 
 
-def test_a_model_too_wide_for_dense_matrices_is_refused(api):
+def test_a_model_too_wide_for_dense_matrices_is_refused():
     many = TWO_POINTS.replace(b"total_sv 2", b"total_sv 20").replace(b"nr_sv 1 1", b"nr_sv 1 19")
-    model = bring(api, many + b"-1 5000000:1\n" * 18)
-    assert "512 MiB" in problem(api.get(f"{model}/export?format=onnx"), 422, "not-exportable")
-
-
-def test_the_server_starts_without_loading_onnx(new_database):
-    script = "import sys, app.api.main; sys.exit('onnx' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+    model = load(many + b"-1 5000000:1\n" * 18)
+    assert "512 MiB" in refusal(export, model, "onnx", slug="not-exportable")

@@ -2,20 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.library.exchange.travel import (
-    ONE_DATABASE,
-    as_libsvm,
-    blobs,
-    bring,
-    export,
-    libsvm_predict,
-    predict_file,
-    tools_predict,
-    train,
-)
-from tests.service import problem
-
-pytestmark = ONE_DATABASE
+from tests.library.calls import boundaries_of, download, export, load, predict, read, refusal, train
+from tests.library.exchange.travel import as_libsvm, blobs, fit, libsvm_predict, tools_predict
 
 
 @pytest.mark.parametrize(
@@ -30,12 +18,12 @@ pytestmark = ONE_DATABASE
         ("novelty", 2, {"nu": 0.3}, b"one_class"),
     ],
 )
-def test_libsvm_gives_our_predictions(api, tmp_path, task, classes, params, svm_type):
+def test_libsvm_gives_our_predictions(tmp_path, task, classes, params, svm_type):
     scaling = {"scaling": "none"} | ({"target_scaling": "standard"} if task == "regression" else {})
-    model = train(api, task, *blobs(task, classes), params=params, **scaling)
-    content, rows = export(api, model, "libsvm"), blobs(task, classes, seed=1)[0]
+    model = fit(task, *blobs(task, classes), params=params, **scaling)
+    content, rows = export(model, "libsvm"), blobs(task, classes, seed=1)[0]
     assert content.split()[1] == svm_type
-    ours = api.predict(model, rows.tolist(), "scores")
+    ours = predict(model, rows.tolist(), "scores")
     predictions, decisions = libsvm_predict(tmp_path, content, rows)
     clear = np.ones(len(rows), bool)
     if classes == 2:
@@ -48,11 +36,11 @@ def test_libsvm_gives_our_predictions(api, tmp_path, task, classes, params, svm_
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_libsvm_gives_our_probabilities(api, tmp_path, classes):
+def test_libsvm_gives_our_probabilities(tmp_path, classes):
     X, y = blobs("classification", classes)
-    model = train(api, "classification", X, y, scaling="none", params={"probability": True})
-    _, chances = libsvm_predict(tmp_path, export(api, model, "libsvm"), X, probability=True)
-    ours = api.predict(model, X.tolist(), "probabilities")["probabilities"]
+    model = fit("classification", X, y, scaling="none", params={"probability": True})
+    _, chances = libsvm_predict(tmp_path, export(model, "libsvm"), X, probability=True)
+    ours = predict(model, X.tolist(), "probabilities")["probabilities"]
     assert_allclose(chances, ours, atol=0.005 if classes > 2 else 1e-9)
 
 
@@ -67,38 +55,34 @@ def test_libsvm_gives_our_probabilities(api, tmp_path, classes):
     ],
 )
 @pytest.mark.parametrize("from_file", [False, True])
-def test_scaling_travels_as_a_range_file_and_comes_back(api, tmp_path, task, job, from_file):
+def test_scaling_travels_as_a_range_file_and_comes_back(tmp_path, task, job, from_file):
     X, y = blobs(task)
-    if from_file:
-        model = api.train(api.upload(as_libsvm(X, y))["id"], task=task, **job)
-    else:
-        model = train(api, task, X, y, **job)
-    reply = api.get(f"{model}/export?format=libsvm")
-    assert reply.headers["content-type"] == "application/zip"
-    assert reply.headers["content-disposition"].endswith('-1.zip"')
+    model = train(read(as_libsvm(X, y)), task=task, **job) if from_file else fit(task, X, y, **job)
+    file = download(model, "libsvm")
+    assert (file.media_type, file.name) == ("application/zip", "model.zip")
     rows = as_libsvm(blobs(task, seed=1)[0])
-    ours = predict_file(api, model, rows)["predictions"]
-    assert_allclose(tools_predict(tmp_path, reply.content, rows), ours, rtol=1e-5)
-    back = bring(api, reply.content)
-    assert api.read(back)["warnings"] == []
-    assert_allclose(predict_file(api, back, rows)["predictions"], ours, rtol=1e-12)
+    ours = predict(model, rows)["predictions"]
+    assert_allclose(tools_predict(tmp_path, file.content, rows), ours, rtol=1e-5)
+    back = load(file.content)
+    assert back.info["warnings"] == []
+    assert_allclose(predict(back, rows)["predictions"], ours, rtol=1e-12)
 
 
-def test_a_precomputed_kernel_is_written_with_its_row_numbers(api, tmp_path):
+def test_a_precomputed_kernel_is_written_with_its_row_numbers(tmp_path):
     X, y = blobs("regression", rows=30)
     K = X @ X.T + 100
-    model = train(api, "regression", K, y, params={"kernel": "precomputed"})
+    model = fit("regression", K, y, params={"kernel": "precomputed"})
     rows = as_libsvm(np.c_[np.arange(1, 31), K], base=0)
-    theirs = tools_predict(tmp_path, export(api, model, "libsvm"), rows)
-    assert_allclose(theirs, api.predict(model, K.tolist())["predictions"], rtol=1e-9)
+    theirs = tools_predict(tmp_path, export(model, "libsvm"), rows)
+    assert_allclose(theirs, predict(model, K.tolist())["predictions"], rtol=1e-9)
 
 
-def test_a_linear_model_far_from_the_origin_keeps_its_digits(api, tmp_path):
+def test_a_linear_model_far_from_the_origin_keeps_its_digits(tmp_path):
     X, y = blobs("classification", 3)
     X += 1e9
-    model = train(api, "classification", X, y, scaling="none", params={"kernel": "linear"})
-    _, decisions = libsvm_predict(tmp_path, export(api, model, "libsvm"), X)
-    ours = [X @ each["weights"] + each["bias"] for each in api.read(f"{model}/boundaries")["items"]]
+    model = fit("classification", X, y, scaling="none", params={"kernel": "linear"})
+    _, decisions = libsvm_predict(tmp_path, export(model, "libsvm"), X)
+    ours = [X @ each["weights"] + each["bias"] for each in boundaries_of(model)]
     assert_allclose(-decisions.T, ours, atol=1e-5)
 
 
@@ -115,6 +99,6 @@ def test_a_linear_model_far_from_the_origin_keeps_its_digits(api, tmp_path):
         (b"a,y\n1e15,0\n1000000000000000.125,1\n1e15,0\n", {}, {}, "spread"),
     ],
 )
-def test_what_libsvm_cannot_hold_is_refused_with_the_reason(api, content, options, job, reason):
-    model = api.train(api.upload(content, **options)["id"], **job)
-    assert reason in problem(api.get(f"{model}/export?format=libsvm"), 422, "not-exportable")
+def test_what_libsvm_cannot_hold_is_refused_with_the_reason(content, options, job, reason):
+    model = train(read(content, **options), **job)
+    assert reason in refusal(export, model, "libsvm", slug="not-exportable")

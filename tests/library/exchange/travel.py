@@ -3,17 +3,15 @@
 import io
 import shutil
 import subprocess
-import uuid
 import zipfile
 
 import numpy as np
-import pytest
 from libsvm import svm, svmutil
 
+from tests.library.calls import train
 from tests.shared import unavailable
 
-ONE_DATABASE = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
-
+RANGES = b"y\n0 1\n10 20\nx\n-1 1\n1 0 9\n2 -4 4\n3 1 2\n"
 TWO_POINTS = b"""svm_type c_svc
 kernel_type rbf
 gamma 0.5
@@ -41,9 +39,9 @@ def blobs(task, classes=2, rows=80, seed=0):
     return X.astype(np.float32).astype(float), y
 
 
-def train(api, task, X, y, **job):
+def fit(task, X, y, **job):
     dataset = {"X": X.tolist()} | ({} if task == "novelty" else {"y": y.tolist()})
-    return api.train(dataset, task=task, **job)
+    return train(dataset, task=task, **job)
 
 
 def as_libsvm(X, y=None, base=1):
@@ -52,28 +50,6 @@ def as_libsvm(X, y=None, base=1):
         for label, row in zip([0] * len(X) if y is None else y, X.tolist(), strict=True)
     )
     return "".join(lines).encode()
-
-
-def export(api, model, format, **options):
-    reply = api.get(f"{model}/export", params={"format": format, **options})
-    assert reply.status_code == 200, reply.text
-    return reply.content
-
-
-def send(api, file, ranges=None, **options):
-    files = {"file": file} | ({} if ranges is None else {"range": ranges})
-    return api.post(f"/v1/models/{uuid.uuid4().hex}/versions", files=files, params=options)
-
-
-def bring(api, file, ranges=None, **options):
-    """The path of the imported model."""
-    reply = send(api, file, ranges, **options)
-    assert reply.status_code == 201, reply.text
-    return reply.headers["location"]
-
-
-def predict_file(api, model, content, *include):
-    return api.ok("POST", f"{model}/predict", content=content, params={"include": include})
 
 
 def zipped(*contents, method=zipfile.ZIP_DEFLATED):

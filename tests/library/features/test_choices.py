@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from app.config import Config
-from app.jobs.schemas import JobRequest
 from tests.shared import shared
+from widemargin.config import LibraryConfig
 from widemargin.errors import InvalidInput
 from widemargin.tables import ReadOptions, from_json, read_file
 from widemargin.training.checks import check
+from widemargin.training.request import TrainingRequest
 
-CONFIG = Config()
+CONFIG = LibraryConfig()
 N = 400
 RANDOM = np.random.default_rng(0)
 SIZE = RANDOM.normal(size=N).round(3)
@@ -46,8 +46,8 @@ def table(**columns):
 
 def settled(table, **job):
     """The complete request, the choices by subject, and the warnings' codes."""
-    asked = {"dataset": "any", **job}
-    plan, warnings = check(table, None, JobRequest.model_validate(asked), CONFIG)
+    asked = TrainingRequest.model_validate(job)
+    plan, warnings = check(table, None, asked, CONFIG)
     choices = {each.subject: each.choice for each in plan.choices}
     return plan.applied_to(asked), choices, [each.code for each in warnings]
 

@@ -15,9 +15,3 @@ def inline(X, y):
 def columns(y, **values):
     lists = [np.asarray(each).tolist() for each in values.values()]
     return inline([dict(zip(values, row, strict=True)) for row in zip(*lists, strict=True)], y)
-
-
-def held_out(api, model, **query):
-    """The entries as an array for each field."""
-    items = api.read(f"{model}/held-out", limit=10_000, **query)["items"]
-    return {name: np.array([item[name] for item in items]) for name in items[0]}

@@ -3,19 +3,20 @@
 import numpy as np
 import pytest
 
-from app.jobs.schemas import JobRequest
+from tests.library.calls import read, train
 from tests.library.quality.samples import columns
 from tests.shared import shared
 from widemargin.quality.outcomes import NO_FOLD
 from widemargin.tables import Limits, ReadOptions, read_file
 from widemargin.tables.reading import from_json
 from widemargin.training.inputs import choose
+from widemargin.training.request import TrainingRequest
 from widemargin.training.splits import split
 
 
 def splits_of(rows, **asked):
     table = from_json(rows["X"], rows["y"], Limits()) if isinstance(rows, dict) else rows
-    request = JobRequest(dataset="d", **{"task": "classification", "validation": {}} | asked)
+    request = TrainingRequest(**{"task": "classification", "validation": {}} | asked)
     return split(table, choose(table, request, 1000), request)
 
 
@@ -90,9 +91,9 @@ def test_rows_with_no_time_are_learned_from_and_never_scored():
     assert not undated & {*np.flatnonzero(splits.folds >= 0)}
 
 
-def test_random_labels_four_times_over_validate_near_chance(local):
-    dataset = local.upload(shared("inputs/copied-rows.csv").read_bytes())["id"]
-    validation = local.read(local.train(dataset, target="y", validation={}))["validation"]
+def test_random_labels_four_times_over_validate_near_chance():
+    dataset = read(shared("inputs/copied-rows.csv").read_bytes())
+    validation = train(dataset, target="y", validation={}).info["validation"]
     low, high = validation["interval"]
     assert validation["mean"] < 0.7
     assert low < 0.5 < high

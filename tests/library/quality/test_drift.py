@@ -1,12 +1,14 @@
-"""Seeded simulations of drift, with no service: false alarms, and power."""
+"""Seeded simulations of drift: false alarms, and power."""
 
 import numpy as np
 import polars as pl
 import pytest
 
+import widemargin
 from solver import Model
 from solver.scaling import Scaler
 from solver.settings import Kernel
+from tests.library.calls import train
 from tests.shared import shared
 from widemargin.features import Recipe
 from widemargin.features.drift import compare
@@ -117,12 +119,9 @@ def test_many_categories_drift_only_when_their_shares_change(levels, rows, skew)
 
 
 @pytest.mark.parametrize("later", ["one", "new"])
-def test_rows_of_one_shop_or_of_new_ones_have_drifted(local, later):
-    first, second = (
-        local.upload(shared(f"inputs/shops-{name}.csv").read_bytes())["id"]
-        for name in ("train", later)
-    )
-    (item,) = local.ok("POST", f"{local.train(first)}/drift", json={"dataset": second})["items"]
+def test_rows_of_one_shop_or_of_new_ones_have_drifted(later):
+    model = train(widemargin.read(shared("inputs/shops-train.csv")))
+    (item,) = model.drift(shared(f"inputs/shops-{later}.csv"))
     assert (item["column"], item["drifted"], item["shift"] > 0.9) == ("shop", True, True)
 
 

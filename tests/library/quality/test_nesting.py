@@ -5,10 +5,11 @@ import pytest
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
-from app.jobs.schemas import Trial
 from solver.folds import assign_folds
-from tests.library.quality.samples import columns, held_out, inline
+from tests.library.calls import held_out, train
+from tests.library.quality.samples import columns, inline
 from widemargin.training.nesting import fold_winners, inner_fits, race_halves
+from widemargin.training.search import Trial
 from widemargin.training.splits import Splits
 
 
@@ -61,11 +62,11 @@ def test_on_random_labels_the_best_score_is_optimistic_and_the_reported_one_is_n
     assert np.mean(reported) == pytest.approx(0.5, abs=0.02)
 
 
-def test_a_search_reports_what_scikit_learns_nested_validation_does(local):
+def test_a_search_reports_what_scikit_learns_nested_validation_does():
     X, y = np.random.default_rng(1).normal(size=(100, 3)), np.arange(100) % 2
     grid, folds = {"gamma": [0.3, 1, 3, 10]}, assign_folds(100, y, 5, 0)
-    job = local.run(inline(X, y), search=grid, scaling="none", params={"tol": 1e-6})
-    model = local.read(f"/v1/models/{job['model']}")
+    trained = train(inline(X, y), search=grid, scaling="none", params={"tol": 1e-6})
+    model = trained.info
 
     expected = []
     for k in range(5):
@@ -77,7 +78,7 @@ def test_a_search_reports_what_scikit_learns_nested_validation_does(local):
         )
     assert model["validation"]["scores"] == pytest.approx(expected)
     assert model["validation"]["metrics"]["accuracy"] == pytest.approx(np.mean(expected))
-    assert model["validation"]["mean"] < job["progress"]["best_score"]
+    assert model["validation"]["mean"] < max(trial["mean"] for trial in trained.trials)
     assert model["n_rows"] == 100
 
 
@@ -89,12 +90,12 @@ def test_in_time_the_earlier_folds_choose():
 
 
 @pytest.mark.parametrize("validation", [{"folds": 2}, {"time": "day"}, {"group": "day"}])
-def test_each_row_is_reported_once_with_a_chosen_threshold(local, validation):
+def test_each_row_is_reported_once_with_a_chosen_threshold(validation):
     X, y = np.random.default_rng(0).normal(size=(2, 120)), np.arange(120) % 2
     rows = columns(y, a=X[0], b=X[1], day=np.arange(120) // 2)
     job = {"search": {"gamma": [0.1, 1, 10]}, "threshold": {"best": "f1"}, "columns": ["a", "b"]}
-    model = local.train(rows, **job, validation=validation)
-    assert held_out(local, model)["row"].tolist() == list(range(20 * ("time" in validation), 120))
+    model = train(rows, **job, validation=validation)
+    assert held_out(model)["row"].tolist() == list(range(20 * ("time" in validation), 120))
 
 
 def test_a_race_is_reported_on_the_rows_that_did_not_decide_it():

@@ -3,57 +3,44 @@ import onnxruntime
 import pytest
 from sklearn import metrics
 
-from tests.library.quality.samples import held_out, inline, rare
-from tests.service import codes, problem
+from tests.library.calls import (
+    export,
+    held_out,
+    inputs_of,
+    load,
+    predict,
+    read,
+    refusal,
+    tradeoffs_of,
+    train,
+)
+from tests.library.quality.samples import inline, rare
+from tests.service import codes
 
 X, y = rare(0, 600, share=0.2)
 FRESH = rare(1, 300, share=0.5)[0]
 
 
-def export(api, model, format):
-    return api.get(
-        f"{model}/export",
-        params={"format": format, "input_type": "float64"}
-        if format == "onnx"
-        else {"format": format},
-    )
-
-
-def through_v2(api, model, inputs):
-    reply = api.ok("POST", f"{model.replace('/v1/', '/v2/')}/infer", json={"inputs": inputs})
-    return reply["outputs"][0]["data"]
-
-
 @pytest.mark.parametrize("positive", [0, 1])
 @pytest.mark.parametrize("threshold", [{"probability": 0.3}, {"score": -0.6}])
-def test_a_threshold_holds_on_every_protocol_and_in_every_export(local, positive, threshold):
+def test_a_threshold_holds_in_every_export(positive, threshold):
     params = {"probability": "probability" in threshold}
-    model = local.train(inline(X, y), positive=positive, threshold=threshold, params=params)
-    reply = local.predict(
-        model, FRESH.tolist(), "scores", *["probabilities"] * params["probability"]
-    )
+    model = train(inline(X, y), positive=positive, threshold=threshold, params=params)
+    reply = predict(model, FRESH.tolist(), "scores", *["probabilities"] * params["probability"])
     expected = np.array(reply["scores"]) > -0.6
     if params["probability"]:
         expected = (np.array(reply["probabilities"])[:, positive] > 0.3) == positive
     expected = expected.astype(int).tolist()
 
     assert reply["predictions"] == expected != (np.array(reply["scores"]) > 0).tolist()
-    assert local.read(model)["threshold"]["value"] in threshold.values()
-    tensor = {"name": "X", "shape": FRESH.shape, "datatype": "FP64", "data": FRESH.tolist()}
-    assert through_v2(local, model, [tensor]) == expected
-    assert (
-        local.ok("POST", f"{model}/invocations", json={"instances": FRESH.tolist()})["predictions"]
-        == expected
-    )
-    session = onnxruntime.InferenceSession(export(local, model, "onnx").content)
+    assert model.info["threshold"]["value"] in threshold.values()
+    session = onnxruntime.InferenceSession(export(model, "onnx", input_type="float64"))
     assert session.run(None, {"X": FRESH})[0].tolist() == expected
     for format in ("native", "libsvm"):
-        file = export(local, model, format)
         if format == "libsvm" and params["probability"]:
-            assert "threshold" in problem(file, 422, "not-exportable")
+            assert "threshold" in refusal(export, model, format, slug="not-exportable")
             continue
-        local.ok("POST", "/v1/models/cut/versions", content=file.content)
-        assert local.predict("/v1/models/cut", FRESH.tolist())["predictions"] == expected
+        assert predict(load(export(model, format)), FRESH.tolist())["predictions"] == expected
 
 
 @pytest.mark.parametrize(
@@ -68,9 +55,9 @@ def test_a_threshold_holds_on_every_protocol_and_in_every_export(local, positive
         ),
     ],
 )
-def test_a_chosen_threshold_is_the_best_on_the_held_out_scores(local, threshold, merit):
-    model = local.train(inline(X, 1 - y), positive=0, threshold=threshold)
-    chosen, rows = local.read(model)["threshold"], held_out(local, model)
+def test_a_chosen_threshold_is_the_best_on_the_held_out_scores(threshold, merit):
+    model = train(inline(X, 1 - y), positive=0, threshold=threshold)
+    chosen, rows = model.info["threshold"], held_out(model)
     rare_rows = rows["label"] == 0
 
     def at(cut):
@@ -84,58 +71,54 @@ def test_a_chosen_threshold_is_the_best_on_the_held_out_scores(local, threshold,
     )
 
 
-def test_the_curve_has_the_precision_that_each_recall_costs(local):
-    model = local.train(inline(X, 1 - y), positive=0, validation={})
-    rows, points = held_out(local, model), local.read(f"{model}/precision-recall")["items"]
+def test_the_curve_has_the_precision_that_each_recall_costs():
+    model = train(inline(X, 1 - y), positive=0, validation={})
+    rows, points = held_out(model), tradeoffs_of(model)
     precisions, recalls, _ = metrics.precision_recall_curve(rows["label"] == 0, -rows["score"])
     assert [each["recall"] for each in points[:80]] == [at / 100 for at in range(1, 81)]
     for each in points:
         fewest = np.flatnonzero(recalls >= each["recall"] - 1e-12)[-1]
         assert each["precision"] == pytest.approx(precisions[fewest])
 
-    wrong = held_out(local, model, mistakes=True)["row"]
+    wrong = held_out(model, mistakes=True)["row"]
     assert wrong.tolist() == rows["row"][rows["label"] != rows["prediction"]].tolist()
-    line = local.train(inline(X[:20], X[:20, 0]), task="regression", validation={})
-    assert "two classes" in problem(local.get(f"{line}/precision-recall"), 422, "no-threshold")
+    line = train(inline(X[:20], X[:20, 0]), task="regression", validation={})
+    assert "two classes" in refusal(tradeoffs_of, line, slug="no-threshold")
 
 
-def test_a_target_that_cannot_be_met_says_what_can(api):
+def test_a_target_that_cannot_be_met_says_what_can():
     noise = inline(*rare(0, 400, share=0.2, apart=0.2))
-    error = api.run(noise, threshold={"precision": 0.95})["error"]
-    assert error["type"].endswith("threshold-unreachable")
-    most = float(error["detail"].split("The most is ")[1].split(". ")[0])
-    assert api.run(noise, threshold={"precision": most})["status"] == "succeeded"
+    detail = refusal(train, noise, threshold={"precision": 0.95}, slug="threshold-unreachable")
+    most = float(detail.split("The most is ")[1].split(". ")[0])
+    assert train(noise, threshold={"precision": most}).info["threshold"]["request"] == {
+        "precision": most
+    }
 
 
-def test_a_search_ranks_by_precision_at_the_recall_that_was_asked_for(api):
-    job = api.run(inline(X, y), threshold={"recall": 0.8}, search={"gamma": [300, 0.05]})
-    model = api.read(f"/v1/models/{job['model']}")
-    assert (model["validation"]["metric"], model["params"]["gamma"]) == ("precision", 0.05)
-    assert model["validation"]["mean"] == job["progress"]["best_score"]
+def test_a_search_ranks_by_precision_at_the_recall_that_was_asked_for():
+    model = train(inline(X, y), threshold={"recall": 0.8}, search={"gamma": [300, 0.05]})
+    found = model.info["validation"]
+    assert (found["metric"], model.info["params"]["gamma"]) == ("precision", 0.05)
+    assert found["mean"] == max(trial["mean"] for trial in model.trials)
 
 
-def test_bank_marketing_meets_its_recall_on_a_holdout_by_every_route(local):
-    dataset = local.upload("tables/bank-additional.csv.gz")["id"]
-    model = local.train(dataset, threshold={"recall": 0.8}, validation={"holdout": 0.25})
-    described, scored = local.read(model), held_out(local, model)
+def test_bank_marketing_meets_its_recall_on_a_holdout_and_in_onnx():
+    dataset = read("tables/bank-additional.csv.gz")
+    model = train(dataset, threshold={"recall": 0.8}, validation={"holdout": 0.25})
+    described, scored = model.info, held_out(model)
     low, high = described["validation"]["interval"]
     assert low < 0.8 < high
     assert "no-better-than-baseline" not in codes(described)
 
-    every = local.read(f"/v1/datasets/{dataset}/rows", limit=5000)["items"]
+    every = [*dataset.rows()]
     rows = [every[row] for row in scored["row"]]
-    tensors, feeds = [], {}
-    for column in local.read(f"{model}/inputs")["items"]:
+    feeds = {}
+    for column in inputs_of(model):
         values, text = [row[column["name"]] for row in rows], column["type"] == "category"
-        kind = "BYTES" if text else "FP64"
-        tensors.append(
-            {"name": column["name"], "shape": [len(rows)], "datatype": kind, "data": values}
-        )
         feeds[column["name"]] = np.array(values, object if text else float)[:, None]
-    session = onnxruntime.InferenceSession(export(local, model, "onnx").content)
+    session = onnxruntime.InferenceSession(export(model, "onnx", input_type="float64"))
     for answers in (
-        local.predict(model, rows)["predictions"],
-        through_v2(local, model, tensors),
+        predict(model, rows)["predictions"],
         session.run(None, feeds)[0],
     ):
         recall = metrics.recall_score([row["y"] for row in rows], answers, pos_label="yes")

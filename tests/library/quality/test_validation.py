@@ -5,11 +5,19 @@ import pytest
 from scipy.stats import beta
 from sklearn import metrics
 
-from tests.library.quality.samples import columns, held_out, inline, rare
-from tests.service import codes, problem, slow_job, until
+from tests.library.calls import (
+    as_dataset,
+    evaluate,
+    held_out,
+    predict,
+    read,
+    refusal,
+    train,
+    vectors_of,
+)
+from tests.library.quality.samples import columns, inline, rare
+from tests.service import codes
 from tests.solver.reference import blobs
-
-pytestmark = pytest.mark.usually_on("sqlite")
 
 RARE, FRESH = inline(*rare(0, 3000)), inline(*rare(1, 40_000))
 THRESHOLDS = [
@@ -24,8 +32,8 @@ THRESHOLDS = [
 
 
 @pytest.fixture(scope="module")
-def stored(local):
-    return [local.ok("POST", "/v1/datasets", json=rows)["id"] for rows in (RARE, FRESH)]
+def stored():
+    return [as_dataset(rows) for rows in (RARE, FRESH)]
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
@@ -33,14 +41,10 @@ def stored(local):
     ("probability", "threshold"),
     [(p, t) for p in (False, True) for t in THRESHOLDS if p or "probability" not in (t or ())],
 )
-def test_the_reported_figures_are_the_served_models(
-    local, stored, class_weight, probability, threshold
-):
+def test_the_reported_figures_are_the_served_models(stored, class_weight, probability, threshold):
     params = {"class_weight": class_weight, "probability": probability, "gamma": 0.1}
-    model = local.train(
-        stored[0], params=params, threshold=threshold, validation={"metric": "recall"}
-    )
-    described, served = local.read(model), local.evaluate(model, stored[1])["metrics"]
+    model = train(stored[0], params=params, threshold=threshold, validation={"metric": "recall"})
+    described, served = model.info, evaluate(model, stored[1])["metrics"]
     reported = described["validation"]["metrics"]
 
     flagged = sum(row[1] for row in reported["confusion_matrix"])
@@ -57,10 +61,10 @@ def patients(seed=0):
     return columns(random.permutation(40)[patient] % 2, patient=patient, **features)
 
 
-def test_grouped_random_labels_score_at_chance(api):
-    leaky = api.read(api.train(patients(), drop=["patient"], params={"C": 10}, validation={}))
-    model = api.train(patients(), params={"C": 10}, validation={"group": "patient"})
-    described, rows = api.read(model), held_out(api, model)
+def test_grouped_random_labels_score_at_chance():
+    leaky = train(patients(), drop=["patient"], params={"C": 10}, validation={}).info
+    model = train(patients(), params={"C": 10}, validation={"group": "patient"})
+    described, rows = model.info, held_out(model)
     low, high = described["validation"]["interval"]
 
     assert leaky["validation"]["mean"] > 0.95
@@ -71,159 +75,149 @@ def test_grouped_random_labels_score_at_chance(api):
     assert np.bincount(rows["fold"]).tolist() == [48] * 5
 
 
-def test_most_grouped_random_labels_are_called_no_better_than_the_baseline(local):
+def test_most_grouped_random_labels_are_called_no_better_than_the_baseline():
     job = {"params": {"C": 10}, "validation": {"group": "patient"}}
-    models = [local.read(local.train(patients(seed), **job)) for seed in range(10)]
+    models = [train(patients(seed), **job).info for seed in range(10)]
     assert np.mean([model["validation"]["mean"] for model in models]) == pytest.approx(
         0.5, abs=0.07
     )
     assert sum("no-better-than-baseline" in codes(model) for model in models) >= 7
 
 
-def test_probabilities_are_calibrated_on_whole_groups(local):
+def test_probabilities_are_calibrated_on_whole_groups():
     params, fresh = {"C": 10, "probability": True}, patients(1)["X"]
-    model = local.train(patients(), params=params, validation={"group": "patient"})
+    model = train(patients(), params=params, validation={"group": "patient"})
     assert (
-        np.abs(np.array(local.predict(model, fresh, "probabilities")["probabilities"]) - 0.5).mean()
+        np.abs(np.array(predict(model, fresh, "probabilities")["probabilities"]) - 0.5).mean()
         < 0.15
     )
 
 
-def test_a_target_that_reverses_scores_badly_only_in_time(api):
+def test_a_target_that_reverses_scores_badly_only_in_time():
     random = np.random.default_rng(0)
     day, x = random.permutation(600), random.normal(size=600)
     rows = columns((x > 0) ^ (day // 100 % 2 == 1), x=x, day=day)
     job = {"columns": ["x", "day"], "params": {"C": 100, "gamma": 3}}
-    shuffled = api.read(api.train(rows, **job, validation={}))
-    model = api.train(rows, **job, validation={"time": "day"})
-    scored = held_out(api, model)
+    shuffled = train(rows, **job, validation={}).info
+    model = train(rows, **job, validation={"time": "day"})
+    scored = held_out(model)
 
     assert shuffled["validation"]["mean"] > 0.85
-    assert api.read(model)["validation"]["mean"] < 0.5
+    assert model.info["validation"]["mean"] < 0.5
     assert scored["fold"].tolist() == (day[scored["row"]] // 100 - 1).tolist()
     assert len(scored["row"]) == 500
 
 
-def test_a_holdout_in_time_takes_the_latest_whole_groups(local):
+def test_a_holdout_in_time_takes_the_latest_whole_groups():
     random, shop = np.random.default_rng(0), np.repeat(np.arange(30), 4)
     days = np.datetime64("2024-01-01") + 3 * shop + np.tile(np.arange(4), 30)
     x = random.normal(size=120)
     rows = columns(x > 0, x=x, shop=shop, day=days.astype(str))
-    model = local.train(
-        rows, validation={"time": "day", "group": "shop", "holdout": 0.2, "folds": 3}
-    )
-    assert held_out(local, model)["row"].tolist() == list(range(96, 120))
-    assert (local.read(model)["columns"], len(local.read(model)["validation"]["scores"])) == (
+    model = train(rows, validation={"time": "day", "group": "shop", "holdout": 0.2, "folds": 3})
+    assert held_out(model)["row"].tolist() == list(range(96, 120))
+    assert (model.info["columns"], len(model.info["validation"]["scores"])) == (
         ["x", "day"],
         3,
     )
 
 
 @pytest.mark.parametrize("is_panel", [False, True])
-def test_groups_that_last_are_scored_by_earlier_rows_of_other_groups(local, is_panel):
+def test_groups_that_last_are_scored_by_earlier_rows_of_other_groups(is_panel):
     random, day = np.random.default_rng(0), np.arange(1200) // (50 if is_panel else 1)
     shop = np.arange(1200) % 50 if is_panel else random.integers(0, 100, 1200)
     x = random.normal(size=1200)
     rows = columns((x > 0) ^ (np.arange(1200) >= 1000), x=x, shop=shop, day=day)
     asked = {"time": "day", "group": "shop"}
 
-    model = local.train(rows, validation=asked)
-    scored, scores = held_out(local, model), local.read(model)["validation"]["scores"]
+    model = train(rows, validation=asked)
+    scored, scores = held_out(model), model.info["validation"]["scores"]
     assert (scored["fold"] == scored["row"] // 200 - 1).all()
     assert len({*zip(shop[scored["row"]], scored["fold"], strict=True)}) == len({*shop})
     assert min(scores[:4]) > 0.85 > 0.15 > scores[4]
 
-    model = local.train(rows, validation=asked | {"holdout": 1 / 6})
-    held, described = held_out(local, model)["row"], local.read(model)
-    learned = [each["row"] for each in local.read(f"{model}/support-vectors", limit=1000)["items"]]
+    model = train(rows, validation=asked | {"holdout": 1 / 6})
+    held, described = held_out(model)["row"], model.info
+    learned = [each["row"] for each in vectors_of(model)]
     assert day[learned].max() < day[held].min()
     assert not {*shop[learned]} & {*shop[held]}
     assert described["validation"]["mean"] < 0.15
     assert "rows-set-aside" in codes(described)
 
 
-def test_rows_of_gaps_are_not_taken_for_training_rows(local):
+def test_rows_of_gaps_are_not_taken_for_training_rows():
     random = np.random.default_rng(0)
     x, z = random.normal(size=400), random.integers(0, 2, 400)
     X = [[None if at % 4 == 0 else a, int(b)] for at, (a, b) in enumerate(zip(x, z, strict=True))]
     y = (x > 0).tolist()
-    model = local.train({"X": X[:300], "y": y[:300]})
-    assert "training-rows" not in codes(local.evaluate(model, {"X": X[300:], "y": y[300:]}))
-    assert "training-rows" in codes(local.evaluate(model, {"X": X[200:], "y": y[200:]}))
+    model = train({"X": X[:300], "y": y[:300]})
+    assert "training-rows" not in codes(evaluate(model, {"X": X[300:], "y": y[300:]}))
+    assert "training-rows" in codes(evaluate(model, {"X": X[200:], "y": y[200:]}))
     whole = {"X": np.column_stack([x, z]).tolist(), "y": y}
     twice = {name: 2 * values[::-1] for name, values in whole.items()}
-    assert "training-rows" in codes(local.evaluate(local.train(whole), twice))
+    assert "training-rows" in codes(evaluate(train(whole), twice))
 
 
 @pytest.mark.parametrize("spellings", [("{}", "{}"), ("p{}", "P{}")])
-def test_a_group_is_one_however_each_dataset_typed_it(local, spellings):
+def test_a_group_is_one_however_each_dataset_typed_it(spellings):
     files = [
         "g,x,y\n" + "".join(f"{form.format(k)},{k + shift},{k % 2}\n" for k in range(100)) + last
         for form, shift, last in zip(spellings, (0, 0.01), ("", "007,-1,0\n"), strict=True)
     ]
-    datasets = [local.upload(file.encode())["id"] for file in files]
-    scored = held_out(local, local.train(datasets, target="y", validation={"group": "g"}))
+    datasets = [read(file.encode()) for file in files]
+    scored = held_out(train(datasets, target="y", validation={"group": "g"}))
     assert (scored["fold"][:100] == scored["fold"][100:200]).all()
 
 
-def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing(api):
+def test_a_holdout_is_scored_by_the_served_model_and_sways_nothing():
     X, y = rare(2, 500, share=0.3)
     job = {"search": {"C": [0.1, 10]}, "threshold": {"best": "f1"}, "validation": {"holdout": 0.2}}
-    model = api.train(inline(X, y), **job)
-    described, rows = api.read(model), held_out(api, model)
+    model = train(inline(X, y), **job)
+    described, rows = model.info, held_out(model)
 
     assert (described["n_rows"], len(rows["row"]), set(rows["fold"])) == (400, 100, {None})
     assert rows["label"].mean() == pytest.approx(y.mean(), abs=0.01)
-    assert api.predict(model, X[rows["row"]].tolist())["predictions"] == rows["prediction"].tolist()
+    assert predict(model, X[rows["row"]].tolist())["predictions"] == rows["prediction"].tolist()
     assert described["validation"]["mean"] == pytest.approx(
         metrics.f1_score(rows["label"], rows["prediction"])
     )
 
     X[rows["row"]] *= -5
-    other = api.read(api.train(inline(X, y), **job))
+    other = train(inline(X, y), **job).info
     assert (other["params"], other["threshold"]["value"]) == (
         described["params"],
         described["threshold"]["value"],
     )
 
 
-def test_a_holdout_dataset_gives_what_evaluate_does_even_if_deleted_meanwhile(api):
+def test_a_holdout_dataset_gives_what_evaluate_does():
     rows, test = inline(*rare(0, 200, 0.4)), inline(*rare(1, 300, 0.4))
-    holdout = api.ok("POST", "/v1/datasets", json=test)["id"]
-    blocker = api.submit(**slow_job())
-    until(lambda: api.read(f"/v1/jobs/{blocker['id']}")["status"] == "running")
-    job = api.submit(rows, validation={"holdout": holdout})
-    api.ok("DELETE", f"/v1/datasets/{holdout}")
-    api.ok("POST", f"/v1/jobs/{blocker['id']}/cancel")
-    model = f"/v1/models/{api.wait(job)['model']}"
-
-    described = api.read(model)
-    assert described["validation"]["metrics"] == api.evaluate(model, test)["metrics"]
-    assert (described["n_rows"], described["validation"]["folds"]) == (200, 0)
-    assert codes(api.evaluate(model, test)) == []
-    assert codes(api.evaluate(model, rows)) == ["training-rows"]
+    model = train(rows, validation={"holdout": test})
+    assert model.info["validation"]["metrics"] == evaluate(model, test)["metrics"]
+    assert (model.info["n_rows"], model.info["validation"]["folds"]) == (200, 0)
+    assert codes(evaluate(model, test)) == []
+    assert codes(evaluate(model, rows)) == ["training-rows"]
 
 
-def test_a_holdout_dataset_is_scored_on_its_new_rows_and_says_how_else_it_overlaps(local):
+def test_a_holdout_dataset_is_scored_on_its_new_rows_and_says_how_else_it_overlaps():
     rows = patients()
     fresh = patients(1)
     mixed = {name: values[:100][::-1] + fresh[name][:60] for name, values in rows.items()}
-    job = local.run(rows, validation={"group": "patient", "time": "v0", "holdout": mixed})
+    model = train(rows, validation={"group": "patient", "time": "v0", "holdout": mixed})
     found = " ".join(
-        each["detail"] for each in job["warnings"] if each["code"] == "holdout-overlaps"
+        each["detail"] for each in model.info["warnings"] if each["code"] == "holdout-overlaps"
     )
     assert all(words in found for words in ("shares 17 groups", "before the last"))
-    model = f"/v1/models/{job['model']}"
-    assert held_out(local, model)["row"].tolist() == list(range(100, 160))
-    assert "training-rows" in codes(local.evaluate(model, mixed))
+
+    assert held_out(model)["row"].tolist() == list(range(100, 160))
+    assert "training-rows" in codes(evaluate(model, mixed))
 
 
 @pytest.mark.parametrize("positive", [0, 1])
-def test_held_out_metrics_are_scikit_learns(local, positive):
-    model = local.train(
+def test_held_out_metrics_are_scikit_learns(positive):
+    model = train(
         inline(*rare(0, 400, 0.3)), positive=positive, params={"probability": True}, validation={}
     )
-    found, rows = local.read(model)["validation"], held_out(local, model)
+    found, rows = model.info["validation"], held_out(model)
     truth, flagged = rows["label"] == positive, rows["prediction"] == positive
     chance, scores = (
         np.where(flagged, rows["probability"], 1 - rows["probability"]),
@@ -259,19 +253,17 @@ def test_held_out_metrics_are_scikit_learns(local, positive):
         ("log_loss", 0.5623),
     ],
 )
-def test_the_baseline_is_the_best_that_ignores_the_input(local, metric, baseline):
+def test_the_baseline_is_the_best_that_ignores_the_input(metric, baseline):
     y = np.arange(200) % 4 == 0
     rows = inline(np.random.default_rng(0).normal(size=(200, 2)) + 2 * y[:, None], y)
-    model = local.read(
-        local.train(rows, params={"probability": True}, validation={"metric": metric})
-    )
+    model = train(rows, params={"probability": True}, validation={"metric": metric}).info
     assert model["validation"]["baseline"] == pytest.approx(baseline, abs=1e-4)
     assert codes(model) == []
 
 
-def test_a_perfect_score_on_few_rows_has_a_wide_interval(local):
+def test_a_perfect_score_on_few_rows_has_a_wide_interval():
     rows = inline([[x] for x in [*range(10), *range(30, 40)]], [0] * 10 + [1] * 10)
-    assert local.read(local.train(rows, validation={}))["validation"]["interval"] == pytest.approx(
+    assert train(rows, validation={}).info["validation"]["interval"] == pytest.approx(
         [beta.ppf(0.025, 20, 0.5), 1], abs=0.005
     )
 
@@ -279,43 +271,43 @@ def test_a_perfect_score_on_few_rows_has_a_wide_interval(local):
 @pytest.mark.parametrize(
     ("metric", "score"), [("balanced_accuracy", 0.5), ("f1", 0), ("recall", 0)]
 )
-def test_a_fold_that_lacks_a_class_is_not_perfect(api, metric, score):
+def test_a_fold_that_lacks_a_class_is_not_perfect(metric, score):
     rows = inline(np.random.default_rng(0).normal(size=(100, 2)), np.arange(100) < 2)
-    model = api.read(api.train(rows, validation={"metric": metric}))
+    model = train(rows, validation={"metric": metric}).info
     assert (model["validation"]["mean"], set(model["validation"]["scores"])) == (score, {score})
     assert {"rare-class", "never-predicted"} <= set(codes(model))
 
 
-def test_a_class_that_a_folds_model_never_met_counts_as_missed(local):
+def test_a_class_that_a_folds_model_never_met_counts_as_missed():
     X, y = blobs(0, rows=60, apart=8)
     rows = inline([*X, [40, 40, 40]], [*(y + 1), 0])
-    model = local.train(rows, params={"probability": True}, validation={})
-    assert held_out(local, model, sort="wrong")["row"][0] == 60
-    assert local.read(model)["validation"]["metrics"]["confusion_matrix"][0][0] == 0
+    model = train(rows, params={"probability": True}, validation={})
+    assert held_out(model, sort="wrong")["row"][0] == 60
+    assert model.info["validation"]["metrics"]["confusion_matrix"][0][0] == 0
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("probability", [False, True])
-def test_wrong_labels_come_first(local, classes, probability):
+def test_wrong_labels_come_first(classes, probability):
     y = np.arange(200) % classes
     X = np.random.default_rng(0).normal(size=(200, classes)) + 7 * np.eye(classes)[y]
     y[[7, 90, 151]] = (y[[7, 90, 151]] + 1) % classes
-    model = local.train(inline(X, y), params={"probability": probability}, validation={})
-    assert set(held_out(local, model, sort="wrong")["row"][:3]) == {7, 90, 151}
-    assert held_out(local, model)["row"].tolist() == list(range(200))
+    model = train(inline(X, y), params={"probability": probability}, validation={})
+    assert set(held_out(model, sort="wrong")["row"][:3]) == {7, 90, 151}
+    assert held_out(model)["row"].tolist() == list(range(200))
 
 
-def test_a_regression_lists_its_largest_errors_first(local):
+def test_a_regression_lists_its_largest_errors_first():
     x = np.linspace(1, 2, 100)
     y = 10 * x + 5 * (np.arange(100) == 33)
-    model = local.train(inline(x[:, None], y), task="regression", validation={"metric": "mape"})
-    rows, found = held_out(local, model, sort="wrong"), local.read(model)["validation"]
+    model = train(inline(x[:, None], y), task="regression", validation={"metric": "mape"})
+    rows, found = held_out(model, sort="wrong"), model.info["validation"]
     assert rows["row"][0] == 33
     assert found["mean"] == pytest.approx(
         metrics.mean_absolute_percentage_error(rows["label"], rows["prediction"])
     )
     assert found["interval"][0] < found["mean"] < found["interval"][1] < found["baseline"]
-    assert "validation" in problem(local.get(f"{local.train()}/held-out"), 422, "not-validated")
+    assert "validation" in refusal(held_out, train(), slug="not-validated")
 
 
 SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6)
@@ -348,5 +340,5 @@ SMALL = columns(np.arange(12) // 6, x=np.arange(12), word=["a", "b"] * 6)
         ({"threshold": {"score": 1}, "task": "regression"}, "two classes"),
     ],
 )
-def test_what_cannot_be_done_is_refused_with_the_cause(local, job, words):
-    assert words in problem(local.post("/v1/jobs", json={"dataset": SMALL, **job}), 422)
+def test_what_cannot_be_done_is_refused_with_the_cause(job, words):
+    assert words in refusal(train, SMALL, **job)

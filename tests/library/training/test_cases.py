@@ -1,13 +1,12 @@
-"""The small jobs with exact answers, through HTTP, on every solver."""
+"""The small jobs with exact answers, on every solver."""
 
 import json
 
 import pytest
 
-from tests.service import problem
+from tests.library.calls import boundaries_of, predict, refusal, train, vectors_of
 from tests.shared import shared
-
-pytestmark = pytest.mark.usually_on("sqlite")
+from widemargin import InvalidInput
 
 CASES = json.loads(shared("cases.json").read_text())
 
@@ -25,29 +24,26 @@ def exactly(expected):
 @pytest.mark.parametrize(
     "case", CASES["classifier"] + CASES["family"], ids=lambda case: case["name"]
 )
-def test_case(api, case, solver):
+def test_case(case, solver):
     job, expect = case["job"], dict(case["expect"])
     job = job | {"params": job["params"] | {"solver": solver}}
     if "refused" in expect:
-        assert expect["refused"] in problem(api.post("/v1/jobs", json=job), 422)
+        assert expect["refused"] in refusal(train, **job)
         return
-    ended = api.run(**job)
     if "error" in expect:
-        assert (ended["status"], ended["model"]) == ("failed", None)
-        assert ended["error"]["type"].endswith(expect["error"])
-        assert ended["error"]["rows"] == expect["rows"]
+        with pytest.raises(InvalidInput) as raised:
+            train(**job)
+        assert (raised.value.slug, raised.value.facts["rows"]) == (expect["error"], expect["rows"])
         return
 
-    model = f"/v1/models/{ended['model']}"
-    certificate = api.read(model)["certificate"]
+    model = train(**job)
+    certificate = model.info["certificate"]
     assert certificate["status"] == expect.pop("status", "optimal")
-    boundary = api.read(f"{model}/boundaries")["items"][0]
-    vectors = api.read(f"{model}/support-vectors")["items"]
+    boundary = boundaries_of(model)[0]
+    vectors = vectors_of(model)
     for name, expected in expect.items():
         if name == "predict":
-            assert api.predict(model, expected["X"])["predictions"] == exactly(
-                expected["predictions"]
-            )
+            assert predict(model, expected["X"])["predictions"] == exactly(expected["predictions"])
         elif name in ("alpha", "position"):
             found = {str(vector["row"]): vector[name] for vector in vectors}
             assert found == {row: exactly(value) for row, value in expected.items()}
