@@ -37,7 +37,7 @@ def create(
             connection.execute(datasets.insert(), row)
 
     try:
-        with ThreadPoolExecutor() as threads, path.open("rb") as file:
+        with path.open("rb") as file, ThreadPoolExecutor() as threads:  # which end first
             sha256 = threads.submit(service.digest, file)
             with opened(path, source) as (plain, head):
                 if source.format in _UNTYPED and path.stat().st_size > _LARGE:
