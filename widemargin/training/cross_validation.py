@@ -41,7 +41,7 @@ class Score(Task[list[Scored]]):
             result = next((r for r in known if not r.scores or [*r.scores] == self.folds), None)
             if result is None:
                 result = path.score(trial)
-                if result.seconds > _WORTH_SAVING:
+                if result.seconds > _WORTH_SAVING or trial is not self.trials[-1]:
                     job.parts.write(name + self.label, result.model_dump_json().encode())
             if result.mean is not None and trial is not self.trials[-1]:
                 job.report(result.added_to(trial.model_copy()))  # before the whole task ends
