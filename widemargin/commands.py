@@ -16,7 +16,7 @@ import widemargin
 from widemargin.errors import InvalidInput
 
 _SET = "A reading option, such as delimiter=tab or types=zip:category"
-_LISTS = ("columns", "drop", "text", "forget", "types", "missing")
+_LISTS = ("columns", "use", "drop", "text", "forget", "types", "missing")
 _NAMES = ("target", "weight", "warm_start", "validation.group", "validation.time")
 
 

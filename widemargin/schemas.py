@@ -85,25 +85,31 @@ class TaggedPaging(Paging):
 
 def invalid_fields(faults: Iterable[Mapping[str, Any]]) -> InvalidInput:
     """pydantic's faults, as one refusal that names each field."""
-    by_field: dict[str, list[str]] = {}
+    by_field: dict[str, list[Mapping[str, Any]]] = {}
     for fault in faults:
         place = [part for part in fault["loc"] if not _names_a_type(part)]
         place = place[1:] if place[:1] in (["body"], ["query"], ["path"], ["header"]) else place
         field = ".".join(str(part)[:100] for part in place) or "The request"
-        by_field.setdefault(field, []).append(_complaint(fault))
+        by_field.setdefault(field, []).append(fault)
     # Of a union's complaints, the one about a part of the value is the one that helps.
     shown = list(by_field)[:20]
     fields = [field for field in shown if not any(f.startswith(f"{field}.") for f in shown)][:5]
-    sentences = [f"{field}: {', or '.join(dict.fromkeys(by_field[field]))}." for field in fields]
+    sentences = [f"{field}: {_complaints(by_field[field])}." for field in fields]
     return InvalidInput("invalid-request", " ".join(sentences), fields=fields)
 
 
 def _names_a_type(part: object) -> bool:
     """pydantic puts the member of a union that it tried into the path."""
-    members = ("str", "int", "float", "bool", "InlineDataset", "Grid", "constrained-")
+    members = ("str", "int", "float", "bool", "InlineDataset", "Grid", "Scoring", "constrained-")
     return isinstance(part, str) and (
         part in members[:-1] or part.startswith(members[-1]) or part.endswith("]")
     )
+
+
+def _complaints(faults: list[Mapping[str, Any]]) -> str:
+    """A number out of range is of the right type, so a union's other types are beside the point."""
+    bounds = [each for each in faults if each["type"].startswith(("less_than", "greater_than"))]
+    return ", or ".join(dict.fromkeys(map(_complaint, bounds or faults)))
 
 
 def _complaint(fault: Mapping[str, Any]) -> str:

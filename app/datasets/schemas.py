@@ -13,6 +13,10 @@ DatasetName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{1,255}$")]
 
 class UploadOptions(RowOptions):
     name: DatasetName | None = Field(default=None, description="Otherwise the file's name.")
+    temporary: bool = Field(
+        default=False,
+        description="Keep it out of lists, and for a day only. So is the output of a batch on it.",
+    )
 
 
 class Dataset(BaseModel):

@@ -53,10 +53,17 @@ def insert(connection: sa.Connection, table: Packed, name: str | None, state: st
     return _described(connection.execute(statement).one())
 
 
+def insert_output(connection: sa.Connection, table: Packed, name: str | None, of: str) -> Dataset:
+    """That of a batch on a temporary dataset is temporary too."""
+    state = connection.scalar(sa.select(datasets.c.state).filter_by(id=of))
+    return insert(connection, table, name, "temporary" if state == "temporary" else "listed")
+
+
 def find(connection: sa.Connection, reference: str, max_columns: int | None = None) -> Dataset:
-    """By id, or else the newest of that name."""
-    named = (datasets.c.id == reference) | (datasets.c.name == reference)
-    query = datasets.select().where(named, datasets.c.state.in_(("listed", "inline")))
+    """By id, or else the newest of that name that is not temporary."""
+    by_id = (datasets.c.id == reference) & datasets.c.state.in_(uses.PRESENT)
+    by_name = (datasets.c.name == reference) & (datasets.c.state == "listed")
+    query = datasets.select().where(by_id | by_name)
     query = query.order_by((datasets.c.id == reference).desc(), datasets.c.created_at.desc())
     row = None if "\0" in reference else connection.execute(query.limit(1)).first()
     if row is None:

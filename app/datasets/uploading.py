@@ -23,7 +23,7 @@ def create(
 ) -> Dataset:
     dataset_id, source = new_id("ds"), Source(options, limits, reserve)
     file_id, staged = uses.file_id(dataset_id), list[Future[None]]()
-    given = options.model_dump(exclude_defaults=True, exclude={"name"})
+    given = options.model_dump(exclude_defaults=True, exclude={"name", "temporary"})
 
     def write(connection: sa.Connection) -> None:
         with path.open("rb") as file:
@@ -52,7 +52,8 @@ def create(
                 connection.execute(datasets.delete().where(datasets.c.id == file_id))
             elif source.format in _UNTYPED or source.faults:
                 write(connection)
-            return service.insert(connection, rows, name, "listed")
+            state = "temporary" if options.temporary else "listed"
+            return service.insert(connection, rows, name, state)
     except Exception:
         if staged and not staged[0].exception():
             with database.begin() as connection:

@@ -7,6 +7,9 @@ from app.db import blobs
 from app.db.tables import dataset_uses as uses
 from app.db.tables import datasets, jobs, now
 
+PRESENT = ("listed", "temporary", "inline")  # the states of a dataset that can be asked for
+_TEMPORARY_SECONDS = 86400
+
 
 def file_id(dataset_id: str) -> str:
     """Of the blob with its file as it was sent."""
@@ -30,12 +33,14 @@ def trained_on(connection: sa.Connection, model_id: str) -> list[str]:
     own = sa.select(uses.c.dataset_id, datasets.c.state).order_by(uses.c.position)
     own = own.outerjoin(datasets, datasets.c.id == uses.c.dataset_id)
     rows = connection.execute(own.where(uses.c.model_id == model_id, uses.c.position >= 0)).all()
-    whole = all(row.state in ("listed", "inline") for row in rows)
+    whole = all(row.state in PRESENT for row in rows)
     return [row.dataset_id for row in rows] if whole else []
 
 
 def purge_uploads(connection: sa.Connection) -> None:
-    """The files that a server was reading when it died."""
+    """The files that a server was reading when it died, and temporary datasets past their day."""
+    old = (datasets.c.state == "temporary") & (now() - datasets.c.created_at > _TEMPORARY_SECONDS)
+    connection.execute(datasets.update().where(old).values(state="deleted"))
     left = (datasets.c.state == "uploading") & (now() - datasets.c.created_at > 3600)
     blobs.delete(connection, sa.select(datasets.c.id).where(left))
 

@@ -65,8 +65,8 @@ datasets = sa.Table(
     _child_of("blobs", "id", primary_key=True),
     _required("name", sa.String(255), index=True),
     _required("description", _Json),
-    # listed; inline (came inside a job's request); deleted (kept until its jobs have ended); or
-    # uploading (stands for a file whose rows are still being read)
+    # listed; temporary (unlisted, for a day); inline (came inside a job's request); deleted (kept
+    # until its jobs have ended); or uploading (stands for a file whose rows are still being read)
     _required("state", sa.String(16)),
     _created_at(),
 )

@@ -14,7 +14,7 @@ from app.datasets.reading import resolve
 from app.db.engine import OUTAGES
 from app.jobs import batches, service, training
 from app.jobs.queue import Queue
-from app.jobs.schemas import BatchRequest, Job, JobQuery, JobRequest, Trial
+from app.jobs.schemas import BatchRequest, Job, JobCheck, JobQuery, JobRequest, Trial
 from app.jobs.submission import Submission
 from app.jobs.watcher import Watcher
 from app.models.routes import Cache, Reference
@@ -137,6 +137,15 @@ async def submit_job(request: JobRequest, submitter: Submitter) -> Job:
     return await submitter.take(
         await run_in_threadpool(request.as_given), partial(training.create, request)
     )
+
+
+@routes.post("/jobs/check", responses=problems(404))
+def check_job(request: JobRequest, database: Database, config: Configuration) -> JobCheck:
+    """Show what a training job would do, and queue nothing
+
+    The reply has the `choices` and `warnings` that the job would begin with, or else its refusal.
+    """
+    return training.dry_run(request, database, config)
 
 
 @routes.post("/models/{ref}/batches", status_code=202, responses=_SUBMITTED)

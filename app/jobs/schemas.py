@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.datasets.schemas import DatasetName
 from app.web.problems import Problem
+from solver.settings import Task
 from widemargin.errors import Choice, Notice
 from widemargin.prediction.schemas import BatchOptions
 from widemargin.quality.schemas import Metric
@@ -12,6 +13,7 @@ from widemargin.schemas import (
     THREE_POINTS,
     DatasetSource,
     InlineDataset,
+    Label,
     Name,
     TaggedPaging,
     Tags,
@@ -44,6 +46,17 @@ class JobRequest(TrainingRequest):
     temporary: bool = Field(
         default=False, description="Keep the job and the model out of lists, and for an hour only."
     )
+
+
+class JobCheck(BaseModel):
+    """What a job would do."""
+
+    task: Task
+    classes: list[Label] | None
+    positive: Label | None
+    columns: list[str] | None = Field(description="Those to learn from; null for all features.")
+    choices: list[Choice]
+    warnings: list[Notice]
 
 
 class BatchRequest(BatchOptions):

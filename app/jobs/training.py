@@ -1,4 +1,6 @@
-"""Submits a training job."""
+"""Checks a training job, and submits it."""
+
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -6,20 +8,55 @@ from app.config import Config
 from app.datasets import reading as datasets
 from app.jobs import workers
 from app.jobs.queue import Lane
-from app.jobs.schemas import Job, JobRequest
+from app.jobs.schemas import Job, JobCheck, JobRequest
 from app.jobs.service import described
-from app.jobs.submission import Submission
+from app.jobs.submission import Source, Submission
 from app.models import service as models
+from widemargin.errors import Notice
+from widemargin.tables import Table
 from widemargin.training.checks import Plan, check
+from widemargin.training.inputs import choose
 
 _QUICK_ROWS, _QUICK_SECONDS = 2000, 10  # of a job that need not wait behind a long one
 
 
+class _Checked(NamedTuple):
+    plan: Plan
+    warnings: list[Notice]
+    table: Table
+    dataset: Source
+    holdout: Source | None
+
+
 def create(request: JobRequest, submission: Submission) -> Job:
-    database, limits = submission.database, submission.config.limits
+    plan, warnings, _, dataset, holdout = _checked(request, submission.database, submission.config)
+    lane = _lane(request, plan)
+    with submission.storing(
+        lane, submission.asked, dataset, holdout, plan=plan.model_dump()
+    ) as job:
+        job.warn(*warnings)
+    return described(job.row)
+
+
+def dry_run(request: JobRequest, database: sa.Engine, config: Config) -> JobCheck:
+    plan, warnings, table, *_ = _checked(request, database, config)
+    settled = plan.applied_to(request)
+    selection = choose(table, settled, plan.max_classes)
+    return JobCheck(
+        task=settled.task,
+        classes=selection.classes,
+        positive=settled.positive,
+        columns=selection.columns,
+        choices=plan.choices,
+        warnings=warnings,
+    )
+
+
+def _checked(request: JobRequest, database: sa.Engine, config: Config) -> _Checked:
+    limits = config.limits
     with database.connect() as connection:
         start = models.find(connection, request.warm_start) if request.warm_start else None
-        config = _for_workers(connection, submission.config)
+        config = _for_workers(connection, config)
     task = start.description["task"] if start else None
     ids, table = datasets.resolve(database, request.dataset, limits)
     held, holdout = None, None
@@ -27,11 +64,7 @@ def create(request: JobRequest, submission: Submission) -> Job:
         held, holdout = datasets.for_models(database, request.validation.holdout, limits)
     plan, warnings = check(table, holdout, request, config, task)
     plan.warm_start = f"{start.name}@{start.version}" if start else None
-    with submission.storing(
-        _lane(request, plan), submission.asked, ids or table, held, plan=plan.model_dump()
-    ) as job:
-        job.warn(*warnings)
-    return described(job.row)
+    return _Checked(plan, warnings, table, ids or table, held)
 
 
 def _lane(request: JobRequest, plan: Plan) -> Lane:

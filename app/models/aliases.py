@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from app.db.engine import count_up, page, upsert
 from app.db.tables import alias_moves, aliases, models
 from app.models.service import REVISION, find
-from widemargin.errors import InvalidInput, NotFound
+from widemargin.errors import Conflict, InvalidInput, NotFound
 from widemargin.schemas import Paging
+
+IF_HELD_BY = "Change it only while this version holds it, or with 0 while none does. Else 409."
 
 
 def check_name(alias: str) -> None:
@@ -24,16 +26,30 @@ def holder(connection: sa.Connection, name: str, alias: str) -> int | None:
     return version
 
 
+def of_names(connection: sa.Connection, names: list[str]) -> dict[str, dict[str, int]]:
+    """For each name, the version of each of its aliases."""
+    query = sa.select(aliases.c.name, aliases.c.alias, models.c.version).order_by(aliases.c.alias)
+    query = query.join(models, aliases.c.model_id == models.c.id).where(aliases.c.name.in_(names))
+    found: dict[str, dict[str, int]] = {name: {} for name in names}
+    for name, alias, version in connection.execute(query):
+        found[name][alias] = version
+    return found
+
+
 def move(
     connection: sa.Connection,
     name: str,
     alias: str,
     version: int | None,
     comparison: dict[str, Any] | None = None,
+    if_held_by: int | None = None,
 ) -> int | None:
     """To no version, it is deleted. Returns the one that held it."""
     count_up(connection, REVISION)  # first, since its lock puts all moves and deletions in turn
     previous, key = holder(connection, name, alias), {"name": name, "alias": alias}
+    if if_held_by is not None and previous not in (if_held_by or None, version):
+        now = f"is now version {previous}" if previous else "has been deleted"
+        raise Conflict("alias-moved", f"{name}@{alias} {now}, so it was left as it is.")
     if version is not None:
         model_id = find(connection, f"{name}@{version}").id
         upsert(connection, aliases, key | {"model_id": model_id}, model_id=model_id)

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Query
+from pydantic import Field
 
 from app.models import aliases, removal, service
 from app.models.cache import ModelCache, Version
@@ -49,11 +50,18 @@ def _loaded(ref: Reference, cache: Cache) -> Version:
 Stored = Annotated[Version, Depends(_loaded)]
 
 
+class ListedModel(ModelVersion):
+    all_aliases: dict[str, int] = Field(description="Every alias of its name, with its version.")
+
+
 @routes.get("")
-def list_models(database: Database, paging: Tagged) -> Page[ModelVersion]:
+def list_models(database: Database, paging: Tagged) -> Page[ListedModel]:
     """List the newest version of every model"""
     with database.connect() as connection:
-        return service.listing(connection, paging)
+        newest = service.listing(connection, paging)
+        held = aliases.of_names(connection, [each.name for each in newest.items])
+    items = [ListedModel(**dict(each), all_aliases=held[each.name]) for each in newest.items]
+    return Page(items=items, total=newest.total)
 
 
 @routes.get("/{ref}")
@@ -119,11 +127,19 @@ def list_tradeoffs(model: Stored, paging: Paged) -> Page[Tradeoff]:
     return inspection.tradeoffs(model.artifact, paging)
 
 
-@removals.delete("/{name}/aliases/{alias}", status_code=204, dependencies=AT_ONCE)
-def delete_alias(name: ModelName, alias: AliasName, database: Database, cache: Cache) -> None:
+@removals.delete(
+    "/{name}/aliases/{alias}", status_code=204, responses=problems(409), dependencies=AT_ONCE
+)
+def delete_alias(
+    name: ModelName,
+    alias: AliasName,
+    database: Database,
+    cache: Cache,
+    if_held_by: Annotated[int | None, Query(ge=0, description=aliases.IF_HELD_BY)] = None,
+) -> None:
     """Delete an alias"""
     with database.begin() as connection:
-        aliases.move(connection, name, alias, None)
+        aliases.move(connection, name, alias, None, if_held_by=if_held_by)
     cache.forget_references()
 
 

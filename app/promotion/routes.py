@@ -67,7 +67,7 @@ def set_alias(
         raise _not_better(comparison)
     with database.begin() as connection:
         record = _record(comparison) if comparison else None
-        previous = aliases.move(connection, name, alias, target.version, record)
+        previous = aliases.move(connection, name, alias, target.version, record, target.if_held_by)
         if target.if_better_on is not None and previous not in (holder, target.version):
             detail = f"{name}@{alias} was moved during the comparison. Send the request again."
             raise Conflict("alias-moved", detail)

@@ -3,6 +3,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from app.models.aliases import IF_HELD_BY
 from widemargin.prediction.schemas import USUAL_METRIC, Comparison
 from widemargin.quality.schemas import Metric
 from widemargin.schemas import DatasetSource, Strict
@@ -18,6 +19,7 @@ class AliasTarget(Strict):
         "that neither was trained on.",
     )
     metric: Metric | None = Field(default=None, description=USUAL_METRIC)
+    if_held_by: int | None = Field(default=None, ge=0, description=IF_HELD_BY)
 
     @model_validator(mode="after")
     def _metric_has_a_use(self) -> Self:

@@ -111,7 +111,8 @@ class Attempt:
             if isinstance(made := ended.made, NewModel):
                 _publish(job, made)
             elif isinstance(made, NewDataset):
-                dataset = datasets.insert(job.connection, made.table, made.name, "listed")
+                source = job.row.dataset_id
+                dataset = datasets.insert_output(job.connection, made.table, made.name, source)
                 job.warn(*made.warnings)
                 job.end("succeeded", output=dataset.id)
             elif ended.fault:

@@ -105,6 +105,6 @@ class _Worker:
         with self._database.begin() as connection:
             jobs.purge(connection, self._config.job_history_days)
             removal.purge_temporary(connection)
-            uses.purge(connection)
             uses.purge_uploads(connection)
+            uses.purge(connection)
         return 0.2 if vacuum.give_back(self._database) else _SWEEP_SECONDS

@@ -67,6 +67,21 @@ def test_a_wrong_request_is_refused_before_it_is_queued(api, change, words):
     assert api.read("/v1/jobs", limit=0)["total"] == before
 
 
+def test_a_check_tells_what_a_job_would_do_and_queues_nothing(local):
+    job = {"dataset": local.upload("tables/titanic_train.csv")["id"], "target": "Survived"}
+    before = local.read("/v1/jobs", limit=0)["total"]
+    found = local.ok("POST", "/v1/jobs/check", json=job)
+    assert (found["task"], found["classes"], found["positive"]) == ("classification", [0, 1], 1)
+    assert {"Sex", "PassengerId"} & {*found["columns"]} == {"Sex"}
+    refused = local.post("/v1/jobs/check", json=job | {"validation": {"holdout": 1}})
+    assert problem(refused, 422) == "validation.holdout: 1 should be less than 1."
+    assert local.read("/v1/jobs", limit=0)["total"] == before
+
+    queued = local.submit(**job)
+    local.ok("POST", f"/v1/jobs/{queued['id']}/cancel")
+    assert (queued["choices"], queued["warnings"]) == (found["choices"], found["warnings"])
+
+
 def test_events_show_the_violation_and_end_with_the_job(api):
     job, violations = api.submit(**slow_job()), set()
     with api.stream("GET", f"/v1/jobs/{job['id']}/events") as stream:

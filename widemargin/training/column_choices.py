@@ -36,7 +36,8 @@ class ColumnChoices:
             if name not in (selection.target, selection.weight)
         }
         self._columns = {name: every[name] for name in selection.columns or ()}
-        self._named = {*(asked.columns or ()), *(asked.text or ()), *(asked.transforms or ())}
+        lists = (asked.columns, asked.use, asked.text, asked.transforms)
+        self._named = {name for each in lists for name in each or ()}
         types = [column.cells.type for column in self._columns.values()]
         self._is_wide = len(types) > _WIDE and {*types} == {"number"}
         found = {name: meaning for name, column in every.items() if (meaning := column.meaning())}

@@ -42,13 +42,12 @@ def choose(
     asked, anomalies = request.validation or Scoring(), None
     forgotten = request.forget if isinstance(request.forget, list) else []
     group, time = asked.group or None, asked.time or None
-    refuse_unknown(
-        table, {"validation.group": [group], "validation.time": [time], "forget": forgotten}
-    )
+    refuse_unknown(table, {"validation.group": [group], "validation.time": [time]})
+    refuse_unknown(table, {"forget": forgotten, "use": request.use})
     apart = [
         name
         for name in (group, None if every_column else time)
-        if name and name not in (request.columns or ())
+        if name and name not in (*(request.columns or ()), *(request.use or ()))
     ]
     if request.task == "novelty":
         anomalies = Anomalies.named(request.positive, request.normal)

@@ -98,6 +98,9 @@ class TrainingRequest(ColumnRequest):
         default_factory=_until_chosen,
         description="If not given, it follows from the target.",
     )
+    use: list[str] | None = Field(
+        default=None, description="Columns to use as they are, beside those that are chosen."
+    )
     weight: str | None = Field(default=None, description="The column of row weights.")
     text: list[str] | None = Field(
         default=None,

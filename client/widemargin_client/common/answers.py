@@ -145,7 +145,7 @@ def _field(key: str, value: Any) -> Any:
         return as_fields(value)
     if key in ("target", "weight", "group", "time"):
         return str(value)
-    if key in ("columns", "drop", "text", "forget", "keep") and not isinstance(value, str):
+    if key in ("columns", "use", "drop", "text", "forget", "keep") and not isinstance(value, str):
         return [str(name) for name in value]
     if isinstance(value, dict):
         return {_spelled(name): _field("", each) for name, each in value.items()}

@@ -5,6 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from app.datasets import uses
+from app.db.engine import connect
+from app.db.tables import datasets
 from tests.library.tables.samples import parquet
 from tests.service import codes, problem, until
 
@@ -128,6 +131,24 @@ def test_a_waiting_batch_holds_its_model_and_dataset_and_can_be_cancelled(deploy
     assert download(api, output)["prediction"].to_list() == [1, -1]
     assert [each["id"] for each in api.read("/v1/datasets")["items"]] == [output]
     api.ok("DELETE", model)
+
+
+@pytest.mark.usually_on("sqlite")
+def test_a_temporary_upload_and_its_output_are_in_no_list_and_go_after_a_day(service, api):
+    before = api.read("/v1/datasets", limit=0)["total"]
+    sent = api.upload(b"x1,x2\n4,4\n", name="passing", temporary=True)["id"]
+    job = api.wait(api.ok("POST", f"{api.train()}/batches", json={"dataset": sent}))
+    assert api.read(f"/v1/datasets/{job['output']}/rows")["items"] == [{"prediction": 1}]
+    assert api.read("/v1/datasets", limit=0)["total"] == before
+    problem(api.get("/v1/datasets/passing"), 404)
+
+    database = connect(service.database_url)
+    with database.begin() as connection:
+        connection.execute(datasets.update().filter_by(id=sent).values(created_at=0))
+        uses.purge_uploads(connection)
+    database.dispose()
+    problem(api.get(f"/v1/datasets/{sent}"), 404)
+    api.read(f"/v1/datasets/{job['output']}")
 
 
 def test_telephone_numbers_and_long_decimal_ids_are_kept_as_they_were(local):

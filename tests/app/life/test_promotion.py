@@ -91,6 +91,19 @@ def test_an_alias_moves_only_for_a_better_model_and_its_history_says_why(api, na
     assert won["dataset"] == fresh
 
 
+def test_an_alias_is_left_alone_unless_the_expected_version_holds_it(api, name):
+    alias = f"/v1/models/{name}/aliases/champion"
+    for version, holder in [(1, 0), (2, 1), (2, 1)]:  # the last is a retry
+        api.ok("PUT", alias, json={"version": version, "if_held_by": holder})
+    for stale in (0, 1):
+        reply = api.put(alias, json={"version": 3, "if_held_by": stale})
+        assert "is now version 2" in problem(reply, 409, "alias-moved")
+    problem(api.delete(alias, params={"if_held_by": 1}), 409, "alias-moved")
+    (listed,) = [each for each in api.read("/v1/models")["items"] if each["name"] == name]
+    assert (listed["version"], listed["all_aliases"]) == (3, {"champion": 2})
+    api.ok("DELETE", alias, params={"if_held_by": 2})
+
+
 def test_clean_up_spares_the_newest_and_the_aliased_unless_told_otherwise(api, name):
     def clean(**asked):
         reply = api.ok("DELETE", f"/v1/models/{name}/versions", params=asked)

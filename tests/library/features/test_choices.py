@@ -119,6 +119,15 @@ def test_a_column_that_only_resembles_one_is_used_as_it_is(name):
     assert name not in choices
 
 
+def test_use_overrides_the_choice_for_one_column_and_no_other():
+    rows = table(row=range(N), Name=NAMES, income=np.exp(2 * SIZE), size=SIZE, y=Y)
+    request, choices, _ = settled(rows, use=["row"])
+    assert request.columns == ["row", "income", "size"]
+    assert (choices["Name"], choices["income"]) == ("left out", "log")
+    with pytest.raises(InvalidInput, match="`use` names 'rows'"):
+        settled(rows, use=["rows"])
+
+
 def test_neither_the_last_column_nor_one_of_a_few_rows_or_a_matrix_is_left_out():
     assert settled(table(id=range(N), y=Y))[0].columns == ["id"]
     few = table(n=[1, 2, 3, 4], code=[0, 1, 0, 1], y=["a", "b", "a", "b"])
