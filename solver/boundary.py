@@ -73,11 +73,14 @@ class BatchFit:
         if checkpoints:
             checkpoints.keep(self._numbers, *entries)
         uses_C = settings.nu is None or settings.task == "regression"
+        bounds = np.full(len(self._runs), settings.C) if uses_C else 1 / reading.units
+        if problem.ridge is not None:
+            bounds[:] = np.inf
         return Fitted(
             self._numbers,
             reading.boundaries,
             reading.biases,
-            np.full(len(self._runs), settings.C) if uses_C else 1 / reading.units,
+            bounds,
             self._calibrate(reading) if settings.probability and whole.classes else None,
             *entries,
             reading.margins[support],
@@ -144,8 +147,9 @@ class BatchFit:
         counts = self._weights / whole.class_weights[whole.y[rows].astype(int)]
         groups = None if whole.data.groups is None else whole.data.groups[rows]
         own_scores = y * reading.margins
+        few = whole.settings.loss == "squared_hinge"  # whose refits cost as much as its fit
         return calibration.calibrate(
-            y, counts, groups, runs, own_scores, score_without, self._watch
+            y, counts, groups, runs, own_scores, score_without, self._watch, few_folds=few
         )
 
 

@@ -13,6 +13,7 @@ from solver.problem import Watch
 from solver.results import Calibration
 
 _FOLDS = 5
+_ENOUGH_ROWS, _ENOUGH_OF_A_SIDE = 900, 30
 _FLAT_SLOPE = 1e-6
 
 
@@ -31,17 +32,25 @@ def calibrate(
     own_scores: Floats,
     score_without: Callable[[Flags], Floats],
     watch: Watch,
+    *,
+    few_folds: bool = False,
 ) -> Sigmoids:
     """Fitted on scores that each row got from a model trained without it.
 
     `score_without` trains without some rows and scores all, with NaN where it could not.
     Where rows cannot be held out, the model's own scores serve, softened by Platt's priors. Scores
-    that fall as the class rises tell nothing, and leave the classes' shares.
+    that fall as the class rises tell nothing, and leave the classes' shares. With `few_folds`, a
+    single boundary stops once enough rows are scored.
     """
     fold, scores = _folds(y, groups, runs, watch), np.full(len(y), np.nan)
     for index in range(_FOLDS):
         if (held := fold == index).any() and watch(0, None):
             scores[held] = score_without(held)[held]
+            own = ~np.isnan(scores)
+            sides = np.bincount(y[own] > 0, minlength=2)
+            if few_folds and sides.sum() >= _ENOUGH_ROWS and sides.min() >= _ENOUGH_OF_A_SIDE:
+                alone = Runs.single(int(sides.sum()))
+                return rising_sigmoids(scores[own], y[own], weights[own], alone, np.array([True]))
     held_out = ~np.isnan(runs.sums(scores))
     scores = np.where(runs.spread(held_out), scores, own_scores)
     return rising_sigmoids(scores, y, weights, runs, held_out)

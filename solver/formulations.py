@@ -1,5 +1,7 @@
 """Each kind of model as a `Problem`, with LIBSVM's scaling of the variables."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from solver.arrays import Floats, Runs
@@ -13,6 +15,9 @@ def formulate(gram: Gram, y: Floats, weights: Floats, settings: Settings, runs: 
 
     Only a classifier has several `runs`, or rows of weight 0, which take no part but are scored.
     """
+    if settings.loss == "squared_hinge":
+        unbounded = formulate(gram, y, weights, replace(settings, loss="hinge", C=np.inf), runs)
+        return replace(unbounded, ridge=0.5 / (settings.C * np.where(weights > 0, weights, 1)))
     if settings.task == "regression":
         return _regression(gram, y, settings.C * weights, settings)
     if settings.nu is None:

@@ -4,7 +4,8 @@ With the residuals e = t - f - bias, the primal of `solver.problem` is
 
     ½ βᵀKβ + Σ total × bias + Σ max(upper × e, lower × e),
 
-whose last sum is C times the slacks. It is never below the dual, and equals it at the optimum.
+whose last sum is C times the slacks, or with the squared hinge their squares. It is never below the
+dual, and equals it at the optimum.
 """
 
 from dataclasses import dataclass
@@ -41,7 +42,8 @@ def read(
 ) -> Reading:
     at, runs = solved.at, problem.runs
     coefficients, (biases, violations) = problem.coefficients(at.beta), problem.survey(at)
-    squared_norms = runs.sums(coefficients * at.scores)
+    kernel_scores = problem.kernel_scores(at)
+    squared_norms = runs.sums(coefficients * kernel_scores)
     rounding = 4 * _EPSILON * runs.sums(coefficients**2 * np.abs(problem.gram.diagonal))
     squared_norms[np.abs(squared_norms) <= rounding] = 0.0
 
@@ -58,7 +60,7 @@ def read(
         units[~has_margin] = 1.0
 
     bias, row_units = biases.mean(axis=1) / units, runs.spread(units)
-    scores = at.scores / row_units + runs.spread(bias)
+    scores = kernel_scores / row_units + runs.spread(bias)
     least, epsilon = np.full((2, len(runs)), np.nan)
     if settings.task == "regression":
         epsilon[0] = settings.epsilon if settings.nu is None else max(0.0, biases[0, 0] - bias[0])
@@ -69,7 +71,10 @@ def read(
         slacks, least = (settings.task == "classification") - margins, runs.minima(margins)
 
     dual = (_sums(problem, at.targets * at.beta) - squared_norms / 2) / units**2
-    if settings.hard:
+    if problem.ridge is not None:
+        dual -= runs.sums(problem.ridge * coefficients**2) / 2
+        primal = (squared_norms + runs.sums(np.maximum(slacks, 0) ** 2 / problem.ridge)) / 2
+    elif settings.hard:
         primal = squared_norms / 2 / np.where(least > 0, least, np.nan) ** 2
     else:
         primal = (squared_norms / 2 + _primal_terms(problem, solved, biases)) / units**2

@@ -8,6 +8,8 @@ along it. At the optimum, no variable that can rise has a larger residual than o
 that can fall. The largest such difference is the KKT violation, and the level between the two
 sides is the group's bias.
 
+The squared hinge has no bound away from 0, and adds `ridge` = 1 / (2C) to the diagonal of K.
+
 Several boundaries can be stacked in one `Problem`. Each has its own run of rows and its own groups,
 and K is zero between them. The methods of `smo` and `qp` take one boundary at a time.
 """
@@ -74,6 +76,7 @@ class Problem:
     finds_margin: bool = False
     stacked: Runs | None = None
     follow: Callable[[Floats], None] | None = None
+    ridge: Floats | None = None
 
     @cached_property
     def runs(self) -> Runs:
@@ -90,7 +93,8 @@ class Problem:
         box, first = self.constraints, boundary * self.groups
         totals = box.totals[first : first + self.groups]
         own = Constraints(box.lower[rows], box.upper[rows], box.group[rows] - first, totals)
-        return Problem(self.gram.restrict(rows), self.targets[rows], own, 0, self.finds_margin)
+        gram, ridge = self.gram.restrict(rows), None if self.ridge is None else self.ridge[rows]
+        return Problem(gram, self.targets[rows], own, 0, self.finds_margin, ridge=ridge)
 
     def at(self, beta: Floats, scores: Floats) -> Iterate:
         box = self.constraints
@@ -107,7 +111,14 @@ class Problem:
         """f on every row, in float64."""
         coefficients = self.coefficients(beta)
         support = np.flatnonzero(coefficients)
-        return self.gram.times_all(support, coefficients[support])
+        scores = self.gram.times_all(support, coefficients[support])
+        return scores if self.ridge is None else scores + self.ridge * coefficients
+
+    def kernel_scores(self, at: Iterate) -> Floats:
+        """f without the ridge's part: what a prediction would give."""
+        if self.ridge is None:
+            return at.scores
+        return np.asarray(at.scores - self.ridge * self.coefficients(at.beta))
 
     def slopes(self, at: Iterate, variables: Ints | None = None) -> Floats:
         """(group, 2): the largest residual that can rise, and minus the least that can fall."""

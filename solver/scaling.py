@@ -2,29 +2,60 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from solver.arrays import Flags, Floats, Ints, Rows, dense, shifted
+from solver.distance.curves import Curves
+from solver.distance.learning import learn
 from solver.settings import Data, Kernel, Scaling, Settings
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """x → (x - shift) / scale. Both are empty where nothing is scaled."""
+    """x → (x - shift) / scale, after any `curves`. Both are empty where nothing is scaled."""
 
     shift: Floats
     scale: Floats
+    curves: Curves | None = None
 
     @classmethod
     def identity(cls) -> "Scaler":
         return cls(np.empty(0), np.empty(0))
 
+    def arrays(self) -> dict[str, Any]:
+        curves = (
+            {f"curves.{name}": a for name, a in vars(self.curves).items()} if self.curves else {}
+        )
+        return {"shift": self.shift, "scale": self.scale} | curves
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "Scaler":
+        curves = None
+        if "curves.starts" in arrays:
+            starts, knots, heights = (arrays[f"curves.{n}"] for n in ("starts", "knots", "heights"))
+            curves = Curves(np.array(starts, np.int64), np.array(knots), np.array(heights))
+        return cls(arrays["shift"], arrays["scale"], curves)
+
+    def on(self, features: Ints, values: Floats) -> Floats:
+        """The last axis of `values` runs over these `features`."""
+        values = self.curves.apply(features, values) if self.curves else values.astype(float)
+        own = features[known := features < len(self.scale)]
+        values[..., known] = (values[..., known] - self.shift[own]) / self.scale[own]
+        return values
+
     def apply(self, X: Rows) -> Rows:
         """Columns past the known ones were 0 in training, and stay as they are."""
         if not len(self.scale):
             return X
+        if self.curves and sparse.issparse(X):
+            X = sparse.csr_array(
+                (self.curves.apply(X.indices, X.data), X.indices, X.indptr), X.shape
+            )
+        elif self.curves:
+            X = self.curves.apply(np.arange(X.shape[1]), X)
         shift, scale = self.shift, self.scale
         if extra := X.shape[1] - len(scale):
             shift, scale = np.pad(shift, (0, extra)), np.pad(scale, (0, extra), constant_values=1)
@@ -57,7 +88,7 @@ class ColumnStatistics:
     """Weighted facts about the columns, each computed when first needed."""
 
     def __init__(self, data: Data) -> None:
-        self.X = data.X
+        self.data, self.X = data, data.X
         self.shares = data.row_weights / data.row_weights.sum()
         width = data.X.shape[1]
         self.numbers: Flags = np.ones(width, bool) if data.indicators is None else ~data.indicators
@@ -122,6 +153,13 @@ def fit_scaler(profile: ColumnStatistics, scaling: Scaling) -> Scaler:
 
 def fit_inputs(profile: ColumnStatistics, settings: Settings) -> tuple[Scaler, Settings]:
     """The scaler, and the settings with the scaling and gamma that the data call for."""
+    if settings.scaling == "learned":
+        scale, curves, C = learn(profile.data, settings)
+        kernel = replace(settings.kernel, gamma=settings.kernel.gamma or 1.0)
+        settings = replace(
+            settings, kernel=kernel, C=C if settings.learns_C else settings.C, learns_C=False
+        )
+        return Scaler(np.zeros(len(scale)), scale, curves), settings
     scaling = choose_scaling(profile, settings)
     scaler = fit_scaler(profile, scaling)
     kernel = _with_gamma(settings.kernel, profile, scaler)

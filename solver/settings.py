@@ -10,9 +10,10 @@ from solver.arrays import Flags, Floats, Ints, Rows
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
 KernelName: TypeAlias = Literal["linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"]
-Scaling: TypeAlias = Literal["auto", "none", "standard", "minmax", "maxabs"]
+Scaling: TypeAlias = Literal["auto", "none", "standard", "minmax", "maxabs", "learned"]
 TargetScaling: TypeAlias = Literal["none", "standard", "log"]  # the log is standardised too
 SolverName: TypeAlias = Literal["auto", "qp", "smo"]
+Loss: TypeAlias = Literal["hinge", "squared_hinge"]
 Multiclass: TypeAlias = Literal["ovo", "ovr"]
 
 MAX_DEGREE = 20
@@ -40,7 +41,8 @@ class Settings:
     has no other, and takes 0.5 without it. `class_weights` multiply C, one for each class.
     `multiclass` is one against one, or one against the rest. It matters only beyond two classes.
     No regression's prediction is below `floor`. With `false_alarms`, novelty detection cuts its
-    scores where that share of held-out rows is flagged.
+    scores where that share of held-out rows is flagged. The scaling "learned" is a distance for
+    the Laplacian kernel, which with `learns_C` also gives C.
     """
 
     task: Task = "classification"
@@ -57,6 +59,8 @@ class Settings:
     multiclass: Multiclass = "ovo"
     floor: float | None = None
     false_alarms: float | None = None
+    loss: Loss = "hinge"
+    learns_C: bool = False
 
     @property
     def hard(self) -> bool:
@@ -82,6 +86,7 @@ class Data:
     indicators  (d,), true for the 0/1 columns of a category, which are never scaled.
     own_columns (n,), the column of a precomputed kernel that belongs to each row. None is 0..n-1.
     groups      (n,), equal for rows that the calibration of probabilities must hold out together.
+    categories  (d,), equal for the indicators of one category, and -1 for all other features.
     """
 
     X: Rows
@@ -90,6 +95,7 @@ class Data:
     indicators: Flags | None = None
     own_columns: Ints | None = None
     groups: Ints | None = None
+    categories: Ints | None = None
 
     @property
     def row_weights(self) -> Floats:

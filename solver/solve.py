@@ -13,6 +13,7 @@ from solver.settings import Settings
 from solver.smo import newton
 from solver.smo.coordinates import coordinate_descent
 from solver.smo.decomposition import decompose
+from solver.squared import solve_squared
 
 _RESCUED = 2000  # variables for which `qp` is quick enough to take over where `smo` stalls
 
@@ -21,6 +22,10 @@ def solve(
     problem: Problem, guess: Floats, settings: Settings, watch: Watch, *, convex: bool, exact: bool
 ) -> Solution:
     """`exact` asks `smo` to go on to the very optimum, as `qp` always does."""
+    if problem.ridge is not None:
+        if settings.solver == "qp":
+            guess = _interior_point(problem, watch, convex)
+        return solve_squared(problem, guess, settings.tol, watch, exact=exact)
     beta = problem.constraints.repair(guess)
     variables = len(beta)
     if settings.solver == "qp":
@@ -71,9 +76,12 @@ def _is_solved(problem: Problem, beta: Floats, tol: float) -> bool:
 
 def _interior_point(problem: Problem, watch: Watch, convex: bool) -> Floats:
     gram, variables = problem.gram, len(problem.targets)
-    if isinstance(gram, LinearGram) and suits_primal(gram.space.width, variables):
+    is_narrow = isinstance(gram, LinearGram) and suits_primal(gram.space.width, variables)
+    if isinstance(gram, LinearGram) and is_narrow and problem.ridge is None:
         return solve_primal(problem, gram, watch)
     K = gram.matrix(np.arange(variables) >> problem.row_shift)
+    if problem.ridge is not None:  # one of a row's two variables is 0 at the optimum
+        K[np.diag_indices(variables)] += problem.spread(problem.ridge)
     if not convex:  # start from the nearest valid kernel; the steps that follow use the real one
         values, vectors = np.linalg.eigh(K)
         K = (vectors * np.maximum(values, 0)) @ vectors.T

@@ -39,7 +39,7 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "threshold": model.threshold,
         "multiclass": model.multiclass,
     }
-    arrays: Arrays = {"shift": model.scaler.shift, "scale": model.scaler.scale}
+    arrays: Arrays = model.scaler.arrays()
     for name in _ARRAYS:
         value = _compact(model.vectors) if name == "vectors" else getattr(model, name)
         if sparse.issparse(value):
@@ -76,7 +76,7 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         task=facts["task"],
         kernel=replace(kernel, gamma=gamma, coef0=float(kernel.coef0)),
         classes=int(facts["classes"]),
-        scaler=Scaler(arrays["shift"], arrays["scale"]),
+        scaler=Scaler.from_arrays(arrays),
         vectors=vectors,
         coefficients=_sparse(arrays, "coefficients", vectors.shape[0]),
         biases=arrays["biases"],
@@ -131,6 +131,9 @@ def _check(model: Model, width: int) -> None:
     scaler, count = model.scaler, boundary_count(classes, model.multiclass)
     require(scaler.shift.shape == scaler.scale.shape in ((0,), (width,)), "the scaling's width")
     require(bool((scaler.scale > 0).all()), "the scaling")
+    if scaler.curves:
+        has_room = kernel.name == "laplacian" and len(scaler.scale) == width
+        require(has_room and scaler.curves.is_sound(width), "the learned curves")
     cells = model.partition.count if isinstance(model, CellModel) else 1
     require(
         model.biases.shape == (cells * count,) == model.coefficients.shape[:1], "the boundaries"

@@ -133,5 +133,7 @@ def warm_up() -> None:
     train(data, Settings(kernel=Kernel("rbf", 1e-12), tol=0.5))
     train(Data(X[:300], np.arange(300) % 3), Settings(probability=True))
     train(Data(X[:1100], np.arange(1100) % 2), Settings(tol=0.5))
+    learned = Settings(kernel=Kernel("laplacian"), scaling="learned", loss="squared_hinge")
+    train(Data(X[:400], data.labels[:400]), learned)
     wide = sparse.hstack([sparse.eye_array(600), X[:600]], "csr")
     train(Data(wide, data.labels[:600]), Settings(kernel=Kernel("linear"), scaling="none"))

@@ -95,14 +95,21 @@ def prepare(
     gram = gram.restrict(copies.rows)
     gram.distinct_rows, gram.kept = copies.rows, kept
     # With several boundaries, half is for the bands' tiles and half is shared by the threads.
-    gram.spare_memory = spare if boundaries == 1 else spare // (2 * resources.threads)
+    gram.spare_memory = (
+        spare
+        if boundaries == 1 or (scheme, settings.loss) == ("ovr", "squared_hinge")
+        else spare // (2 * resources.threads)
+    )
 
     valid = mercer.is_valid(kernel, gram)
-    if settings.hard and not valid:
+    if (settings.hard or settings.loss != "hinge") and not valid:
+        what, cure = (
+            ("A hard margin", "a soft one") if settings.hard else ("The squared hinge", "the hinge")
+        )
         raise InvalidProblem(
             "invalid-kernel",
-            "A hard margin needs a positive semidefinite kernel, or its dual has no maximum, and "
-            "this one is not known to be. Use a soft margin, or another kernel.",
+            f"{what} needs a positive semidefinite kernel, or its dual has no maximum, and this "
+            f"one is not known to be. Use {cure}, or another kernel.",
         )
     return TrainingSet(
         data, settings, scaler, X, y, weights, shift, scale, copies, gram, valid, exact, spare

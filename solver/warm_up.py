@@ -9,6 +9,7 @@ from numba.core import event
 from scipy import sparse
 
 from solver.compiled.ranges import flag_unusual
+from solver.distance.curves import Curves
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.space import Space
 from solver.multiclass import votes
@@ -44,6 +45,7 @@ def warm_up_kernels(*dtypes: type) -> None:
         for dtype in dtypes:
             gram.times(rows, rows, np.ones(2), dtype)
     flag_unusual(np.eye(2), np.zeros((5, 2)), np.empty((2, 2), bool))
+    Curves(np.array([0, 1]), np.zeros(1), np.zeros(1)).apply(rows[:1], np.zeros(1))
     votes(np.zeros((1, 3)), 3)
     linear = LinearGram(Space(Kernel("linear"), np.eye(2)), np.eye(2))
     linear.features(rows)

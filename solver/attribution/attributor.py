@@ -75,7 +75,7 @@ class Attributor:
             named[~np.isin(named, np.union1d(features[values != 0], self._filled))] = ABSENT
         columns, places = np.unique(named, return_inverse=True)
         owners, varying = np.split(places, [np.count_nonzero(moved)])
-        scaled = (self._scaled(either[moved], each[..., moved]) for each in (start, end))
+        scaled = (model.scaler.on(either[moved], each[..., moved]) for each in (start, end))
         move = FeatureMove(either[moved], owners, len(columns), *scaled)
 
         method: Method = "shapley"
@@ -99,14 +99,6 @@ class Attributor:
     def _columns_of(self, features: Ints) -> Ints:
         starts = self._starts
         return features if starts is None else starts.searchsorted(features, "right") - 1
-
-    def _scaled(self, features: Ints, values: Floats) -> Floats:
-        """In place."""
-        scaler = self._model.scaler
-        known = features < len(scaler.scale)
-        own = features[known]
-        values[..., known] = (values[..., known] - scaler.shift[own]) / scaler.scale[own]
-        return values
 
     def _vectors_of(self, boundary: int) -> tuple[Ints, Floats]:
         """In rising order, with their coefficients."""

@@ -100,14 +100,22 @@ class Products:
         """Minus its log, for each vector. `block` has the vectors' values of those features."""
         gamma, size = self._gamma, self._size
         if marginal.points is None:
-            # A vector has one indicator or none, so each distance is 0 or 2, or else 1.
-            same, has_one = block @ marginal.shares, block @ np.ones(len(marginal.shares)) > 0
+            # A vector has one indicator or none. Two different ones are both their sizes apart.
+            ones = np.ones(len(marginal.shares))
+            sizes = gamma * size(self._model.scaler.on(marginal.features, ones))
+            own, same, least = (
+                gamma * size(block @ ones),
+                (block != 0) @ marginal.shares,
+                sizes.min(),
+            )
+            others = marginal.shares @ np.exp(least - sizes) - same * np.exp(
+                np.minimum(least - own, 0)
+            )
             with np.errstate(divide="ignore"):
-                logs = np.logaddexp(np.log(same), np.log1p(-np.minimum(same, 1)) - 2 * gamma)
-            return np.where(has_one, -logs, gamma)
-        points, scaler = marginal.points, self._model.scaler
-        if len(scaler.scale):
-            points = (points - scaler.shift[marginal.features]) / scaler.scale[marginal.features]
+                return np.asarray(
+                    -np.logaddexp(np.log(same), np.log(np.maximum(others, 0)) - least - own)
+                )
+        points = self._model.scaler.on(marginal.features, marginal.points)
         z, back = dense(block), np.arange(block.shape[0])
         if z.shape[1] == 1:  # many vectors share a value
             values, back = np.unique(z[:, 0], return_inverse=True)

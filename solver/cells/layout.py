@@ -65,7 +65,7 @@ class Layout:
 
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
         facts = {name: getattr(self, name) for name in ("classes", "target_shift", "target_scale")}
-        arrays = {**vars(self.scaler), **vars(self.partition), "reaches": self.reaches}
+        arrays = {**self.scaler.arrays(), **vars(self.partition), "reaches": self.reaches}
         return facts | {"settings": asdict(self.settings)}, arrays
 
     @classmethod
@@ -75,7 +75,7 @@ class Layout:
         return cls(
             **{name: value for name, value in facts.items() if name != "settings"},
             settings=Settings(**own),
-            scaler=Scaler(arrays["shift"], arrays["scale"]),
+            scaler=Scaler.from_arrays(arrays),
             partition=Partition(arrays["normals"], arrays["offsets"], arrays["children"]),
             reaches=arrays["reaches"],
         )

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from solver.arrays import Flags, Rows
+from solver.arrays import Flags, Ints, Rows
 from widemargin.errors import Notice
 from widemargin.features.encoders import Encoder, StoredEncoder
 from widemargin.features.encoders.base import Context
@@ -85,6 +85,12 @@ class Recipe(BaseModel):
         if self.sparse:
             return np.zeros(self.width, dtype=bool)
         return np.concatenate([each.is_indicator | (not each.is_scaled) for each in self.inputs])
+
+    @property
+    def categories(self) -> Ints | None:
+        """For each feature, the place of its input if that is a category, and else -1."""
+        places = [k if each.type == "category" else -1 for k, each in enumerate(self.inputs)]
+        return None if self.sparse else np.repeat(places, np.diff(self.starts))
 
     @property
     def has_text(self) -> bool:

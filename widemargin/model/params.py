@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_ser
 
 from solver import Kernel, Settings
 from solver.cells.layout import AUTO_ROWS, FEWEST_ROWS
-from solver.settings import MAX_DEGREE, KernelName, Multiclass, SolverName, Task
+from solver.settings import MAX_DEGREE, KernelName, Loss, Multiclass, SolverName, Task
 from widemargin.errors import InvalidInput
 from widemargin.schemas import Strict
 
@@ -37,7 +37,14 @@ class Params(KernelParams):
     model_config = ConfigDict(serialize_by_alias=True)
 
     margin: Literal["soft", "hard"] = "soft"
-    C: Positive | None = Field(default=None, description="The price of slack; 1 if not given.")
+    loss: Loss = Field(
+        default="hinge", description="`squared_hinge` pays for the square of each slack."
+    )
+    C: Positive | None = Field(
+        default=None,
+        description="The price of slack; 1 if not given. With the squared hinge, the scaling "
+        "`learned` finds it.",
+    )
     lambda_: Positive | None = Field(
         default=None, alias="lambda", description="Instead of C, which is then 1 / (2 lambda)."
     )
@@ -118,6 +125,8 @@ class Params(KernelParams):
             reason = f"`{name}` is for classification, not {task}. Remove it."
         elif task == "classification" and has_C and self.nu:
             reason = "`nu` takes the place of `C` in a classifier. Give one of them."
+        elif self.loss != "hinge" and (hard or self.nu or task == "novelty"):
+            reason = "the squared hinge goes with `C`, and not with `nu` or a hard margin."
         elif task != "novelty" and self.false_alarms:
             reason = f"`false_alarms` is for novelty detection, not {task}. Remove it."
         elif task == "novelty" and has_C:
@@ -163,6 +172,7 @@ class Params(KernelParams):
         used: dict[str, Any] = {"kernel": kernel.name}
         used |= {name: getattr(kernel, name) for name in _kernel_parameters(kernel)}
         used |= {
+            **({} if settings.loss == "hinge" else {"loss": settings.loss}),
             "cells": asked.cells,
             "nu": settings.nu,
             "false_alarms": settings.false_alarms,

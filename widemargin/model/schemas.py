@@ -102,6 +102,9 @@ class ModelFacts(BaseModel):
     n_support: int = Field(
         description="Distinct rows that are a support vector of any boundary, in each cell."
     )
+    distance: dict[str, float] | None = Field(
+        default=None, description="Each column's share of a learned distance, the largest first."
+    )
     holds: Holds | None = None
     inspectable: bool = Field(
         default=True, description="False if it came from a native export without `rows=true`."

@@ -7,7 +7,7 @@ Either way rows are read a band or a group at a time.
 import json
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from safetensors.numpy import load, save
@@ -49,8 +49,14 @@ def _cut(job: Job, places: Ints, params: Params) -> _Cutting:
     table, selection = job.table, job.selection
     places = learned_from(selection, places)
     count, recipe = params.cell_count(len(places)), fit_recipe(table, selection, places)
-    inputs = sample(table, selection, params, places, max(_SAMPLE_ROWS, 100 * count), recipe)
-    layout = Layout.of(inputs.data, settings_for(job.request, params, selection, inputs), count)
+    inputs = sample(
+        table, selection, params, places, max(_SAMPLE_ROWS, 100 * count), recipe, job.groups
+    )
+    settings = settings_for(job.request, params, selection, inputs)
+    layout = Layout.of(inputs.data, settings, count)
+    if settings.learns_C:  # for rows of the sample, each of which has the weight of several
+        C = layout.settings.C * inputs.stands_for / len(inputs.rows)
+        layout = replace(layout, settings=replace(layout.settings, C=C))
     width = max(8, inputs.data.X.size // len(inputs.rows))
     return _Cutting(recipe, layout, inputs.present, len(places), width)
 

@@ -25,6 +25,7 @@ from widemargin.training.request import TrainingRequest
 from widemargin.training.splits import Splits, split
 from widemargin.training.validation_checks import check_holdout, check_request, check_splits
 
+_MOST_EXACT_LEARNED, _LEARNED_CELL = 15_000, 2000  # rows
 _SMALL_VALUES = 500_000
 _MANY_BOUNDARIES = 1_000_000
 
@@ -86,10 +87,12 @@ def check(
     warnings += inputs.warnings if inputs.stands_for == len(inputs.rows) else []  # else the fit's
     if holdout is not None:
         warnings += check_holdout(request, table, holdout, selection, inputs)
-    if asked.is_automatic and _needs_cells(request, inputs, selection, config):
-        reason = "An exact fit on so many rows would take minutes or more."
-        choices.defaults["cells"] = "auto"
-        choices.record("cells", "auto", reason, "Name `params.kernel` for one exact fit.")
+    if asked.is_automatic and (changes := _for_cells(request, inputs, selection, config)):
+        reason = "The time of one exact fit grows with the square of so many rows."
+        choices.defaults |= changes
+        choices.record(
+            "cells", str(changes["cells"]), reason, "Name `params.kernel` for one exact fit."
+        )
         request, params = choices.request, choices.request.params
     plan = Plan(
         defaults=choices.defaults,
@@ -105,12 +108,15 @@ def check(
     )
     if request.search == "auto":
         settings = settings_for(request, params, selection, inputs)
-        kernel = fit_inputs(ColumnStatistics(inputs.data), settings)[1].kernel
+        found = fit_inputs(ColumnStatistics(inputs.data), settings)[1]
         limit = nu_limit(inputs.data, settings) if request.task == "classification" else 1.0
         plan.race_rows = racing.first_rows(plan.rows, config.race_rows)
-        plan.axes = search.automatic_axes(
-            request, kernel.gamma if kernel.uses_gamma else None, limit
-        )
+        if settings.learns_C:
+            plan.axes = search.axes_around(found.C * inputs.stands_for / len(inputs.rows))
+            plan.max_candidates = min(plan.max_candidates, 1000 if plan.race_rows else 6)
+        else:
+            gamma = found.kernel.gamma if found.kernel.uses_gamma else None
+            plan.axes = search.automatic_axes(request, gamma, limit)
     warnings += _check_candidates(request, plan, selection, inputs, config)
     if params.cells:
         _check_cells(request, inputs, selection.n_classes)
@@ -123,19 +129,25 @@ def check(
     return plan, list(dict.fromkeys(warnings))
 
 
-def _needs_cells(
+def _for_cells(
     request: TrainingRequest, inputs: Inputs, selection: Selection, config: LibraryConfig
-) -> bool:
+) -> dict[str, Any]:
+    """The changes to `params` if it needs cells, and can have them."""
     settings = settings_for(request, request.params, selection, inputs)
-    if not long_seconds(request, inputs, settings, 1, config.resources.threads):
-        return False
-    in_cells = request.with_params({"cells": "auto"})
+    changes: dict[str, Any] = {"cells": "auto"}
+    if request.scaling == "learned":
+        changes = {"cells": _LEARNED_CELL} | ({"multiclass": "ovo"} if selection.n_classes else {})
+        if request.params.cells or inputs.stands_for <= _MOST_EXACT_LEARNED:
+            return {}
+    elif not long_seconds(request, inputs, settings, 1, config.resources.threads):
+        return {}
+    in_cells = request.with_params(changes)
     try:
         in_cells.params.refuse_conflicts(request.task)
         _check_cells(in_cells, inputs, selection.n_classes)
     except InvalidInput:
-        return False
-    return in_cells.params.cell_count(inputs.stands_for) > 1
+        return {}
+    return changes if in_cells.params.cell_count(inputs.stands_for) > 1 else {}
 
 
 def _check_cells(request: TrainingRequest, inputs: Inputs, classes: int) -> None:

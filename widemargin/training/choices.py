@@ -3,6 +3,7 @@
 The result is a complete request, so that training itself has nothing left to guess.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from widemargin.training.splits import split
 from widemargin.training.validation_checks import check_request, check_splits
 
 _YES_OR_NO = [{"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}]
+_ROWS_TO_LEARN, _MOST_LEARNED = 200, 250  # rows at least, and columns at most
+_ENOUGH_SCORED, _ENOUGH_OF_A_CLASS = 900, 50  # held-out rows
 _RARE = 0.15  # a class's share of the rows
 _FALSE_ALARMS = 0.01
 _MOST_IN_FOLDS, _HELD_OUT = 100_000, 10_000  # rows
@@ -47,6 +50,12 @@ class Choices:
         """`earlier_task` is that of the model to start from."""
         self._task(earlier_task)
         self.request.params.refuse_conflicts(self.request.task)
+        if self._asked.scaling == "learned" and (
+            self.request.task == "novelty"
+            or {self._asked.params.kernel, *self._asked.searched.get("kernel", ())} != {"laplacian"}
+        ):
+            detail = "scaling: `learned` needs a target, and the kernel `laplacian`."
+            raise InvalidInput("conflicting-params", f"{detail} Name neither, and both are taken.")
         if self._has_columns:
             every = choose(self._table, self.request, max_classes, every_column=True)
             self._columns = ColumnChoices(self._table, self._asked, every)
@@ -58,6 +67,7 @@ class Choices:
         if selection.text:
             self.defaults |= self._asked.params.for_text(self.request.task)
         if self._asked.is_automatic:
+            self._distance(selection)
             self._model(selection)
         elif self.request.task == "novelty" and not (self._asked.params.nu or self._asked.chooses):
             reason = "The request names the SVM, and this is the textbook's default."
@@ -106,6 +116,30 @@ class Choices:
         self.decided["positive"] = classes[place]
         self.record("positive", str(classes[place]), reason, "Set `positive`.")
 
+    def _distance(self, selection: Selection) -> None:
+        """Texts, vectors and images have many features of one kind, which a plain kernel suits."""
+        table, task, rows = self._table, self.request.task, len(selection.rows)
+        types = [table.cells[name].type for name in selection.columns or () if name in table.cells]
+        if task == "novelty" or table.sparse is not None or selection.text or "vector" in types:
+            return
+        if (
+            rows < _ROWS_TO_LEARN
+            or len(types) > _MOST_LEARNED
+            or self._asked.params.kernel == "precomputed"
+        ):
+            return
+        self.decided["scaling"] = "learned"
+        self.defaults |= {"kernel": "laplacian", "loss": "squared_hinge"}
+        given = self._asked.params.model_fields_set
+        if task == "regression":
+            self.defaults["epsilon"] = 0.0
+        elif "probability" not in given:
+            self.defaults["probability"] = True
+        if selection.n_classes > 2 and not {"multiclass", "cells"} & given:
+            self.defaults["multiclass"] = "ovr"
+        reason = "It shows which columns matter, and where in their ranges."
+        self.record("distance", "learned from the rows", reason, "Name `params.kernel`.")
+
     def _model(self, selection: Selection) -> None:
         """What an automatic job does better than the textbook's defaults."""
         asked, request, y = self._asked, self.request, selection.y
@@ -130,6 +164,7 @@ class Choices:
             totals = np.bincount(y, selection.weights)
             if (
                 asked.threshold
+                and request.scaling != "learned"
                 and "class_weight" not in given
                 and totals.min() < _RARE * totals.sum()
             ):
@@ -185,6 +220,10 @@ class Choices:
             if is_asked
             else "5 folds"
         )
+        shuffled = parts
+        if not (size or is_asked) and (some := self._enough_folds(selection)) < 5:
+            size, shuffled = {"folds": some, "share": 0.2}, f"{some} of 5 folds"
+        by_groups = size if "holdout" in size else {}
         ways: list[tuple[dict[str, Any], str, str, str]] = []
         found = self._columns if isinstance(asked.holdout, float | None) else None
         is_open = not (asked.time or asked.group)
@@ -194,9 +233,19 @@ class Choices:
         if found and is_open and "group" not in asked.model_fields_set and (group := found.group):
             choice = f"{parts}, by whole groups of {show(group)}"
             reason = "Rows that share this id are alike, and the model will meet new ones."
-            ways.append((size | {"group": group}, choice, reason, _off("group")))
+            ways.append((by_groups | {"group": group}, choice, reason, _off("group")))
         reason = "A model's worth shows on rows that it has not seen."
-        return [*ways, (size, f"{parts}, shuffled", reason, "Set `validation`, or make it false.")]
+        return [
+            *ways,
+            (size, f"{shuffled}, shuffled", reason, "Set `validation`, or make it false."),
+        ]
+
+    def _enough_folds(self, selection: Selection) -> int:
+        """Of five. Each learns a distance of its own, so none is scored without need."""
+        if self.request.scaling != "learned" or selection.y is None:
+            return 5
+        rarest = np.bincount(selection.y).min() if selection.n_classes else np.inf
+        return math.ceil(5 * max(_ENOUGH_SCORED / len(selection.y), _ENOUGH_OF_A_CLASS / rarest))
 
 
 def _off(field: str) -> str:

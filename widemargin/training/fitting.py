@@ -139,6 +139,7 @@ def _facts(
         n_rows=trained.n_rows,
         n_features=recipe.width,
         n_support=len(rows),
+        distance=_distance(job, trained) if model.scaler.curves and listed else None,
         iterations=result.iterations,
         fit_seconds=result.seconds,
         cells=model.partition.count if isinstance(model, CellModel) else None,
@@ -151,6 +152,22 @@ def _facts(
         choices=job.plan.choices,
         warnings=without_quotes(n for n in warnings if n not in job.table.warnings),
     )
+
+
+def _distance(job: Job, trained: Trained) -> dict[str, float]:
+    """Of the mean distance between random pairs of training rows."""
+    recipe, rows = trained.recipe, job.selection.rows[job.splits.trained(NO_FOLD)]
+    pairs = np.random.default_rng(0).choice(rows, (2, 2000))
+    first, second = (
+        trained.fit.model.scaler.apply(recipe.apply(job.table, each)[0]) for each in pairs
+    )
+    owners = recipe.inputs_of(np.arange(recipe.width))
+    totals = np.bincount(owners, np.ravel(abs(first - second).sum(axis=0)))
+    shares = totals / (totals.sum() or 1)
+    return {
+        recipe.columns[k].name: round(shares[k], 6)
+        for k in np.argsort(-totals, kind="stable").tolist()
+    }
 
 
 def _artifact(job: Job, trained: Trained, facts: ModelFacts, judge: Judge | None) -> Artifact:

@@ -117,6 +117,7 @@ def prepare(
         recipe.unscaled,
         rows if params.kernel == "precomputed" else None,
         None if groups is None else groups[part],
+        recipe.categories,
     )
     return Inputs(recipe, data, rows, present, warnings, len(rows))
 
@@ -139,11 +140,12 @@ def sample(
     part: Ints,
     most: int,
     recipe: Recipe | None = None,
+    groups: Ints | None = None,
 ) -> Inputs:
     """About so many of the rows. Each class has some, which carry all of its weight."""
     part = learned_from(selection, part)
     if len(part) <= most or params.kernel == "precomputed":
-        return prepare(table, selection, params, part, recipe=recipe)
+        return prepare(table, selection, params, part, groups, recipe)
     y = (
         selection.y[part]
         if selection.classes and selection.y is not None
@@ -152,7 +154,7 @@ def sample(
     firsts = np.full(y.max() + 1, y.argmax())
     firsts[y] = np.arange(len(part))
     some = np.union1d(np.random.default_rng(0).choice(len(part), most, replace=False), firsts)
-    inputs = prepare(table, selection, params, part[some], recipe=recipe)
+    inputs = prepare(table, selection, params, part[some], groups, recipe)
     weights = np.ones(len(part)) if selection.weights is None else selection.weights[part]
     growth = np.bincount(y, weights)[y[some]] / np.bincount(y[some], weights[some])[y[some]]
     return replace(
@@ -187,6 +189,9 @@ def settings_for(
         solver=params.solver,
         floor=None if request.floor is False else request.floor,
         false_alarms=params.false_alarms,
+        loss=params.loss,
+        learns_C=(request.scaling, params.loss) == ("learned", "squared_hinge")
+        and not (params.C or params.lambda_),
         scaling=request.scaling,
         target_scaling=request.target_scaling
         or ("none" if request.scaling == "none" else "standard"),

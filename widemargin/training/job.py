@@ -145,10 +145,13 @@ class Job:
         threshold = self.request.threshold
         return Focus(self.selection.positive, threshold.cost if threshold else None)
 
+    @cached_property
+    def groups(self) -> Ints | None:
+        """For the solver, which holds rows out too."""
+        return self.splits.alike if self.request.scaling == "learned" else self.splits.together
+
     def inputs(self, places: Ints) -> Inputs:
-        return prepare(
-            self.table, self.selection, self.request.params, places, self.splits.together
-        )
+        return prepare(self.table, self.selection, self.request.params, places, self.groups)
 
     def learned(self, fold: int) -> tuple[NDArray[Any], Floats]:
         """The targets and weights of the rows that are not held out from this fold's model."""

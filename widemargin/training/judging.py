@@ -57,10 +57,10 @@ class Judge:
         assert asked is not None
         scores = [*fold_scores(self._folds, focus, self._metric)[0].values()] if self._folds else []
         return Validation(
-            **asked.model_dump(exclude={"folds"}),
+            **asked.model_dump(exclude={"folds", "share"}),
             folds=len(scores),
             mean=self._mean,
-            std=float(np.std(scores)) if scores else None,
+            std=float(np.std(scores)) if scores[1:] else None,
             scores=scores,
             n_rows=len(self.held_out.outcomes.rows),
             interval=self._interval(self._metric, self._mean),

@@ -27,12 +27,19 @@ ColumnOrNone = Annotated[
 Listed = Annotated[list[T], Field(min_length=1)] | None
 
 _TEXTBOOK = {
-    *("kernel", "C", "lambda", "nu", "gamma", "degree", "coef0", "epsilon", "margin", "solver")
+    *("kernel", "C", "lambda", "nu", "gamma", "degree", "coef0", "epsilon", "margin", "solver"),
+    "loss",
 }
 
 
 class Scoring(Strict):
     folds: int = Field(default=5, ge=2, le=100)
+    share: float | None = Field(
+        default=None,
+        ge=0.01,
+        le=0.5,
+        description="Each fold's share of the rows, if the folds need not score them all.",
+    )
     metric: Metric | None = Field(
         default=None,
         description="If not given: `accuracy`, `r2`, `balanced_accuracy` for novelty, or what "
@@ -84,7 +91,8 @@ class ColumnRequest(Strict):
     scaling: Scaling = Field(
         default="auto",
         description="`auto` is `none` for a hard margin, a precomputed kernel or numbers within "
-        "[-1, 1]; `maxabs` where nine numbers in ten are zero; else `standard`.",
+        "[-1, 1]; `maxabs` where nine numbers in ten are zero; else `standard`. "
+        "`learned` is a distance for the `laplacian` kernel, which an automatic job takes.",
     )
 
 

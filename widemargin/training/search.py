@@ -86,6 +86,14 @@ def automatic_axes(
     return axes
 
 
+def axes_around(C: float) -> list[SearchAxis]:
+    """For a learned distance, whose gamma of 1 and C are nearly right already."""
+    return [
+        SearchAxis(name="gamma", centre=1, step=2, powers=[-1, 0], lowest=1 / 8, highest=4),
+        SearchAxis(name="C", centre=C, step=2.5, powers=[-1, 0, 1], lowest=C / 40, highest=40 * C),
+    ]
+
+
 def first_round(request: TrainingRequest, axes: list[SearchAxis], most: int) -> list[Candidate]:
     if request.search is None:
         return [{}]

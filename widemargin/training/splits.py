@@ -53,6 +53,14 @@ class Splits:
         """Numbers that are equal for rows that no split may part."""
         return self.copies if self.groups is None else self.groups
 
+    @property
+    def alike(self) -> Ints | None:
+        """The same, or else for rows of one moment: one would give the others away to a learner."""
+        if self.groups is not None or self.times is None:
+            return self.together
+        moments = np.unique(self.times, return_inverse=True)[1]
+        return np.where(np.isfinite(self.times), moments, -1 - np.arange(len(moments)))
+
     def scored(self, fold: int) -> Ints:
         return np.flatnonzero(self.folds == fold)
 
@@ -77,7 +85,8 @@ class Splits:
 
 def split(table: Table, selection: Selection, request: TrainingRequest) -> Splits:
     rows, asked = selection.rows, request.scoring
-    copies = originals(table, selection) if asked or request.params.probability else None
+    holds_out = asked or request.params.probability or request.scaling == "learned"
+    copies = originals(table, selection) if holds_out else None
     folds, learned = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
     if asked is None:
         return Splits(folds, learned, copies=copies)
@@ -108,6 +117,8 @@ def split(table: Table, selection: Selection, request: TrainingRequest) -> Split
     if request.folds:
         rest = np.flatnonzero(learned)
         strata = None if strata is None else strata[rest]
+        spare = max(0, round(1 / asked.share) - asked.folds) if asked.share else 0
+        asked = asked.model_copy(update={"folds": asked.folds + spare})
         if starts is not None:
             folds[rest], dated = _UNSCORED, rest[np.isfinite(starts[rest])]
             folds[dated] = _periods(starts[dated], asked)
@@ -123,6 +134,7 @@ def split(table: Table, selection: Selection, request: TrainingRequest) -> Split
         else:
             _refuse_too_few(len(rest), "row", asked.folds, asked)
             folds[rest] = assign_folds(len(rest), strata, asked.folds, asked.seed)
+        folds[rest] = np.where(folds[rest] < spare, _UNSCORED, folds[rest] - spare)
     return Splits(folds, learned, groups, times, copies)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 
+from solver.distance.curves import Curves
 from solver.scaling import Scaler
 from widemargin.exchange.limitations import cannot_hold
 from widemargin.exchange.onnx.graph import DOUBLE, ROWS, Graph
@@ -69,7 +70,24 @@ def features(graph: Graph, recipe: Recipe, scaler: Scaler, number_type: NumberTy
         X = graph(
             "Concat", *(_RULES[column.type](inputs, column) for column in recipe.inputs), axis=1
         )
+    X = _along(graph, X, scaler.curves) if scaler.curves else X
     return graph("Div", graph("Sub", X, scaler.shift), scaler.scale) if len(scaler.scale) else X
+
+
+def _along(graph: Graph, X: str, curves: Curves) -> str:
+    """Each curve as its first height and a sum of ramps, of which all features take one a turn."""
+    sizes = np.diff(curves.starts)
+    lows, highs, slopes = np.zeros((3, max(1, sizes.max() - 1), len(sizes)))
+    firsts = np.zeros(len(sizes))
+    for j in np.flatnonzero(sizes).tolist():
+        (knots, heights), count = curves.of(j), sizes[j] - 1
+        lows[:count, j], highs[:count, j], firsts[j] = knots[:-1], knots[1:], heights[0]
+        slopes[:count, j] = np.diff(heights) / np.diff(knots)
+    total = graph("Add", graph("Mul", X, (sizes == 0).astype(float)), firsts)
+    for low, high, slope in zip(lows, highs, slopes, strict=True):
+        ramp = graph("Sub", graph("Min", graph("Max", X, low), high), low)
+        total = graph("Add", total, graph("Mul", ramp, slope))
+    return total
 
 
 def _number(inputs: _Inputs, column: Number) -> str:
