@@ -23,6 +23,8 @@ from solver.threads import Team
 from solver.training_set import TrainingSet
 from solver.warm_start import Guesses, rescaled
 
+_FOLD_TOL = 0.05  # with the squared hinge, a score is then about that near its optimum
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -116,10 +118,13 @@ class BatchFit:
             originals = whole.copies.rows[self._places[rows]]
             _refuse_inseparable(whole, part.gram, originals, self._y[rows], self._watch)
 
+        settings = whole.settings
+        if is_fold and problem.ridge is not None:
+            settings = replace(settings, tol=max(settings.tol, _FOLD_TOL))
         solution = solve(
             part,
             at.beta[variables],
-            whole.settings,
+            settings,
             self._watch,
             convex=whole.valid_kernel,
             exact=whole.is_exact and not is_fold,

@@ -17,7 +17,9 @@ from solver.kernels.rooms import Room
 from solver.problem import Problem, Solution, Watch, violation
 
 _MOST_STEPS, _MOST_GRADIENT_STEPS, _MOST_CHECKS = 100, 300, 6
+_BOLD_STEPS = 20  # whole steps settle sooner, but only a line search is sure to
 _LANDMARKS = 256
+_FORCING = 0.003  # by how much a step cuts the residual, while the paying rows may yet change
 _keeping = threading.Lock()
 
 
@@ -29,7 +31,7 @@ def solve_squared(
     products = _Products(problem.gram, rough=problem.gram.allows_float32 and aim > 1e-6)
     state, going = _State(problem, problem.coefficients(box.repair(guess)), products), True
     for check in range(_MOST_CHECKS):
-        going = state.descend(aim / 4 ** (check + 1), watch)
+        going = state.descend(aim / 2.5 / 4**check, watch)
         at = problem.at(beta := state.feasible(), problem.scores(beta))
         found = violation(problem.slopes(at))
         if found <= tol:
@@ -146,11 +148,11 @@ class _State:
                 return True
             if not (watch(0, error) or (step == 0 and not c.any())):
                 return False
-            if not self._step(ways, tol, watch):
+            if not self._step(ways, tol, watch, careful=step >= _BOLD_STEPS):
                 break
         return True
 
-    def _step(self, ways: Floats, tol: float, watch: Watch) -> bool:
+    def _step(self, ways: Floats, tol: float, watch: Watch, *, careful: bool) -> bool:
         """Towards the optimum if just the rows that are now out of range paid. False if stuck."""
         c, ridge, values = self._coefficients, self._ridge, self._scores + self._bias
         rows = np.flatnonzero((ways != 0) | (self._low == self._high))
@@ -170,7 +172,7 @@ class _State:
             return float((c + length * change) @ scores - pulls @ (scores + bias))
 
         short, long = 0.0, 1.0
-        if slope(1.0) > -0.1 * slope(0.0) > 0:  # the primal is convex along the line
+        if careful and slope(1.0) > -0.1 * slope(0.0) > 0:  # the primal is convex along the line
             for _ in range(30):
                 middle = (short + long) / 2
                 short, long = (short, middle) if slope(middle) > 0 else (middle, long)
@@ -187,11 +189,11 @@ class _State:
         scaled = U / np.sqrt(diagonal).astype(U.dtype)[:, None]
         small = (scaled.T @ scaled).astype(float)
         small[np.diag_indices(len(small))] += 1 + 10 * np.finfo(U.dtype).eps * small.trace()
-        factor, U = linalg.cho_factor(small, check_finite=False), U.astype(float)
+        factor = linalg.cho_factor(small, check_finite=False)
 
         def inverse(r: Floats) -> Floats:
-            inner = linalg.cho_solve(factor, (r / diagonal) @ U, check_finite=False)
-            return np.asarray((r - U @ inner) / diagonal)
+            inner = linalg.cho_solve(factor, (r / diagonal).astype(U.dtype) @ U, check_finite=False)
+            return np.asarray((r - U @ inner.astype(U.dtype)) / diagonal)
 
         of_ones, x, constant = inverse(np.ones(len(rows))), np.zeros(len(rows)), 0.0
         direction, last, enough = x, np.inf, None
@@ -199,7 +201,7 @@ class _State:
             level = float(of_ones @ residual / of_ones.sum())
             residual, constant = residual - level, constant + level
             size = float(np.abs(residual).max())
-            enough = enough or max(tol / 2, (0.1 if (self._low < self._high).any() else 0) * size)
+            enough = enough or max(tol / 2, (_FORCING if (self._low < self._high).any() else 0) * size)
             if size <= enough:
                 break
             z = inverse(residual)
