@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from benchmarks import (
+    accuracy,
     batches,
     bounds,
     cells,
@@ -22,6 +23,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 PARTS = {
     part.__name__: part
     for part in (
+        accuracy.accuracy,
         training.kernel,
         training.kernel_pass,
         training.middling,

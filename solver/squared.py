@@ -201,7 +201,9 @@ class _State:
             level = float(of_ones @ residual / of_ones.sum())
             residual, constant = residual - level, constant + level
             size = float(np.abs(residual).max())
-            enough = enough or max(tol / 2, (_FORCING if (self._low < self._high).any() else 0) * size)
+            enough = enough or max(
+                tol / 2, (_FORCING if (self._low < self._high).any() else 0) * size
+            )
             if size <= enough:
                 break
             z = inverse(residual)

@@ -58,7 +58,7 @@ def _plot(database: sa.Engine, model: Version, query: PlotQuery) -> bytes:
     subject = choose(model.artifact, query)
     if subject.kind == "importance":
         return draw(model.reference, subject, _ranking(database, model))
-    if subject.is_held_out:
+    if subject.needs_no_rows:
         return draw(model.reference, subject, None)
     sample = take_sample(subject, training_table(database, model.id))
     return draw(model.reference, subject, sample)

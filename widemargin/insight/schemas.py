@@ -26,6 +26,7 @@ Kind = Literal[
     "calibration",
     "residuals",
     "importance",
+    "distance",
     "reasons",
 ]
 
@@ -180,7 +181,8 @@ class PlotQuery(BaseModel):
         "functional margins (or residuals) with the loss. `predicted`: a regression against its "
         "targets. `precision_recall`, `roc`, `calibration` and `residuals` show a validated "
         "model's held-out rows. `importance` ranks the columns, and `reasons` splits the score of "
-        "`values` among them. If not given, it follows from the other options and the columns.",
+        "`values` among them. `distance` has the learned curves. If not given, it follows from "
+        "the other options and the columns.",
     )
     x: str | None = Field(default=None, description="The column across; else the first.")
     y: str | None = Field(default=None, description="The column upwards; else the next.")

@@ -69,7 +69,7 @@ def plotted(model, **query):
     elif subject.kind == "importance":
         shown = rank(artifact, table)
     else:
-        shown = None if subject.is_held_out else take_sample(subject, table)
+        shown = None if subject.needs_no_rows else take_sample(subject, table)
     return Plot(draw(model.ref, subject, shown))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import style
 
 from widemargin.insight.importance import ColumnRanking
-from widemargin.insight.plots import columns, held_out, sections, summaries
+from widemargin.insight.plots import columns, distance, held_out, sections, summaries
 from widemargin.insight.plots.canvas import STYLE, Canvas
 from widemargin.insight.plots.sample import PlotRows
 from widemargin.insight.plots.subject import Subject
@@ -31,7 +31,7 @@ def draw(
     with style.context(["default", STYLE]), np.errstate(all="ignore"):
         canvas = Canvas()
         if shown is None:
-            held_out.paint(canvas, subject)
+            (distance if subject.kind == "distance" else held_out).paint(canvas, subject)
         elif isinstance(shown, PlotRows):
             canvas.notes.append(shown.note)
             _PAINTERS[subject.kind](canvas, subject, shown)

@@ -20,7 +20,7 @@ _AXES = {
     "curve": 1,
 }
 _OF_HELD_OUT = ("precision_recall", "roc", "calibration", "residuals")
-_OF_COLUMNS = ("importance", "reasons")
+_OF_COLUMNS = ("importance", "reasons", "distance")
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Subject:
         ]
 
     @property
-    def is_held_out(self) -> bool:
-        return self.kind in _OF_HELD_OUT
+    def needs_no_rows(self) -> bool:
+        return self.kind in (*_OF_HELD_OUT, "distance")
 
     @property
     def is_slice(self) -> bool:
@@ -111,6 +111,8 @@ def _refuse_unsuitable(artifact: Artifact, kind: Kind, query: PlotQuery) -> None
         reason = f"kind: `{kind}` is not for {artifact.facts.task}. Use {usual}."
     elif kind == "calibration" and artifact.model.sigmoids is None:
         reason = 'kind: `calibration` needs a model trained with `"probability": true` in `params`.'
+    elif kind == "distance" and not artifact.facts.distance:
+        reason = "kind: this model has no learned distance. Use `importance`."
     elif precomputed and imported:
         reason = "An imported precomputed kernel has no rows to draw. Use /explain instead."
     elif precomputed and axes:

@@ -39,7 +39,7 @@ def predicted(canvas: Canvas, subject: Subject, sample: PlotRows) -> None:
 
 
 def histogram(canvas: Canvas, subject: Subject, sample: PlotRows) -> None:
-    """Each task has a loss that is 0 up to an edge, and grows in a straight line beyond it."""
+    """Each task has a loss that is 0 up to an edge, and grows beyond it."""
     task, axes, scores = subject.model.task, canvas.axes, finite(margins(subject.model, sample.X))
     if task == "regression":
         edge, values = subject.tube or 0.0, finite(sample.y - scores[:, 0])
@@ -51,8 +51,11 @@ def histogram(canvas: Canvas, subject: Subject, sample: PlotRows) -> None:
         label = "functional margin, y f(x)" if edge else "score"
         label += ", against the nearest rival class" if len(subject.classes) > 2 else ""
 
+    power = 1 if subject.artifact.facts.params.loss == "hinge" else 2
+    loss_name = "squared " * (power - 1) + loss_name
+
     def loss(at: Floats) -> Floats:
-        return np.maximum(0, np.abs(at) - edge if task == "regression" else edge - at)
+        return np.maximum(0, np.abs(at) - edge if task == "regression" else edge - at) ** power
 
     bins = _bins(values, [*edges, *[subject.model.cut] * (task == "novelty")], edge)
     # Rows on an edge lie within `tol` to either side of it. They belong in the bar with no loss.
@@ -70,7 +73,7 @@ def histogram(canvas: Canvas, subject: Subject, sample: PlotRows) -> None:
             axes.axvline(at, **DASHED)
         canvas.key_line(DASHED, f"tube, ±{number(edge)}" if task == "regression" else "margin")
 
-    corners, losses = np.array([bins[0], *edges, bins[-1]]), axes.twinx()
+    corners, losses = np.union1d(bins[[0, -1]] if power == 1 else bins, edges), axes.twinx()
     losses.plot(corners, loss(corners), clip_on=False, **THICK)
     losses.set(ylim=(0, None), ylabel=loss_name)
     mean = f"\nmean {number(loss(values).mean())}" if len(values) else ""

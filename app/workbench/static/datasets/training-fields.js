@@ -73,7 +73,7 @@ function kernelSection() {
   const cells = tick("cells", "auto");
   cells.append(h("small", {}, "Local SVMs: far faster past 100,000 rows."));
   return grid(
-    wide(choose("kernel", [["", "RBF, or linear with text"], ...KERNELS])),
+    wide(choose("kernel", [["", "Chosen for the table"], ...KERNELS])),
     wide(choose("margin", MARGINS)),
     wide(choose("search", TUNINGS)),
     amount("C", { placeholder: "1" }),
@@ -124,7 +124,7 @@ function classSection() {
 
 function furtherSection(columns) {
   return grid(
-    choose("scaling", [AUTO, "none", "standard", "minmax", "maxabs"]),
+    choose("scaling", [AUTO, "none", "standard", "minmax", "maxabs", "learned"]),
     choose("solver", [AUTO, "smo", "qp"]),
     amount("tol", { placeholder: "0.001", max: 1 }),
     amount("time_limit", { placeholder: "3600" }),
