@@ -1,4 +1,4 @@
-"""The automatic job beside gradient boosting, on public tables with only the target and task named."""
+"""The automatic job beside gradient boosting, on public tables, told only target and task."""
 
 import json
 import time

@@ -35,6 +35,8 @@ def assemble(
     )
     del entries, parts, by_row
     watch(0, None)
+    if settings.loss == "squared_hinge":  # copies have one slack, so their alphas go by weight
+        bounds = np.abs(merged) / whole.copies.weights[places]
     source, support_rows, alphas = whole.copies.share_out(places, np.abs(merged), bounds)
     boundary, signed = boundary[source], alphas * np.sign(merged[source])
 

@@ -97,7 +97,7 @@ class Batches:
 
     def _small_classes(self) -> Ints:
         whole = self._whole
-        if whole.is_exact or whole.settings.solver == "qp" or whole.settings.loss != "hinge":
+        if whole.is_exact or whole.settings.solver == "qp":
             return np.arange(0)
         most = _SMALL_WIDE_CLASS if self._is_wide else _SMALL_CLASS
         return np.flatnonzero(self._sizes <= most)

@@ -76,8 +76,6 @@ class BatchFit:
             checkpoints.keep(self._numbers, *entries)
         uses_C = settings.nu is None or settings.task == "regression"
         bounds = np.full(len(self._runs), float(settings.C)) if uses_C else 1 / reading.units
-        if problem.ridge is not None:
-            bounds[:] = np.inf
         return Fitted(
             self._numbers,
             reading.boundaries,

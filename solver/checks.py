@@ -173,7 +173,8 @@ def _check_size(
     linear = settings.kernel.name == "linear"
     if linear and against_rest:
         needed += _PER_WEIGHT * boundaries_per_row * min(columns, values)
-    if settings.solver == "qp" and not (linear and suits_primal(columns, variables)):
+    by_primal = linear and settings.loss == "hinge" and suits_primal(columns, variables)
+    if settings.solver == "qp" and not by_primal:
         most = min(QP_MAX_VARIABLES, int((resources.memory / 32) ** 0.5))
         if variables > most:
             raise InvalidProblem(

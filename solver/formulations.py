@@ -16,8 +16,12 @@ def formulate(gram: Gram, y: Floats, weights: Floats, settings: Settings, runs: 
     Only a classifier has several `runs`, or rows of weight 0, which take no part but are scored.
     """
     if settings.loss == "squared_hinge":
-        unbounded = formulate(gram, y, weights, replace(settings, loss="hinge", C=np.inf), runs)
-        return replace(unbounded, ridge=0.5 / (settings.C * np.where(weights > 0, weights, 1)))
+        plain = formulate(gram, y, weights, replace(settings, loss="hinge", C=np.inf), runs)
+        if settings.task == "regression" and settings.epsilon == 0:  # one variable serves both ways
+            every = np.full(len(y), np.inf)
+            plain = Problem(gram, y, Constraints(-every, every, runs.owners(), np.zeros(1)))
+        ridge = 0.5 / (settings.C * np.where(weights > 0, weights, 1))
+        return replace(plain, ridge=plain.spread(ridge))
     if settings.task == "regression":
         return _regression(gram, y, settings.C * weights, settings)
     if settings.nu is None:

@@ -42,8 +42,7 @@ def read(
 ) -> Reading:
     at, runs = solved.at, problem.runs
     coefficients, (biases, violations) = problem.coefficients(at.beta), problem.survey(at)
-    kernel_scores = problem.kernel_scores(at)
-    squared_norms = runs.sums(coefficients * kernel_scores)
+    squared_norms = runs.sums(coefficients * at.scores)
     rounding = 4 * _EPSILON * runs.sums(coefficients**2 * np.abs(problem.gram.diagonal))
     squared_norms[np.abs(squared_norms) <= rounding] = 0.0
 
@@ -60,7 +59,7 @@ def read(
         units[~has_margin] = 1.0
 
     bias, row_units = biases.mean(axis=1) / units, runs.spread(units)
-    scores = kernel_scores / row_units + runs.spread(bias)
+    scores = at.scores / row_units + runs.spread(bias)
     least, epsilon = np.full((2, len(runs)), np.nan)
     if settings.task == "regression":
         epsilon[0] = settings.epsilon if settings.nu is None else max(0.0, biases[0, 0] - bias[0])
@@ -70,11 +69,9 @@ def read(
         margins = y * scores
         slacks, least = (settings.task == "classification") - margins, runs.minima(margins)
 
-    dual = (_sums(problem, at.targets * at.beta) - squared_norms / 2) / units**2
-    if problem.ridge is not None:
-        dual -= runs.sums(problem.ridge * coefficients**2) / 2
-        primal = (squared_norms + runs.sums(np.maximum(slacks, 0) ** 2 / problem.ridge)) / 2
-    elif settings.hard:
+    linear = _sums(problem, (at.targets - at.ridge * at.beta / 2) * at.beta)
+    dual = (linear - squared_norms / 2) / units**2
+    if settings.hard:
         primal = squared_norms / 2 / np.where(least > 0, least, np.nan) ** 2
     else:
         primal = (squared_norms / 2 + _primal_terms(problem, solved, biases)) / units**2
@@ -100,7 +97,10 @@ def _primal_terms(problem: Problem, solved: Solutions, biases: Floats) -> Floats
     """The primal's two sums."""
     at, totals = solved.at, problem.constraints.totals.reshape(biases.shape)
     residuals = at.targets - problem.spread(at.scores) - biases.ravel()[at.group]
-    losses = np.maximum(at.upper * residuals, at.lower * residuals)
+    if problem.ridge is None:
+        losses = np.maximum(at.upper * residuals, at.lower * residuals)
+    else:
+        losses = np.clip(residuals, at.lower, at.upper) ** 2 / (2 * problem.ridge)
     return np.asarray((totals * biases).sum(axis=1) + _sums(problem, losses))
 
 

@@ -8,7 +8,8 @@ along it. At the optimum, no variable that can rise has a larger residual than o
 that can fall. The largest such difference is the KKT violation, and the level between the two
 sides is the group's bias.
 
-The squared hinge has no bound away from 0, and adds `ridge` = 1 / (2C) to the diagonal of K.
+The squared hinge has no bound away from 0. It takes ½ Σ ridge × β² from the objective instead, with
+a ridge of 1 / (2C), and so takes ridge × β from each residual.
 
 Several boundaries can be stacked in one `Problem`. Each has its own run of rows and its own groups,
 and K is zero between them. The methods of `smo` and `qp` take one boundary at a time.
@@ -79,6 +80,10 @@ class Problem:
     ridge: Floats | None = None
 
     @cached_property
+    def _ridge_or_zeros(self) -> Floats:
+        return np.zeros(len(self.targets)) if self.ridge is None else self.ridge
+
+    @cached_property
     def runs(self) -> Runs:
         """The rows of each boundary."""
         return self.stacked or Runs.single(len(self.gram.rows))
@@ -97,8 +102,17 @@ class Problem:
         return Problem(gram, self.targets[rows], own, 0, self.finds_margin, ridge=ridge)
 
     def at(self, beta: Floats, scores: Floats) -> Iterate:
-        box = self.constraints
-        return Iterate(self.targets, box.lower, box.upper, box.group, self.row_shift, beta, scores)
+        box, fixed = self.constraints, (self.targets, self._ridge_or_zeros)
+        return Iterate(*fixed, box.lower, box.upper, box.group, self.row_shift, beta, scores)
+
+    def residuals(self, at: Iterate) -> Floats:
+        return np.asarray(at.targets - self.spread(at.scores) - at.ridge * at.beta)
+
+    def curvature(self, variables: Ints) -> Floats:
+        """K among these variables, with their ridge on its diagonal."""
+        K = self.gram.matrix(variables >> self.row_shift)
+        K[np.diag_indices(len(K))] += self._ridge_or_zeros[variables]
+        return K
 
     def coefficients(self, beta: Floats) -> Floats:
         return beta[::2] + beta[1::2] if self.row_shift else beta.copy()
@@ -111,14 +125,7 @@ class Problem:
         """f on every row, in float64."""
         coefficients = self.coefficients(beta)
         support = np.flatnonzero(coefficients)
-        scores = self.gram.times_all(support, coefficients[support])
-        return scores if self.ridge is None else scores + self.ridge * coefficients
-
-    def kernel_scores(self, at: Iterate) -> Floats:
-        """f without the ridge's part: what a prediction would give."""
-        if self.ridge is None:
-            return at.scores
-        return np.asarray(at.scores - self.ridge * self.coefficients(at.beta))
+        return self.gram.times_all(support, coefficients[support])
 
     def slopes(self, at: Iterate, variables: Ints | None = None) -> Floats:
         """(group, 2): the largest residual that can rise, and minus the least that can fall."""

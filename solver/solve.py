@@ -13,7 +13,6 @@ from solver.settings import Settings
 from solver.smo import newton
 from solver.smo.coordinates import coordinate_descent
 from solver.smo.decomposition import decompose
-from solver.squared import solve_squared
 
 _RESCUED = 2000  # variables for which `qp` is quick enough to take over where `smo` stalls
 
@@ -22,10 +21,6 @@ def solve(
     problem: Problem, guess: Floats, settings: Settings, watch: Watch, *, convex: bool, exact: bool
 ) -> Solution:
     """`exact` asks `smo` to go on to the very optimum, as `qp` always does."""
-    if problem.ridge is not None:
-        if settings.solver == "qp":
-            guess = _interior_point(problem, watch, convex)
-        return solve_squared(problem, guess, settings.tol, watch, exact=exact)
     beta = problem.constraints.repair(guess)
     variables = len(beta)
     if settings.solver == "qp":
@@ -47,10 +42,11 @@ def _by_shape(problem: Problem, beta: Floats, tol: float, watch: Watch, *, warm:
     """A linear kernel's own method if one suits the rows, and decomposition for what it leaves."""
     gram = problem.gram
     if isinstance(gram, LinearGram):
-        if gram.space.width <= min(newton.MAX_FEATURES, len(beta) // 4):
+        is_hinge = problem.ridge is None
+        if is_hinge and gram.space.width <= min(newton.MAX_FEATURES, len(beta) // 4):
             if not (warm and _is_solved(problem, beta, tol)):
                 beta = newton.newton_start(problem, gram, beta, tol, watch)
-        elif gram.space.is_wide_and_sparse:
+        elif gram.space.is_wide_and_sparse or not is_hinge:
             solution = coordinate_descent(problem, gram, beta, tol, watch)
             if solution.ending != "stalled":
                 return solution
@@ -76,12 +72,10 @@ def _is_solved(problem: Problem, beta: Floats, tol: float) -> bool:
 
 def _interior_point(problem: Problem, watch: Watch, convex: bool) -> Floats:
     gram, variables = problem.gram, len(problem.targets)
-    is_narrow = isinstance(gram, LinearGram) and suits_primal(gram.space.width, variables)
-    if isinstance(gram, LinearGram) and is_narrow and problem.ridge is None:
+    may_be_primal = problem.ridge is None
+    if may_be_primal and isinstance(gram, LinearGram) and suits_primal(gram.space.width, variables):
         return solve_primal(problem, gram, watch)
-    K = gram.matrix(np.arange(variables) >> problem.row_shift)
-    if problem.ridge is not None:  # one of a row's two variables is 0 at the optimum
-        K[np.diag_indices(variables)] += problem.spread(problem.ridge)
+    K = problem.curvature(np.arange(variables))
     if not convex:  # start from the nearest valid kernel; the steps that follow use the real one
         values, vectors = np.linalg.eigh(K)
         K = (vectors * np.maximum(values, 0)) @ vectors.T

@@ -125,7 +125,9 @@ def warm_up() -> None:
         finish_products(0, empty.ravel(), empty.ravel(), empty)
     gather(empty, none, none, empty)
     line = empty.ravel()
-    candidates(Iterate(line, line, line, none, 0, line, line), none, line > 0, 0, 0, none, line)
+    candidates(
+        Iterate(line, line, line, line, none, 0, line, line), none, line > 0, 0, 0, none, line
+    )
     X = np.random.default_rng(0).normal(size=(4200, 2))
     data = Data(X, (X[:, 0] > 0).astype(np.int64))
     train(data, Settings(kernel=Kernel("linear")))

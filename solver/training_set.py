@@ -95,11 +95,7 @@ def prepare(
     gram = gram.restrict(copies.rows)
     gram.distinct_rows, gram.kept = copies.rows, kept
     # With several boundaries, half is for the bands' tiles and half is shared by the threads.
-    gram.spare_memory = (
-        spare
-        if boundaries == 1 or (scheme, settings.loss) == ("ovr", "squared_hinge")
-        else spare // (2 * resources.threads)
-    )
+    gram.spare_memory = spare if boundaries == 1 else spare // (2 * resources.threads)
 
     valid = mercer.is_valid(kernel, gram)
     if (settings.hard or settings.loss != "hinge") and not valid:

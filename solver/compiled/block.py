@@ -46,6 +46,7 @@ class KernelBlock(NamedTuple):
     """The kernel matrix of a working set. A row comes from `source` when it is first needed.
 
     `matrix` is (size, width) and `diagonal` is (width,), the width padded to whole panels.
+    The solver's caller adds the variables' ridge to `diagonal` alone.
     """
 
     matrix: Reals
@@ -60,6 +61,7 @@ class Variables(NamedTuple):
     beta: Floats
     lower: Floats
     upper: Floats
+    ridge: Floats
     group: Ints
     residuals: Reals
     barriers: Reals
@@ -217,6 +219,8 @@ def _step(
     dust = 1e-14 * (abs(beta[i]) + abs(beta[j]))  # what rounding leaves of two equal rooms
     beta[i] = upper if step >= rise - dust else beta[i] + step
     beta[j] = lower if step >= fall - dust else beta[j] - step
+    variables.residuals[i] -= step * variables.ridge[i]
+    variables.residuals[j] += step * variables.ridge[j]
     _set_barriers(variables, i)
     _set_barriers(variables, j)
     return float(step)

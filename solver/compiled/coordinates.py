@@ -29,7 +29,7 @@ class Metric(NamedTuple):
     penalty    ρ: a bias moves by this times the step
     heavy      (row, heavy column) values
     withheld   (heavy column,) the share of a step that its weight does not take at once
-    curvature  (row,) a step is the residual over this
+    curvature  (variable,) a step is the residual over this
     reach      (heavy column,) how far apart a unit of its lag can move two scores
     """
 
@@ -65,9 +65,10 @@ def _pass(
         prefetch_row(points, rows[active[min(place + 1, len(active) - 1)] >> at.row_shift])
         row, group, beta = v >> at.row_shift, at.group[v], at.beta[v]
         residual = at.targets[v] - primal.biases[group] - dot_row(points, rows[row], primal.weights)
+        residual -= at.ridge[v] * beta
         for column in range(len(primal.lag)):
             residual -= primal.lag[column] * metric.heavy[row, column]
-        moved = min(max(beta + residual / metric.curvature[row], at.lower[v]), at.upper[v])
+        moved = min(max(beta + residual / metric.curvature[v], at.lower[v]), at.upper[v])
         step = moved - beta
         if step != 0:
             up, down = max(up, residual), max(down, -residual)

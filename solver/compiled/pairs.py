@@ -53,13 +53,14 @@ def _load(
     size = last - first
     width = size + -size % simd.panel_lanes(scratch.matrix)
     for i in range(width):
-        scratch.diagonal[i] = pairs.diagonal[first + i] if i < size else 0.0
+        scratch.diagonal[i] = pairs.diagonal[first + i] + at.ridge[first + i] if i < size else 0.0
         scratch.residuals[i], scratch.ready[i] = 0.0, False
     scratch.barriers[:, :, :width] = -np.inf
     variables = Variables(
         at.beta[first:last],
         at.lower[first:last],
         at.upper[first:last],
+        at.ridge[first:last],
         pairs.side[first:last],
         scratch.residuals[:width],
         scratch.barriers,
@@ -79,7 +80,7 @@ def _rescore(variables: Variables, block: KernelBlock, targets: Floats, scores: 
             for j in range(len(scores)):
                 scores[j] += beta * row[j]
     for j in range(len(scores)):
-        variables.residuals[j] = targets[j] - scores[j]
+        variables.residuals[j] = targets[j] - scores[j] - variables.ridge[j] * variables.beta[j]
 
 
 @inlined

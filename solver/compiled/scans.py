@@ -12,6 +12,7 @@ class Iterate(NamedTuple):
     """A problem's arrays at one point. Variable v belongs to the row v >> `row_shift`."""
 
     targets: Floats
+    ridge: Floats
     lower: Floats
     upper: Floats
     group: Ints
@@ -23,7 +24,7 @@ class Iterate(NamedTuple):
 @inlined
 def slopes_of(at: Iterate, v: int) -> tuple[float, float]:
     """The residual if v can rise, and its negative if v can fall; -inf where it cannot."""
-    residual = at.targets[v] - at.scores[v >> at.row_shift]
+    residual = at.targets[v] - at.scores[v >> at.row_shift] - at.ridge[v] * at.beta[v]
     up = residual if at.beta[v] < at.upper[v] else -np.inf
     down = -residual if at.beta[v] > at.lower[v] else -np.inf
     return up, down

@@ -24,23 +24,18 @@ _PRODUCT_ROWS = 1024  # that a thread multiplies at a time
 
 @dataclass
 class Kept:
-    """A fit's values that are computed once. `is_lasting` if a later fit will get them.
+    """A fit's float64 values that are computed once. `is_lasting` if a later fit will get them.
 
-    `matrix` and the float32 `rough` are of all distinct rows. `tiles` lie between bands of classes.
+    `matrix` is of all distinct rows, and each of the `tiles` is between two bands of classes.
     """
 
     is_lasting: bool = False
     matrix: Floats | None = None
-    rough: Reals | None = None
     tiles: dict[tuple[int, int], Floats] = field(default_factory=dict)
 
     @property
     def bytes(self) -> int:
-        return sum(
-            each.nbytes
-            for each in [self.matrix, self.rough, *self.tiles.values()]
-            if each is not None
-        )
+        return sum(each.nbytes for each in [self.matrix, *self.tiles.values()] if each is not None)
 
 
 class Gram(ABC):

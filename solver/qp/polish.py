@@ -24,7 +24,7 @@ def polish(problem: Problem, beta: Floats, watch: Watch) -> Floats:
             best, lowest = beta, worst
         if (exact and step) or float(free.sum()) ** 3 > 10 * _BUDGET or not watch(0, None):
             break
-        residuals = at.targets - problem.spread(at.scores)
+        residuals = problem.residuals(at)
         if not exact:
             free = _with_worst_pair(at, residuals, free, worst)
         beta, free = _step(problem, at, residuals, np.flatnonzero(free), size)
@@ -52,11 +52,11 @@ def _step(
     box, beta = problem.constraints, at.beta.copy()
     if not len(free):
         return beta, box.free(beta)
-    K = problem.gram.matrix(free >> problem.row_shift)
+    K = problem.curvature(free)
     unit = float(np.abs(K.diagonal()).mean()) or 1.0
     groups = np.unique(box.group[free])
     A = (box.group[free] == groups[:, None]).astype(float)
-    # The ridge turns a direction of no curvature into a long step, which a bound then stops.
+    # The 1e-12 turns a direction of no curvature into a long step, which a bound then stops.
     system = np.block([[K / unit + 1e-12 * np.eye(len(free)), A.T], [A, 0 * A @ A.T]])
     level = problem.biases(at)[box.group[free]]
     wanted = np.append((residuals[free] - level) / unit, (box.totals - box.sums(beta))[groups])

@@ -1,4 +1,5 @@
-"""Dual coordinate descent on w (Hsieh and others, 2008), for wide sparse rows and a linear kernel.
+"""Dual coordinate descent on w (Hsieh and others, 2008), for a linear kernel on wide sparse rows,
+or with the squared hinge.
 
 A step in one variable costs only its row's entries, but it breaks Σ β = total. So that constraint
 is an augmented Lagrangian whose multiplier is the bias: a step δ moves the bias by ρδ, and the end
@@ -52,7 +53,7 @@ def coordinate_descent(
         if passes >= allowed or turn == _ROUNDS or not worst:
             break
 
-        dual = float(at.targets @ at.beta - weights @ weights / 2)
+        dual = float((at.targets - at.ridge * at.beta / 2) @ at.beta - weights @ weights / 2)
         if dual <= last_dual:  # the biases or heavy weights ran past variables that were set aside
             spare *= _SPARE_GROWTH
         last_dual = dual
@@ -95,7 +96,8 @@ def _metric(problem: Problem, gram: LinearGram) -> Metric:
     withheld = 1 - allowed / np.maximum(squares.mean(axis=0), allowed)
     # Under a tight bound Σ β is small, and needs a larger factor to move the bias.
     penalty = _PENALTY * max(typical, 1 / float((box.upper - box.lower).mean()))
-    curvature = light + squares @ (1 - withheld) + penalty
+    curvature = problem.spread(light + squares @ (1 - withheld)) + penalty
+    curvature += 0 if problem.ridge is None else problem.ridge
     return Metric(penalty, heavy, withheld, curvature / _RELAXATION, np.ptp(heavy, axis=0))
 
 

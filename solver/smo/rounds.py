@@ -1,5 +1,7 @@
 """One round: choose a working set among the active variables, and solve it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from solver.arrays import Floats, Ints
@@ -33,15 +35,16 @@ class Rounds:
         is_crawling = self._is_crawling()
         chosen, free = self._choose(slopes, is_crawling)
         scores = at.scores[chosen >> state.problem.row_shift]
-        residuals = at.targets[chosen] - scores - levels(slopes)[at.group[chosen]]
+        before, ridge = at.beta[chosen], at.ridge[chosen]
+        residuals = at.targets[chosen] - scores - ridge * before - levels(slopes)[at.group[chosen]]
         if is_crawling:
             beta, after, steps = self._solve_by_interior_point(chosen, residuals)
         else:
             has_all = len(chosen) == len(state.active)
             target = worst * (tuning.BLOCK_REDUCTION if has_all else tuning.ROUND_REDUCTION)
             beta, after, steps = self._solve_by_steps(chosen, free, residuals, max(goal, target))
-        self._record(steps, worst, gain=float((beta - at.beta[chosen]) @ (residuals + after)) / 2)
-        state.move(chosen, beta, residuals - after)
+        self._record(steps, worst, gain=float((beta - before) @ (residuals + after)) / 2)
+        state.move(chosen, beta, residuals - after - ridge * (beta - before))
         return steps
 
     def _is_crawling(self) -> bool:
@@ -95,9 +98,9 @@ class Rounds:
         running[: len(chosen)] = residuals
         barriers = aligned((len(state.problem.constraints.totals), 2, width), state.dtype, np.empty)
         barriers[:] = -np.inf
-        variables = Variables(
-            at.beta[chosen], at.lower[chosen], at.upper[chosen], at.group[chosen], running, barriers
-        )
+        own = (each[chosen] for each in (at.beta, at.lower, at.upper, at.ridge, at.group))
+        variables = Variables._make([*own, running, barriers])
+        block.diagonal[: len(chosen)] += variables.ridge
         curvature_floor = state.gram.curvature_floor(state.dtype)
         most = tuning.STEPS_PER_VARIABLE * len(chosen) + tuning.SHARE_OF_PAST_STEPS * self.steps
         step_seconds = tuning.PER_STEP + tuning.PER_BYTE_SCANNED * running.nbytes
@@ -114,9 +117,10 @@ class Rounds:
         box = state.problem.constraints.around(chosen, state.at.beta)
         if box.free(before).sum() >= tuning.FREE_SHARE * tuning.INTERIOR_SET:  # some did not fit
             return before, residuals, 0
-        rows = chosen >> state.problem.row_shift
-        K = state.gram.matrix(rows)
-        part = Problem(state.gram.restrict(rows), residuals + K @ before, box)
+        problem, rows = state.problem, chosen >> state.problem.row_shift
+        K = replace(problem, gram=state.gram).curvature(chosen)
+        ridge = None if problem.ridge is None else problem.ridge[chosen]
+        part = Problem(state.gram.restrict(rows), residuals + K @ before, box, ridge=ridge)
         beta = solve_dense(K, part.targets, box, lambda *_: self._watch(0, None))
         beta = polish(part, beta, self._watch)
         after = residuals - K @ (beta - before)

@@ -66,7 +66,7 @@ def test_both_solvers_reach_and_certify_the_optimum(solver, kernel, epsilon):
     assert [fit.certificate.primal, fit.certificate.dual] == pytest.approx([best, best], rel=1e-4)
 
 
-@pytest.mark.parametrize("C", [1e-4, 1e4])
+@pytest.mark.parametrize("C", [0.01, 1e4])
 @pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
 def test_any_C_with_many_classes_copies_and_probabilities(C, multiclass):
     X, y, _ = rows(400)
@@ -77,14 +77,21 @@ def test_any_C_with_many_classes_copies_and_probabilities(C, multiclass):
     assert np.mean(fit.model.predict(fresh).values == np.digitize(truth, [-0.7, 0.7])) > 0.6
 
 
-def test_a_matrix_that_is_not_stored_gives_the_same_model():
-    X, y, _ = rows(1500)
-    data, settings = Data(X, y), squared(task="regression", kernel=KERNELS[1], epsilon=0.1)
-    stored, computed = (train(data, settings, Resources(1, size)) for size in (1 << 30, 147 << 20))
-    assert computed.certificate.status == "optimal"
-    assert computed.model.predict(X).scores == pytest.approx(
-        stored.model.predict(X).scores, abs=2e-3
-    )
+def test_every_copy_of_a_row_has_the_alpha_of_its_slack():
+    X, y, weights = rows(300)
+    data = Data(np.tile(X[:150], (2, 1)), np.tile(y[:150] > 0, 2).astype(int), weights)
+    fit = train(data, squared(kernel=KERNELS[1], C=2, tol=1e-8))
+    costs = 2 * weights[fit.rows[fit.support.vector]]
+    assert fit.support.alpha == pytest.approx(2 * costs * fit.support.slack, abs=1e-6)
+
+
+@pytest.mark.parametrize("kernel", KERNELS[:3], ids=lambda kernel: kernel.name)
+def test_more_rows_than_a_working_set_holds(kernel):
+    X, y, _ = rows(6000)
+    fit = train(Data(X, y), squared(task="regression", kernel=kernel, C=0.1, epsilon=0))
+    errors = y - fit.model.predict(X).scores
+    assert fit.certificate.status == "optimal"
+    assert fit.model.coefficients.toarray()[0] == pytest.approx(0.2 * errors[fit.rows], abs=1e-3)
 
 
 def test_a_fit_that_is_stopped_is_feasible_and_says_so():

@@ -1,6 +1,5 @@
 """The learned distance, and all that must work on a model that has one."""
 
-import widemargin
 import itertools
 
 import numpy as np
@@ -8,6 +7,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 
+import widemargin
 from solver import Data, Settings
 from solver.distance.columns import LearnedColumns
 from solver.distance.learning import learn
@@ -133,8 +133,8 @@ def test_it_travels_in_native_and_onnx_files(model):
 
 
 def test_a_plot_shows_each_columns_curve(model):
-    svg = plotted(model, kind="distance").decode()
-    assert (svg.count('id="curve"'), svg.count('id="bar"')) == (4, 3)
+    ids = [each.get("id") for each in plotted(model, kind="distance").root.iter()]
+    assert (ids.count("curve"), ids.count("bar")) == (4, 3)
     assert "no learned distance" in calls.refusal(plotted, calls.train(), kind="distance")
 
 
