@@ -30,8 +30,9 @@ _FOLD_TOL = 0.05  # with the squared hinge, a score is then about that near its 
 class Fitted:
     """Some boundaries, with their `numbers` in the model.
 
-    `bounds` has the most that alpha can be for a row of weight 1. The last four arrays have an
-    entry for each support vector, `counts` to a boundary. `places` index the distinct rows.
+    `bounds` has the most that alpha can be for a row of weight 1. The four arrays from `places`
+    have an entry for each support vector, `counts` to a boundary. `places` index the distinct rows.
+    One class against the rest has `held_scores` of the rows in `common_folds`, and no `sigmoids`.
     """
 
     numbers: Ints
@@ -44,6 +45,7 @@ class Fitted:
     coefficients: Floats
     margins: Floats
     slacks: Floats
+    held_scores: Floats | None = None
 
 
 class BatchFit:
@@ -76,15 +78,17 @@ class BatchFit:
             checkpoints.keep(self._numbers, *entries)
         uses_C = settings.nu is None or settings.task == "regression"
         bounds = np.full(len(self._runs), float(settings.C)) if uses_C else 1 / reading.units
+        calibrates, together = settings.probability and whole.classes, settings.multiclass == "ovr"
         return Fitted(
             self._numbers,
             reading.boundaries,
             reading.biases,
             bounds,
-            self._calibrate(reading) if settings.probability and whole.classes else None,
+            self._calibrate(reading) if calibrates and not together else None,
             *entries,
             reading.margins[support],
             reading.slacks[support],
+            self._held_scores(reading) if calibrates and together else None,
         )
 
     def _solve(self, problem: Problem, guess: Floats, *, is_fold: bool) -> Solutions:
@@ -134,18 +138,27 @@ class BatchFit:
             support = rows[solution.at.beta != 0]
             at.scores[held] = self._gram.times(held, support, at.beta[support])
 
+    def _score_without(self, reading: optimality.Reading, held: Flags) -> Floats:
+        runs = self._runs
+        fold = formulate(self._gram, self._y, self._weights * ~held, self._whole.settings, runs)
+        solved = self._solve(fold, rescaled(fold, reading.coefficients * ~held), is_fold=True)
+        biases = fold.survey(solved.at)[0]
+        margins = fold.margins(biases)
+        margins[(margins <= 0) | solved.stopped] = np.nan
+        scores = solved.at.scores + runs.spread(biases.mean(axis=1))
+        return np.asarray(scores / runs.spread(margins))
+
+    def _held_scores(self, reading: optimality.Reading) -> Floats:
+        """NaN where the time ran out."""
+        fold, scores = self._whole.common_folds, np.full(len(self._y), np.nan)
+        for held in (fold == index for index in np.unique(fold[fold >= 0])):
+            if self._watch(0, None):
+                scores[held] = self._score_without(reading, held)[held]
+        return scores[fold >= 0]
+
     def _calibrate(self, reading: optimality.Reading) -> Sigmoids:
         whole, y, runs = self._whole, self._y, self._runs
-
-        def score_without(held: Flags) -> Floats:
-            fold = formulate(self._gram, y, self._weights * ~held, whole.settings, runs)
-            solved = self._solve(fold, rescaled(fold, reading.coefficients * ~held), is_fold=True)
-            biases = fold.survey(solved.at)[0]
-            margins = fold.margins(biases)
-            margins[(margins <= 0) | solved.stopped] = np.nan
-            scores = solved.at.scores + runs.spread(biases.mean(axis=1))
-            return np.asarray(scores / runs.spread(margins))
-
+        score_without = partial(self._score_without, reading)
         rows = whole.copies.rows[self._places]
         counts = self._weights / whole.class_weights[whole.y[rows].astype(int)]
         groups = None if whole.data.groups is None else whole.data.groups[rows]
@@ -181,7 +194,7 @@ def not_begun(whole: TrainingSet, numbers: Ints) -> Fitted:
         epsilon=unknown,
     )
     sigmoids = None
-    if settings.probability:
+    if settings.probability and settings.multiclass == "ovo":
         sigmoids = calibration.priors(*by_side(totals / whole.class_weights))
     counts = np.zeros(count, np.int64)
     return Fitted(numbers, boundaries, zeros, zeros, sigmoids, counts, counts[:0], none, none, none)

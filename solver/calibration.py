@@ -1,10 +1,16 @@
-"""Platt scaling: P(positive) = logistic(slope × score + intercept), with a slope above 0."""
+"""Probabilities from scores, by slope × score + intercept, with a slope above 0.
+
+Between two classes that goes through the logistic function, as in Platt scaling. Those of all
+classes against the rest go through the softmax together, and share one slope.
+"""
 
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
+from scipy.special import log_softmax
 
 from solver.arrays import Flags, Floats, Ints, Runs
 from solver.compiled.sigmoids import fit_logistic
@@ -14,6 +20,8 @@ from solver.results import Calibration
 
 _FOLDS = 5
 _ENOUGH_ROWS, _ENOUGH_OF_A_SIDE = 900, 30
+_ENOUGH_FOR_SOFTMAX = 300  # rows
+_PRIOR = 10.0  # 1 / the variance of a softmax's intercept
 _FLAT_SLOPE = 1e-6
 
 
@@ -54,6 +62,40 @@ def calibrate(
     held_out = ~np.isnan(runs.sums(scores))
     scores = np.where(runs.spread(held_out), scores, own_scores)
     return rising_sigmoids(scores, y, weights, runs, held_out)
+
+
+def common_folds(labels: Ints, groups: Ints | None) -> Ints:
+    """For all classes against the rest: each row's fold, or -1 if it is never held out.
+
+    One slope needs few rows, so there are no more folds than it takes to have enough.
+    """
+    fold = assign_folds(len(labels), labels, _FOLDS, 0)
+    if groups is not None:
+        fold = assign_groups(groups, labels, _FOLDS, 0)
+    is_spread = np.bincount(np.unique(labels * _FOLDS + fold) // _FOLDS) > 1
+    return np.where(
+        is_spread[labels] & (fold * len(labels) < _FOLDS * _ENOUGH_FOR_SOFTMAX), fold, -1
+    )
+
+
+def softmax(scores: Floats, labels: Ints, weights: Floats, offsets: Floats) -> Floats:
+    """(class, 2) slopes and intercepts, from (row, class) scores. The intercepts stay near their
+    `offsets`, and a little of each label is spread over all classes, which bounds the slope."""
+    count, classes = scores.shape
+    weights, unit = weights / weights.mean(), float(scores.std(axis=1).mean()) or 1.0
+    targets = np.full(scores.shape, 1 / (count + 2) / classes)
+    targets[np.arange(count), labels] += 1 - 1 / (count + 2)
+
+    def loss(values: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(values[0] / unit * scores + offsets + values[1:], axis=1)
+        misses, pulls = (np.exp(logs) - targets) * weights[:, None], _PRIOR * values[1:]
+        value = pulls @ values[1:] / 2 - weights @ (targets * logs).sum(axis=1)
+        slopes = np.append((misses * scores).sum() / unit, misses.sum(axis=0) + pulls)
+        return value / count, slopes / count
+
+    bounds = [(_FLAT_SLOPE, None), *[(None, None)] * classes]
+    found = optimize.minimize(loss, np.eye(1, classes + 1)[0], jac=True, bounds=bounds).x
+    return np.column_stack([np.full(classes, found[0] / unit), offsets + found[1:]])
 
 
 def rising_sigmoids(

@@ -6,11 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from solver.arrays import Floats, Ints
+from solver.inputs import fit_inputs
 from solver.kernels.gram import KernelGram
 from solver.kernels.matrix import Gram
 from solver.kernels.space import Space
 from solver.kernels.table import describe
-from solver.scaling import ColumnStatistics, fit_inputs
+from solver.scaling import ColumnStatistics
 from solver.settings import Data, Kernel, Settings
 
 MAX_ROWS = 2000

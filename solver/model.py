@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from solver import multiclass
 from solver.arrays import Floats, Ints, Reals, Rows, dense
@@ -44,6 +44,8 @@ class Model:
     weights       Sparse (boundary, feature) for a linear or precomputed kernel, which then predicts
                   through them. They are stored because summing far-off vectors would lose digits.
     sigmoids      (boundary, 2): the slope and intercept that turn a score into a probability.
+    softmax       Against the rest, those give the logits of a softmax. Without it, as in models of
+                  release 0.2, the classes' own probabilities are divided by their sum.
     tie_order     Classes in the order in which they win a tied vote, as in LIBSVM. With None, the
                   summed scores decide.
     target_*      A regression predicts score × target_scale + target_shift, or with `target_log`
@@ -74,6 +76,7 @@ class Model:
     target_log: bool = False
     floor: float | None = None
     by_scores: bool = False
+    softmax: bool = False
 
     @property
     def width(self) -> int:
@@ -224,12 +227,13 @@ class Model:
         elif self.classes > 2:
             scores = multiclass.class_scores(pair_scores, self.classes)
         if self.sigmoids is not None:
-            chance = expit(np.nan_to_num(pair_scores) * self.sigmoids[:, 0] + self.sigmoids[:, 1])
-            probabilities = (
-                multiclass.normalise(chance)
-                if against_rest
-                else multiclass.couple(chance, self.classes)
-            )
+            logits = np.nan_to_num(pair_scores) * self.sigmoids[:, 0] + self.sigmoids[:, 1]
+            if self.softmax:
+                probabilities = softmax(logits, axis=1)
+            elif against_rest:
+                probabilities = multiclass.normalise(expit(logits))
+            else:
+                probabilities = multiclass.couple(expit(logits), self.classes)
             if self.by_probabilities:
                 return Prediction(probabilities.argmax(axis=1), scores, probabilities)
         if self.classes == 2:

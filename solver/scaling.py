@@ -1,6 +1,6 @@
 """Feature scaling, fitted on the training rows and stored with the model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,7 @@ from scipy import sparse
 
 from solver.arrays import Flags, Floats, Ints, Rows, dense, shifted
 from solver.distance.curves import Curves
-from solver.distance.learning import learn
-from solver.settings import Data, Kernel, Scaling, Settings
+from solver.settings import Data, Scaling, Settings
 
 
 @dataclass(frozen=True)
@@ -149,33 +148,6 @@ def fit_scaler(profile: ColumnStatistics, scaling: Scaling) -> Scaler:
         scale = np.sqrt(profile.variance) * (low < high)
     scaled = profile.numbers
     return Scaler(np.where(scaled, shift, 0.0), np.where(scaled & (scale > 0), scale, 1.0))
-
-
-def fit_inputs(profile: ColumnStatistics, settings: Settings) -> tuple[Scaler, Settings]:
-    """The scaler, and the settings with the scaling and gamma that the data call for."""
-    if settings.scaling == "learned":
-        scale, curves, C = learn(profile.data, settings)
-        kernel = replace(settings.kernel, gamma=settings.kernel.gamma or 1.0)
-        settings = replace(
-            settings, kernel=kernel, C=C if settings.learns_C else settings.C, learns_C=False
-        )
-        return Scaler(np.zeros(len(scale)), scale, curves), settings
-    scaling = choose_scaling(profile, settings)
-    scaler = fit_scaler(profile, scaling)
-    kernel = _with_gamma(settings.kernel, profile, scaler)
-    return scaler, replace(settings, scaling=scaling, kernel=kernel)
-
-
-def _with_gamma(kernel: Kernel, profile: ColumnStatistics, scaler: Scaler) -> Kernel:
-    """A missing gamma is scikit-learn's "scale": 1 / (features × the scaled values' variance)."""
-    if kernel.gamma is not None or not kernel.uses_gamma:
-        return kernel
-    mean, variance = profile.mean, profile.variance
-    if len(scaler.scale):
-        mean, variance = (mean - scaler.shift) / scaler.scale, variance / scaler.scale**2
-    overall = float(variance.mean() + mean.var())
-    constant = overall <= max(1e-28 * float(np.square(mean).mean()), 1e-290)
-    return replace(kernel, gamma=1.0 if constant else 1 / (len(mean) * overall))
 
 
 def fit_target(data: Data, settings: Settings) -> tuple[float, float]:

@@ -42,7 +42,8 @@ class Settings:
     `multiclass` is one against one, or one against the rest. It matters only beyond two classes.
     No regression's prediction is below `floor`. With `false_alarms`, novelty detection cuts its
     scores where that share of held-out rows is flagged. The scaling "learned" is a distance for
-    the Laplacian kernel, which with `learns_C` also gives C.
+    the Laplacian kernel, which with `learns_C` also gives C. With `chooses_kernel`, a plain RBF
+    kernel takes its place where that does better.
     """
 
     task: Task = "classification"
@@ -61,6 +62,7 @@ class Settings:
     false_alarms: float | None = None
     loss: Loss = "hinge"
     learns_C: bool = False
+    chooses_kernel: bool = False
 
     @property
     def hard(self) -> bool:

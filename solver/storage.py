@@ -36,6 +36,7 @@ def to_parts(model: Model) -> tuple[dict[str, Any], Arrays]:
         "target_log": model.target_log,
         "floor": model.floor,
         "by_scores": model.by_scores,
+        "softmax": model.softmax,
         "threshold": model.threshold,
         "multiclass": model.multiclass,
     }
@@ -88,6 +89,7 @@ def from_parts(facts: dict[str, Any], arrays: Arrays) -> Model:
         target_log=bool(facts.get("target_log")),
         floor=None if facts.get("floor") is None else float(facts["floor"]),
         by_scores=bool(facts.get("by_scores")),
+        softmax=bool(facts.get("softmax")),
         threshold=None if facts.get("threshold") is None else float(facts["threshold"]),
         vector_labels=arrays.get("vector_labels"),
         multiclass=facts.get("multiclass", "ovo"),
@@ -177,6 +179,7 @@ def _check_multiclass(model: Model) -> None:
     require(model.multiclass in get_args(Multiclass), "the multiclass scheme")
     labels, against_rest = model.vector_labels, model.multiclass == "ovr"
     require((labels is not None) == against_rest, "the vectors' classes")
+    require(against_rest or not model.softmax, "the probabilities")
     if labels is None:
         return
     require(model.classes > 2 and model.tie_order is None, "the multiclass scheme")

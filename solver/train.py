@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from solver import novelty
+from solver import calibration, novelty
 from solver.assembly import assemble
 from solver.batches import Batches, BoundaryBatch
 from solver.boundary import BatchFit, Fitted, not_begun
@@ -17,7 +17,8 @@ from solver.checkpoints import Checkpoints
 from solver.compiled.kernel import copy_known, finish_products, gather, place_twice
 from solver.compiled.scans import Iterate, candidates
 from solver.kernels.cache import KernelCache
-from solver.results import Fit, Monitor, Progress, WarmStart
+from solver.model import Model
+from solver.results import Calibration, Fit, Monitor, Progress, WarmStart
 from solver.settings import Data, Kernel, Resources, Settings
 from solver.threads import ALONE, Team
 from solver.training_set import TrainingSet, prepare
@@ -25,6 +26,7 @@ from solver.warm_start import Guesses
 from solver.warm_up import warm_up_kernels
 
 _ONE_THREAD = Resources()
+_OWN_ROWS = 500
 _libraries = cache(ThreadpoolController)
 
 
@@ -42,32 +44,52 @@ def train(
     # `smo` brings its own threads, and BLAS's would fight them for the cores.
     blas_threads = resources.threads if settings.solver == "qp" else 1
     with _libraries().limit(limits=blas_threads, user_api="blas"):
-        whole = prepare(data, settings, resources, kernel_cache)
-        guesses = None
+        tally, team = _Tally(monitor, checkpoints), Team.of(resources.threads // blas_threads)
+        going = partial(tally.watch, 0, None)
+        whole = prepare(data, settings, resources, kernel_cache, going)
+        guesses, tally.boundaries = None, whole.boundary_count
         if start:
             guesses = Guesses(start, whole.data, whole.copies, whole.settings, whole.classes)
-        tally = _Tally(monitor, whole.boundary_count, checkpoints)
-        team = Team.of(resources.threads // blas_threads)
         fitted = _fit_boundaries(whole, guesses, tally, team)
         model, rows, boundaries, support = assemble(whole, fitted, tally.watch)
+        calibrations = frozenset().union(*(each.sigmoids.bases for each in fitted if each.sigmoids))
+        if settings.probability and model.multiclass == "ovr":
+            model, calibrations = _with_softmax(whole, model, fitted)
     if settings.false_alarms and tally.going:
-        refit = partial(train, resources=resources, monitor=lambda _: tally.watch(0, None))
+        refit = partial(train, resources=resources, monitor=lambda _: going())
         model = replace(model, threshold=novelty.held_out_cut(whole, model, refit))
     seconds = time.perf_counter() - began
-    calibrations = frozenset().union(*(each.sigmoids.bases for each in fitted if each.sigmoids))
     found = guesses.found if guesses else None
     return Fit(
         model, whole.settings, rows, boundaries, support, tally.steps, seconds, calibrations, found
     )
 
 
+def _with_softmax(
+    whole: TrainingSet, model: Model, fitted: list[Fitted]
+) -> tuple[Model, frozenset[Calibration]]:
+    """Where no rows could be held out, the model's own scores of some serve."""
+    places = np.flatnonzero(whole.common_folds >= 0)
+    scores = np.full((len(places), whole.classes), np.nan)
+    for each in fitted:
+        if each.held_scores is not None:
+            scores[:, each.numbers[0]] = each.held_scores
+    basis: Calibration = "held_out"
+    if not len(places) or np.isnan(scores).any():
+        count = len(whole.copies.rows)
+        places, basis = np.random.default_rng(0).permutation(count)[:_OWN_ROWS], "own_scores"
+        scores = model.pair_scores(whole.data.X[whole.copies.rows[places]])
+    labels, by_class = whole.data.labels[whole.copies.rows[places]], whole.class_weights
+    weights = whole.copies.weights[places] / by_class[labels]
+    values = calibration.softmax(scores, labels, weights, -np.log(by_class))
+    return replace(model, sigmoids=values, softmax=True), frozenset([basis])
+
+
 class _Tally:
     """Adds up the work of all threads for the monitor, and remembers being told to stop."""
 
-    def __init__(
-        self, monitor: Monitor | None, boundaries: int, checkpoints: Checkpoints | None
-    ) -> None:
-        self.boundaries, self.steps, self.checkpoints = boundaries, 0, checkpoints
+    def __init__(self, monitor: Monitor | None, checkpoints: Checkpoints | None) -> None:
+        self.boundaries, self.steps, self.checkpoints = 1, 0, checkpoints
         self._monitor, self._done, self.going = monitor, 0, True
         self._lock = threading.Lock()
 
@@ -136,6 +158,6 @@ def warm_up() -> None:
     train(Data(X[:300], np.arange(300) % 3), Settings(probability=True))
     train(Data(X[:1100], np.arange(1100) % 2), Settings(tol=0.5))
     learned = Settings(kernel=Kernel("laplacian"), scaling="learned", loss="squared_hinge")
-    train(Data(X[:400], data.labels[:400]), learned)
+    train(Data(X[:400], data.labels[:400]), replace(learned, chooses_kernel=True))
     wide = sparse.hstack([sparse.eye_array(600), X[:600]], "csr")
     train(Data(wide, data.labels[:600]), Settings(kernel=Kernel("linear"), scaling="none"))

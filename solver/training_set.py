@@ -1,5 +1,6 @@
 """The data as the solvers see them: scaled, with copies merged, behind a kernel matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,14 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from solver import checks, mercer, multiclass
-from solver.arrays import Floats, Rows, dense
+from solver.arrays import Floats, Ints, Rows, dense
+from solver.calibration import common_folds
 from solver.copies import Copies, first_copies
 from solver.errors import InvalidProblem, NotSeparable
+from solver.inputs import fit_inputs
 from solver.kernels.cache import KernelCache
 from solver.kernels.gram import KernelGram, LinearGram
 from solver.kernels.matrix import Gram, Kept, StoredGram
 from solver.kernels.space import Space
-from solver.scaling import ColumnStatistics, Scaler, fit_inputs, fit_target
+from solver.scaling import ColumnStatistics, Scaler, fit_target
 from solver.settings import Data, Resources, Settings
 
 # Up to so many rows and boundaries, the very optimum costs only milliseconds.
@@ -55,9 +58,18 @@ class TrainingSet:
     def class_weights(self) -> Floats:
         return np.array(self.settings.class_weights or np.ones(self.classes), float)
 
+    @cached_property
+    def common_folds(self) -> Ints:
+        rows, groups = self.copies.rows, self.data.groups
+        return common_folds(self.data.labels[rows], None if groups is None else groups[rows])
+
 
 def prepare(
-    data: Data, settings: Settings, resources: Resources, kernel_cache: KernelCache | None
+    data: Data,
+    settings: Settings,
+    resources: Resources,
+    kernel_cache: KernelCache | None,
+    going: Callable[[], bool] = lambda: True,
 ) -> TrainingSet:
     given = data
     X = sparse.csr_array(data.X) if sparse.issparse(data.X) else np.asarray(data.X, float)
@@ -65,7 +77,7 @@ def prepare(
     profile = ColumnStatistics(data)
     spare = resources.memory - checks.refuse_invalid(data, profile, settings, resources)
     kept, spare = kernel_cache.open(given, settings, spare) if kernel_cache else (Kept(), spare)
-    scaler, settings = fit_inputs(profile, settings)
+    scaler, settings = fit_inputs(profile, settings, going)
     kernel = settings.kernel
     scheme = checks.multiclass_scheme(data, settings)
     boundaries = multiclass.boundary_count(_classes(data, settings), scheme)

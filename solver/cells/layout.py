@@ -8,7 +8,8 @@ import numpy as np
 from solver.arrays import Floats, Rows
 from solver.cells.partition import Partition
 from solver.checks import class_weights
-from solver.scaling import ColumnStatistics, Scaler, fit_inputs, fit_target
+from solver.inputs import fit_inputs
+from solver.scaling import ColumnStatistics, Scaler, fit_target
 from solver.settings import Data, Kernel, Settings
 from solver.storage import Arrays
 

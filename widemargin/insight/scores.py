@@ -40,6 +40,7 @@ def one_boundary(model: Model, boundary: int) -> Model:
         biases=model.biases[[boundary]],
         weights=None if model.weights is None else model.weights[[boundary]],
         sigmoids=None,
+        softmax=False,
         tie_order=None,
         vector_labels=None,
         multiclass="ovo",

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 import solver
 from solver.cells.layout import MOST_FEATURES
 from solver.checks import nu_limit
-from solver.scaling import ColumnStatistics, fit_inputs
+from solver.inputs import fit_inputs
+from solver.scaling import ColumnStatistics
 from solver.settings import Task
 from widemargin.config import LibraryConfig
 from widemargin.errors import Choice, InvalidInput, Notice, notices
@@ -25,7 +26,7 @@ from widemargin.training.request import TrainingRequest
 from widemargin.training.splits import Splits, split
 from widemargin.training.validation_checks import check_holdout, check_request, check_splits
 
-_MOST_EXACT_LEARNED, _LEARNED_CELL = 15_000, 2000  # rows
+_MOST_EXACT, _CELL_A_COLUMN, _CELL_SIZES = 20_000, 400, (3000, 20_000)  # rows
 _SMALL_VALUES = 500_000
 _MANY_BOUNDARIES = 1_000_000
 
@@ -111,11 +112,13 @@ def check(
         found = fit_inputs(ColumnStatistics(inputs.data), settings)[1]
         limit = nu_limit(inputs.data, settings) if request.task == "classification" else 1.0
         plan.race_rows = racing.first_rows(plan.rows, config.race_rows)
-        if settings.learns_C:
-            plan.axes = search.axes_around(found.C * inputs.stands_for / len(inputs.rows))
-            plan.max_candidates = min(plan.max_candidates, 1000 if plan.race_rows else 6)
+        if settings.chooses_kernel:  # the candidates need one kernel to be around
+            plan.decided["scaling"], plan.defaults["kernel"] = found.scaling, found.kernel.name
+            request = plan.applied_to(asked)
+        gamma = found.kernel.gamma if found.kernel.uses_gamma else None
+        if settings.learns_C and gamma:
+            plan.axes = search.axes_around(gamma, found.C * inputs.stands_for / len(inputs.rows))
         else:
-            gamma = found.kernel.gamma if found.kernel.uses_gamma else None
             plan.axes = search.automatic_axes(request, gamma, limit)
     warnings += _check_candidates(request, plan, selection, inputs, config)
     if params.cells:
@@ -136,8 +139,10 @@ def _for_cells(
     settings = settings_for(request, request.params, selection, inputs)
     changes: dict[str, Any] = {"cells": "auto"}
     if request.scaling == "learned":
-        changes = {"cells": _LEARNED_CELL} | ({"multiclass": "ovo"} if selection.n_classes else {})
-        if request.params.cells or inputs.stands_for <= _MOST_EXACT_LEARNED:
+        # In more dimensions a cut parts more neighbours, so cells must be larger.
+        size = int(np.clip(_CELL_A_COLUMN * inputs.recipe.n_columns, *_CELL_SIZES))
+        changes = {"cells": size} | ({"multiclass": "ovo"} if selection.n_classes else {})
+        if request.params.cells or inputs.stands_for <= max(_MOST_EXACT, 3 * size):
             return {}
     elif not long_seconds(request, inputs, settings, 1, config.resources.threads):
         return {}

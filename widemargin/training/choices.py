@@ -24,7 +24,8 @@ from widemargin.training.splits import split
 from widemargin.training.validation_checks import check_request, check_splits
 
 _YES_OR_NO = [{"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}]
-_ROWS_TO_LEARN, _MOST_LEARNED = 200, 250  # rows at least, and columns at most
+_ROWS_TO_LEARN = 200
+_ROWS_TO_CALIBRATE, _OF_A_CLASS_TO_CALIBRATE = 30, 5
 _ENOUGH_SCORED, _ENOUGH_OF_A_CLASS = 900, 50  # held-out rows
 _RARE = 0.15  # a class's share of the rows
 _FALSE_ALARMS = 0.01
@@ -117,28 +118,16 @@ class Choices:
         self.record("positive", str(classes[place]), reason, "Set `positive`.")
 
     def _distance(self, selection: Selection) -> None:
-        """Texts, vectors and images have many features of one kind, which a plain kernel suits."""
-        table, task, rows = self._table, self.request.task, len(selection.rows)
-        types = [table.cells[name].type for name in selection.columns or () if name in table.cells]
-        if task == "novelty" or table.sparse is not None or selection.text or "vector" in types:
-            return
-        if (
-            rows < _ROWS_TO_LEARN
-            or len(types) > _MOST_LEARNED
-            or self._asked.params.kernel == "precomputed"
-        ):
+        """The kernel stays open: each fit compares the learned distance with a plain one."""
+        task, given = self.request.task, self._asked.params.model_fields_set
+        if task == "novelty" or selection.text or len(selection.rows) < _ROWS_TO_LEARN:
             return
         self.decided["scaling"] = "learned"
-        self.defaults |= {"kernel": "laplacian", "loss": "squared_hinge"}
-        given = self._asked.params.model_fields_set
+        self.defaults["loss"] = "squared_hinge"
         if task == "regression":
             self.defaults["epsilon"] = 0.0
-        elif "probability" not in given:
-            self.defaults["probability"] = True
         if selection.n_classes > 2 and not {"multiclass", "cells"} & given:
             self.defaults["multiclass"] = "ovr"
-        reason = "It shows which columns matter, and where in their ranges."
-        self.record("distance", "learned from the rows", reason, "Name `params.kernel`.")
 
     def _model(self, selection: Selection) -> None:
         """What an automatic job does better than the textbook's defaults."""
@@ -174,7 +163,9 @@ class Choices:
             needs = (
                 asked.threshold and asked.threshold.probability
             ) or asked.metric in OF_PROBABILITIES
-            if needs and "probability" not in given:
+            sizes = np.bincount(y)
+            allows = len(y) >= _ROWS_TO_CALIBRATE and np.sort(sizes)[-2] >= _OF_A_CLASS_TO_CALIBRATE
+            if (needs or allows) and "probability" not in given:
                 self.defaults["probability"] = True
 
     def _validation(self, selection: Selection) -> None:
@@ -241,10 +232,11 @@ class Choices:
         ]
 
     def _enough_folds(self, selection: Selection) -> int:
-        """Of five. Each learns a distance of its own, so none is scored without need."""
-        if self.request.scaling != "learned" or selection.y is None:
+        """Of five. Each is a whole fit, so none is made without need."""
+        if selection.y is None or self.request.task == "novelty":
             return 5
-        rarest = np.bincount(selection.y).min() if selection.n_classes else np.inf
+        # Many classes have a figure of their own each, which no job's headline rests on.
+        rarest = np.bincount(selection.y).min() if 0 < selection.n_classes <= 10 else np.inf
         return math.ceil(5 * max(_ENOUGH_SCORED / len(selection.y), _ENOUGH_OF_A_CLASS / rarest))
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from solver import Settings
 from solver.arrays import dense, stored_entries
-from solver.scaling import ColumnStatistics, fit_inputs
+from solver.inputs import fit_inputs
+from solver.scaling import ColumnStatistics
 from widemargin.errors import Notice
 from widemargin.training.inputs import Inputs
 from widemargin.training.request import TrainingRequest

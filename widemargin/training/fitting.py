@@ -9,7 +9,7 @@ from safetensors.numpy import load, save
 import solver
 from solver.cells.model import CellModel
 from solver.checkpoints import Checkpoints
-from widemargin.errors import InvalidInput, Notice, Refusal, notices
+from widemargin.errors import Choice, InvalidInput, Notice, Refusal, notices
 from widemargin.features import Selection
 from widemargin.features.profile import Profile
 from widemargin.features.sample import Sample
@@ -149,9 +149,21 @@ def _facts(
         validation=judge.validation() if judge else None,
         origin=job.sources.origin(),
         tags=request.tags,
-        choices=job.plan.choices,
+        choices=[*job.plan.choices, *_kernel_choice(job, used)],
         warnings=without_quotes(n for n in warnings if n not in job.table.warnings),
     )
+
+
+def _kernel_choice(job: Job, used: solver.Settings) -> list[Choice]:
+    if "scaling" not in job.plan.decided:
+        return []
+    choice, reason = "learned from the rows", "It shows which columns matter, and where."
+    if used.scaling != "learned":
+        choice = "the plain RBF kernel"
+        reason = "It did better than a learned one, or there are too many columns to learn one."
+    return [
+        Choice(subject="distance", choice=choice, reason=reason, override="Name `params.kernel`.")
+    ]
 
 
 def _distance(job: Job, trained: Trained) -> dict[str, float]:

@@ -192,6 +192,7 @@ def settings_for(
         loss=params.loss,
         learns_C=(request.scaling, params.loss) == ("learned", "squared_hinge")
         and not (params.C or params.lambda_),
+        chooses_kernel=request.scaling == "learned" and "kernel" not in params.model_fields_set,
         scaling=request.scaling,
         target_scaling=request.target_scaling
         or ("none" if request.scaling == "none" else "standard"),

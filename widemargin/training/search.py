@@ -86,11 +86,18 @@ def automatic_axes(
     return axes
 
 
-def axes_around(C: float) -> list[SearchAxis]:
-    """For a learned distance, whose gamma of 1 and C are nearly right already."""
+def axes_around(gamma: float, C: float) -> list[SearchAxis]:
+    """For values that were learned, and are nearly right already."""
     return [
-        SearchAxis(name="gamma", centre=1, step=2, powers=[-1, 0], lowest=1 / 8, highest=4),
-        SearchAxis(name="C", centre=C, step=2.5, powers=[-1, 0, 1], lowest=C / 40, highest=40 * C),
+        SearchAxis(
+            name=name,
+            centre=centre,
+            step=step,
+            powers=[-1, 0, 1],
+            lowest=centre / step**3,
+            highest=centre * step**3,
+        )
+        for name, centre, step in (("gamma", gamma, 2), ("C", C, 2.5))
     ]
 
 

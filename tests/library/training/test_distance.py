@@ -10,10 +10,16 @@ import pytest
 import widemargin
 from solver import Data, Settings
 from solver.distance.columns import LearnedColumns
-from solver.distance.learning import learn
-from solver.scaling import Scaler
+from solver.inputs import fit_inputs
+from solver.scaling import ColumnStatistics, Scaler
 from tests.library import calls
 from tests.library.insight.views import plotted
+
+
+def learn(data):
+    settings = Settings(task="regression", scaling="learned", learns_C=True)
+    scaler, settings = fit_inputs(ColumnStatistics(data), settings)
+    return scaler.curves, settings.C
 
 
 def customers(count, seed=0):
@@ -53,7 +59,6 @@ def test_its_settings_give_the_same_model_again(model):
 def test_validation_of_random_labels_is_at_chance_with_copies_too():
     rows = customers(400).assign(left=np.random.default_rng(1).random(400) < 0.5)
     model = calls.train(widemargin.read(pd.concat([rows] * 3)), target="left")
-    assert model.info["scaling"] == "learned"
     assert model.info["validation"]["mean"] < 0.58
 
 
@@ -64,7 +69,7 @@ def test_rows_of_a_group_do_not_teach_it_to_tell_groups_apart():
     X = np.column_stack([signal + random.normal(0, 0.5, 900), badge])
 
     def badge_share(given):
-        curves = learn(Data(X, signal + own, groups=given), Settings(task="regression")).curves
+        curves = learn(Data(X, signal + own, groups=given))[0]
         sizes = [np.ptp(curves.of(j)[1]) for j in range(2)]
         return sizes[1] / sum(sizes)
 
@@ -74,13 +79,25 @@ def test_rows_of_a_group_do_not_teach_it_to_tell_groups_apart():
 def test_weights_say_which_rows_it_learns_from_and_their_unit_does_not_matter():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     first = np.arange(1000) < 500
-    y, settings = np.where(first, X[:, 0], X[:, 1]), Settings(task="regression")
-    light, heavy = (learn(Data(X, y, np.where(first, 100.0, 1) * k), settings) for k in (1, 1024))
-    assert np.ptp(light.curves.of(0)[1]) > 3 * np.ptp(light.curves.of(1)[1])
-    assert (heavy.curves.heights, 1024 * heavy.C) == (
-        pytest.approx(light.curves.heights),
-        pytest.approx(light.C),
+    y = np.where(first, X[:, 0], X[:, 1])
+    (light, C), (heavy, less) = (
+        learn(Data(X, y, np.where(first, 100.0, 1) * k)) for k in (1, 1024)
     )
+    assert np.ptp(light.of(0)[1]) > 3 * np.ptp(light.of(1)[1])
+    assert (heavy.heights, 1024 * less) == (pytest.approx(light.heights), pytest.approx(C))
+
+
+def test_embeddings_get_the_plain_kernel_and_many_classes_calibrated_probabilities():
+    random = np.random.default_rng(0)
+    y = random.integers(12, size=2400)
+    X = (random.normal(size=(12, 16))[y] + random.normal(0, 1.4, (2400, 16))) @ random.normal(
+        size=(16, 64)
+    )
+    model = calls.train(widemargin.read(X[:900], y[:900]), task="classification", validation=False)
+    plain = calls.train(widemargin.read(X[:900], y[:900]), params={"kernel": "rbf"})
+    found, before = (np.mean(each.predict(X[900:]) == y[900:]) for each in (model, plain))
+    assert (model.info["params"]["kernel"], found > before - 0.02) == ("rbf", True)
+    assert model.probabilities(X[900:]).max(axis=1).mean() == pytest.approx(found, abs=0.05)
 
 
 def test_the_stored_map_has_the_distance_that_was_learned_and_the_gradient_is_its_own():
@@ -139,6 +156,6 @@ def test_a_plot_shows_each_columns_curve(model):
 
 
 def test_many_rows_go_to_cells_cut_in_the_learned_distance():
-    model = calls.train(widemargin.read(customers(16_000)), target="left", validation=False)
+    model = calls.train(widemargin.read(customers(21_000)), target="left", validation=False)
     assert (model.info["cells"] > 1, model.info["certificate"]["status"]) == (True, "optimal")
     assert model.evaluate(customers(2000, seed=1))["accuracy"] > 0.99

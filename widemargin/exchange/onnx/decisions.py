@@ -81,6 +81,8 @@ def _class_scores(graph: Graph, pair_scores: str, classes: int) -> tuple[str, st
 
 def _probabilities(graph: Graph, pair_scores: str, sigmoids: Any, model: Model) -> str:
     logits = graph("Add", graph("Mul", pair_scores, sigmoids[:, 0]), sigmoids[:, 1])
+    if model.softmax:
+        return graph("Softmax", logits, axis=1)
     chance, classes = graph("Sigmoid", logits), model.classes
     if model.multiclass == "ovr":
         chance = graph("Max", chance, 1e-300)
