@@ -15,7 +15,6 @@ from tests.service import Deployment, Postgres, until
 from tests.shared import shared
 
 WAVES = {"scaling": "none", "params": {"C": 10, "gamma": 0.5}}
-FLIGHTS = {"params": {"C": 4, "gamma": 0.25}}
 Rows = tuple[Any, np.ndarray]
 
 
@@ -93,12 +92,13 @@ def cells() -> dict[str, Table]:
     def add(data: str, train: Rows, model: str, figures: dict[str, str]) -> None:
         rows.append({"Data": f"{data}, {len(train[1]):,} rows", "Model": model} | figures)
 
-    add("waves", train := waves(200_000), "Exact", _ours(train, test, WAVES))
-    add("waves", train := waves(1_000_000), "Cells", _ours(train, test, _with_cells(WAVES)))
+    add("waves", train := waves(1_000_000), "Automatic", _ours(train, test, {}))
+    add("waves", train, "RBF in cells", _ours(train, test, _with_cells(WAVES)))
     add("waves", train, "HistGradientBoosting", _boosting(train, test))
-    add("waves", train := waves(10_000_000), "Cells", _ours(train, test, _with_cells(WAVES)))
+    add("waves", train := waves(3_000_000), "Automatic", _ours(train, test, {}))
+    add("waves", train := waves(10_000_000), "Automatic", _ours(train, test, {}))
     train, test = flights(0, 300_000), flights(300_000, None)
-    add("flights", train, "Cells", _ours(train, test, _with_cells(FLIGHTS)))
+    add("flights", train, "Automatic", _ours(train, test, {}))
     add("flights", train, "HistGradientBoosting", _boosting(train, test))
     return {"cells": rows}
 
