@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
 from sklearn.multiclass import OneVsRestClassifier
 
 from solver import Data, InvalidProblem, Kernel, NotSeparable, Resources, Settings, WarmStart, check
@@ -80,15 +79,15 @@ def test_every_boundary_counts_all_rows_against_the_size_of_qp():
         check(data, replace(OVR, solver="qp"), Resources())
 
 
-def test_probabilities_are_normalised_sigmoids():
+def test_probabilities_are_a_softmax_of_the_scores():
     X, y = blobs(0, 90, classes=3, apart=2)
     model = fit(X, y, kernel=Kernel("linear"), multiclass="ovr", probability=True).model
     prediction = model.predict(X)
-    chance = expit(prediction.scores * model.sigmoids[:, 0] + model.sigmoids[:, 1])
+    chance = np.exp(prediction.scores * model.sigmoids[:, 0] + model.sigmoids[:, 1])
     np.testing.assert_allclose(prediction.probabilities, chance / chance.sum(1, keepdims=True))
     np.testing.assert_array_equal(prediction.values, chance.argmax(axis=1))
     far = replace(model, biases=model.biases - 1e6).predict(X)
-    np.testing.assert_allclose(far.probabilities, 1 / 3)
+    np.testing.assert_allclose(far.probabilities, prediction.probabilities, rtol=1e-6)
 
 
 def test_a_warm_start_follows_renumbered_classes():

@@ -37,7 +37,8 @@ def assert_same(model, rows, theirs):
 @pytest.mark.parametrize(
     ("task", "classes", "params"),
     [
-        ("classification", 2, {}),
+        ("classification", 2, {"kernel": "rbf"}),
+        ("classification", 2, {"probability": True}),
         ("classification", 2, {"kernel": "sigmoid", "coef0": -0.3, "probability": True}),
         ("classification", 5, {"kernel": "linear"}),
         ("classification", 5, {"kernel": "laplacian", "probability": True}),

@@ -50,7 +50,7 @@ def test_many_classes_are_drawn_together_or_a_pair_at_a_time():
 
 def test_the_histogram_agrees_with_the_support_vectors_and_evaluate():
     dataset = read("libsvm/heart_scale")
-    model = train(dataset)
+    model = train(dataset, params={"kernel": "rbf"})
     plot = plotted(model)
 
     assert f"mean {evaluate(model, dataset)['metrics']['hinge_loss']:.4g}" in plot.texts

@@ -24,7 +24,7 @@ FRESH = rare(1, 300, share=0.5)[0]
 @pytest.mark.parametrize("positive", [0, 1])
 @pytest.mark.parametrize("threshold", [{"probability": 0.3}, {"score": -0.6}])
 def test_a_threshold_holds_in_every_export(positive, threshold):
-    params = {"probability": "probability" in threshold}
+    params = {"kernel": "rbf", "probability": "probability" in threshold}
     model = train(inline(X, y), positive=positive, threshold=threshold, params=params)
     reply = predict(model, FRESH.tolist(), "scores", *["probabilities"] * params["probability"])
     expected = np.array(reply["scores"]) > -0.6
@@ -56,7 +56,7 @@ def test_a_threshold_holds_in_every_export(positive, threshold):
     ],
 )
 def test_a_chosen_threshold_is_the_best_on_the_held_out_scores(threshold, merit):
-    model = train(inline(X, 1 - y), positive=0, threshold=threshold)
+    model = train(inline(X, 1 - y), positive=0, threshold=threshold, params={"kernel": "rbf"})
     chosen, rows = model.info["threshold"], held_out(model)
     rare_rows = rows["label"] == 0
 
@@ -72,7 +72,7 @@ def test_a_chosen_threshold_is_the_best_on_the_held_out_scores(threshold, merit)
 
 
 def test_the_curve_has_the_precision_that_each_recall_costs():
-    model = train(inline(X, 1 - y), positive=0, validation={})
+    model = train(inline(X, 1 - y), positive=0, validation={}, params={"kernel": "rbf"})
     rows, points = held_out(model), tradeoffs_of(model)
     precisions, recalls, _ = metrics.precision_recall_curve(rows["label"] == 0, -rows["score"])
     assert [each["recall"] for each in points[:80]] == [at / 100 for at in range(1, 81)]

@@ -97,7 +97,9 @@ def test_embeddings_get_the_plain_kernel_and_many_classes_calibrated_probabiliti
     plain = calls.train(widemargin.read(X[:900], y[:900]), params={"kernel": "rbf"})
     found, before = (np.mean(each.predict(X[900:]) == y[900:]) for each in (model, plain))
     assert (model.info["params"]["kernel"], found > before - 0.02) == ("rbf", True)
-    assert model.probabilities(X[900:]).max(axis=1).mean() == pytest.approx(found, abs=0.05)
+    assert np.max([*model.probabilities(X[900:]).values()], axis=0).mean() == pytest.approx(
+        found, abs=0.05
+    )
 
 
 def test_the_stored_map_has_the_distance_that_was_learned_and_the_gradient_is_its_own():

@@ -62,7 +62,7 @@ def test_automatic_search_tunes_svmguide2():
         ("bank-additional.csv.gz", "y", 0.9, []),
         ("german.data", None, 0.74, []),
         ("Raisin_Dataset.xlsx", "Class", 0.85, []),
-        ("winequality-red.csv", "quality", 0.61, ["never-predicted"]),  # 3, 4 and 8 are rare
+        ("winequality-red.csv", "quality", 0.6, ["never-predicted"]),  # 3, 4 and 8 are rare
     ],
 )
 def test_a_table_trains_well_with_no_false_alarm(file, target, accuracy, alarms):

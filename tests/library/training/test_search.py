@@ -34,7 +34,9 @@ def test_folds_are_stratified_and_seeded():
 )
 def test_validation_is_a_pipeline_fitted_inside_each_fold(task, metric, estimator, theirs):
     asked = {"folds": 4, "metric": metric, "seed": 7}
-    model = train(DATASET, task=task, target_scaling="none", validation=asked)
+    model = train(
+        DATASET, task=task, params={"kernel": "rbf"}, target_scaling="none", validation=asked
+    )
     split = PredefinedSplit(assign_folds(120, y if task == "classification" else None, 4, 7))
     expected = cross_val_score(
         make_pipeline(StandardScaler(), estimator), X, y, cv=split, scoring=theirs
@@ -113,7 +115,7 @@ def test_r2_is_refused_on_folds_of_one_row():
 
 def test_an_automatic_search_on_many_rows_races_on_growing_samples():
     lines = bz2.decompress(shared("data/libsvm/ijcnn1.bz2").read_bytes()).splitlines(True)
-    trained = train(read(b"".join(lines[:20_000])), search="auto")
+    trained = train(read(b"".join(lines[:20_000])), params={"kernel": "rbf"}, search="auto")
     rounds = {}
     for trial in trained.trials:
         rounds.setdefault(trial["rows"], []).append(trial)
