@@ -25,6 +25,7 @@ PARTS = {
     for part in (
         accuracy.accuracy,
         training.kernel,
+        training.threads,
         training.kernel_pass,
         training.middling,
         training.classes,
@@ -36,6 +37,7 @@ PARTS = {
         text.text,
         search.search,
         serving.serving,
+        accuracy.automatic_serving,
         serving.overheads,
         idle.idle,
         serving.upload,
@@ -65,8 +67,8 @@ def main() -> None:
     names = parser.parse_args().parts or list(PARTS)
     if unknown := set(names) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
-    if {"serving", "text"} & {*names} and not shutil.which("wrk"):
-        parser.error("the parts `serving` and `text` need the load generator wrk on the PATH")
+    if {"serving", "automatic_serving", "text"} & {*names} and not shutil.which("wrk"):
+        parser.error("the parts that serve need the load generator wrk on the PATH")
     for name in names:
         for mark, table in PARTS[name]().items():
             print(markdown(table), flush=True)

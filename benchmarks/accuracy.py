@@ -4,6 +4,7 @@ import json
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,27 +12,49 @@ import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
 
 import widemargin
-from benchmarks.harness import Table, seconds
+from benchmarks.harness import Table, seconds, service
+from benchmarks.serving import beside_plain_route, plain_server
 from tests.shared import shared
 
 _BEST_COUNTED = 0.75  # of CatBoost's error, so that no one table decides the mean
 
 
-def _ours(X: Any, y: Any, task: str) -> Callable[[Any], Any]:
+SERVED = {"file": "bank_marketing.csv.gz", "target": "y", "task": "classification"}
+
+
+def tables() -> list[dict[str, Any]]:
+    return json.loads(shared("data/accuracy/index.json").read_text())
+
+
+def parts_of(table: dict[str, Any]) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    """The rows and targets to train on, and those to test on."""
+    rows = pd.read_csv(shared(f"data/accuracy/{table['file']}"))
+    cut, y = len(rows) - min(len(rows) // 4, 5000), rows.pop(table["target"])
+    return (rows[: min(cut, 6000)], y[: min(cut, 6000)]), (rows[cut:], y[cut:])
+
+
+def _ours(X: Any, y: Any, task: str, search: str | None = None) -> Callable[[Any], Any]:
     with warnings.catch_warnings(action="ignore"):
-        model = widemargin.train(X, y, task=task)
+        model = widemargin.train(X, y, task=task, search=search)
     return model.predict if task == "regression" else model.probabilities
 
 
-def _catboost(X: Any, y: Any, task: str) -> Callable[[Any], Any]:
+def _filled(X: Any) -> Any:
+    return X.fillna(dict.fromkeys(X.select_dtypes(exclude="number"), ""))
+
+
+def boosted(X: Any, y: Any, task: str) -> Any:
     import catboost
 
     words = [*X.select_dtypes(exclude="number")]
     kind = catboost.CatBoostRegressor if task == "regression" else catboost.CatBoostClassifier
-    model = kind(verbose=0, allow_writing_files=False, cat_features=words)
-    model.fit(X.fillna(dict.fromkeys(words, "")), y)
+    return kind(verbose=0, allow_writing_files=False, cat_features=words).fit(_filled(X), y)
+
+
+def _catboost(X: Any, y: Any, task: str) -> Callable[[Any], Any]:
+    model = boosted(X, y, task)
     answer = model.predict if task == "regression" else model.predict_proba
-    return lambda rows: answer(rows.fillna(dict.fromkeys(words, "")))
+    return lambda rows: answer(_filled(rows))
 
 
 def _lightgbm(X: Any, y: Any, task: str) -> Callable[[Any], Any]:
@@ -46,13 +69,12 @@ def _lightgbm(X: Any, y: Any, task: str) -> Callable[[Any], Any]:
 
 def _measure(fit: Any, table: dict[str, Any]) -> tuple[float, float, float]:
     """The error, the log loss and the seconds."""
-    rows = pd.read_csv(shared(f"data/accuracy/{table['file']}"))
-    cut, y = len(rows) - min(len(rows) // 4, 5000), rows.pop(table["target"])
+    (X, y), (rows, truth) = parts_of(table)
     began = time.perf_counter()
-    answer = fit(rows[: min(cut, 6000)], y[: min(cut, 6000)], table["task"])
+    answer = fit(X, y, table["task"])
     took = time.perf_counter() - began
     with warnings.catch_warnings(action="ignore"):
-        found, truth, classes = np.asarray(answer(rows[cut:]), float), y[cut:], np.unique(y)
+        found, classes = np.asarray(answer(rows), float), np.unique(y)
     if table["task"] == "regression":
         return float(np.sqrt(np.mean((found - truth) ** 2))), np.nan, took
     error = np.mean(classes[found.argmax(axis=1)] != truth)
@@ -64,17 +86,28 @@ def _measure(fit: Any, table: dict[str, Any]) -> tuple[float, float, float]:
 def accuracy() -> dict[str, Table]:
     widemargin.train([[0], [1]], [0, 1])  # loads the compiled loops
     rows, ratios = [], []
-    for table in json.loads(shared("data/accuracy/index.json").read_text()):
-        ours, peer, light = (_measure(fit, table) for fit in (_ours, _catboost, _lightgbm))
-        ratios.append([ours[0] / peer[0], light[0] / peer[0], ours[1] / peer[1], ours[2] / peer[2]])
-        rows.append(_row(table["file"].partition(".")[0], ratios[-1], seconds(ours[2])))
-    counted = np.maximum(ratios, [_BEST_COUNTED, _BEST_COUNTED, _BEST_COUNTED, 0])
+    fits = _catboost, _ours, partial(_ours, search="auto"), _lightgbm
+    for table in tables():
+        peer, *others = (np.array(_measure(fit, table)) for fit in fits)
+        ours, searched, light = others / peer
+        ratios.append([ours[0], searched[0], light[0], *ours[1:]])
+        rows.append(_row(table["file"].partition(".")[0], ratios[-1], seconds(others[0][2])))
+    counted = np.maximum(ratios, [*[_BEST_COUNTED] * 4, 0])
     return {
         "accuracy": [*rows, _row("**Geometric mean**", np.exp(np.nanmean(np.log(counted), 0)), "")]
     }
 
 
+def automatic_serving() -> dict[str, Table]:
+    (X, y), (rows, _) = parts_of(SERVED)
+    body = json.dumps({"X": json.loads(rows.dropna()[:1].to_json(orient="values"))})
+    with service() as deployment, plain_server("plain_boosting_route") as plain:
+        dataset = deployment.client.upload(X.assign(y=y).to_csv(index=False).encode())["id"]
+        url = f"{deployment.url}{deployment.client.train(dataset=dataset)}/predict"
+        return {"automatic-serving": [beside_plain_route(url, plain, body, deployment.folder)]}
+
+
 def _row(name: str, ratios: Any, took: str) -> dict[str, str]:
-    titles = "Our error", "LightGBM's error", "Our log loss", "Our time"
+    titles = "Our error", "With a search", "LightGBM's error", "Our log loss", "Our time"
     shown = ["" if np.isnan(ratio) else f"{ratio:.2f}" for ratio in ratios]
     return {"Table": name, **dict(zip(titles, shown, strict=True)), "Whole job": took}

@@ -220,3 +220,15 @@ def kernel_pass() -> dict[str, Table]:
                 row[f"Share of {dtype.__name__} GEMM"] = f"{rate * X.shape[1] / best:.0%}"
             rows.append(row)
     return {"kernel-pass": rows}
+
+
+def threads() -> dict[str, Table]:
+    found = []
+    for count in (1, 2):
+        with service(threads=count) as deployment:
+            found.append([train(deployment, job_for(deployment, w)).seconds for w in KERNEL])
+    rows = [
+        {"Workload": w.name, "One": seconds(one), "Two": seconds(two), "Ratio": f"{one / two:.2f}"}
+        for w, one, two in zip(KERNEL, *found, strict=True)
+    ]
+    return {"threads": rows}
