@@ -27,6 +27,7 @@ from widemargin.training.splits import Splits, split
 from widemargin.training.validation_checks import check_holdout, check_request, check_splits
 
 _MOST_EXACT, _CELL_A_COLUMN, _CELL_SIZES = 20_000, 400, (3000, 20_000)  # rows
+_MOST_AROUND = 12  # candidates near learned values
 _SMALL_VALUES = 500_000
 _MANY_BOUNDARIES = 1_000_000
 
@@ -118,6 +119,7 @@ def check(
         gamma = found.kernel.gamma if found.kernel.uses_gamma else None
         if settings.learns_C and gamma:
             plan.axes = search.axes_around(gamma, found.C * inputs.stands_for / len(inputs.rows))
+            plan.max_candidates = min(plan.max_candidates, _MOST_AROUND)
         else:
             plan.axes = search.automatic_axes(request, gamma, limit)
     warnings += _check_candidates(request, plan, selection, inputs, config)

@@ -214,6 +214,9 @@ class Choices:
         shuffled = parts
         if not (size or is_asked) and (some := self._enough_folds(selection)) < 5:
             size, shuffled = {"folds": some, "share": 0.2}, f"{some} of 5 folds"
+        is_learned = self._asked.search == "auto" and self.request.scaling == "learned"
+        if is_learned and rows > _ENOUGH_SCORED and not asked.model_fields_set:
+            size, shuffled = {"folds": 3}, "3 folds"  # a quarter of the time of five, nested
         by_groups = size if "holdout" in size else {}
         ways: list[tuple[dict[str, Any], str, str, str]] = []
         found = self._columns if isinstance(asked.holdout, float | None) else None
