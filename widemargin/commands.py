@@ -61,8 +61,12 @@ def predict(
         list[str] | None, typer.Option(help="A column to copy, or * for all. Repeat it.")
     ] = None,
     include: Annotated[
-        list[str] | None, typer.Option(help="scores, probabilities, unfamiliar or row. Repeat it.")
+        list[str] | None,
+        typer.Option(
+            help="scores, probabilities, interval, set, reasons, unfamiliar or row. Repeat it."
+        ),
     ] = None,
+    coverage: Annotated[float, typer.Option(help="Of an interval or a set.")] = 0.9,
     out: Annotated[
         Path | None, typer.Option(help="A .csv or .parquet file, in place of standard output.")
     ] = None,
@@ -86,7 +90,9 @@ def predict(
             _check_output(out, [model, file, ranges])
         dataset, loaded = widemargin.read(file, **options), widemargin.load(model, ranges)
         extras: Any = include or ()  # which `batch` checks
-        output = loaded.batch(dataset, keep=keep or (), include=extras, bad_rows=bad_rows)
+        output = loaded.batch(
+            dataset, keep=keep or (), include=extras, coverage=coverage, bad_rows=bad_rows
+        )
         if out:
             output.download(out)
         else:

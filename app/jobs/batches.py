@@ -15,10 +15,10 @@ from app.jobs.submission import Source, Submission
 from app.models import service as models
 from app.models.cache import ModelCache
 from solver.threads import ALONE
+from widemargin.batching.batches import read_lines, rows_in_a_task
+from widemargin.batching.output import scored
 from widemargin.errors import InvalidInput
 from widemargin.features.locating import locate_kept
-from widemargin.prediction.batches import read_lines, rows_in_a_task
-from widemargin.prediction.output import scored
 from widemargin.schemas import InlineDataset
 from widemargin.tables import Table, from_json
 
@@ -35,9 +35,10 @@ def create(cache: ModelCache, reference: str, request: BatchRequest, submission:
         table = datasets.stored(submission.database, found[0])
         n_rows, first = table.n_rows, table.rows(0, 1)
     # A trial on one row shows a missing column, or probabilities that the model does not have.
-    trial = partial(scored, model, places=np.arange(1), keep=request.keep, include=request.include)
+    lenient = request.model_copy(update={"bad_rows": "report"})
+    trial = partial(scored, model, places=np.arange(1), asked=lenient, team=ALONE)
     try:
-        sample = trial(table=first, team=ALONE, lenient=True)
+        sample = trial(table=first)
     except InvalidInput:
         if isinstance(found, Table):
             raise
@@ -46,7 +47,7 @@ def create(cache: ModelCache, reference: str, request: BatchRequest, submission:
                 raise
             # The model may find columns where the upload's guess did not.
             first = read_lines(model, *sent, request, limits)[0].take(np.arange(1))
-        sample = trial(table=first, team=ALONE, lenient=True)
+        sample = trial(table=first)
     kept = locate_kept(first, model.artifact.recipe.expected, request.keep)
     width = sample.n_columns - 1 + len(kept) + ("row" in request.include)
     if 8 * n_rows * width > max(limits.upload_bytes, 32 * limits.rows):
@@ -56,7 +57,7 @@ def create(cache: ModelCache, reference: str, request: BatchRequest, submission:
             "in `keep` and `include`, or raise WIDEMARGIN_MAX_UPLOAD_BYTES.",
         )
     row: dict[str, Any] = {"kind": "batch", "plan": {}, "model": model.reference}
-    lane: Lane = "jobs" if n_rows > rows_in_a_task(model, n_rows) else "work"
+    lane: Lane = "jobs" if n_rows > rows_in_a_task(model, request, n_rows) else "work"
     with submission.storing(lane, request.as_given(), found, **row) as job:
         count_up(job.connection, models.REVISION, 0)  # its lock keeps a deletion from slipping by
         models.find(job.connection, model.reference)

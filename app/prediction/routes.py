@@ -15,7 +15,7 @@ from app.web import admission
 from app.web.bodies import file_body, is_form, router, uploads
 from app.web.context import Configuration, Database, part
 from app.web.replies import problems
-from widemargin.prediction import drift, evaluation, reading
+from widemargin.prediction import drift, evaluation, reading, to_label
 from widemargin.prediction.schemas import (
     TWO_ROWS,
     Drift,
@@ -24,6 +24,8 @@ from widemargin.prediction.schemas import (
     Evaluation,
     Predictions,
     PredictOptions,
+    ToLabel,
+    ToLabelRequest,
 )
 from widemargin.schemas import invalid_fields
 
@@ -55,7 +57,7 @@ async def answer(request: Request, reference: str) -> Response:
     predictor: Predictor = request.scope["app"].state.predictor
     options, model = _options(request.scope["query_string"]), await predictor.model(reference)
     write = replies.as_csv if "text/csv" in request.headers.get("accept", "") else replies.as_json
-    render = partial(write, include=options.include)
+    render = partial(write, asked=options)
     reader = reading.Reader(model.artifact.recipe, predictor.limits, options, options.keep)
     if is_form(request):
         rows = await read_form(request, reader)
@@ -102,6 +104,21 @@ def evaluate(
     answers = evaluation.answer_all(predictor.team, model, table, body, config.max_classes)
     trained = training_rows(database, model, source)
     return evaluation.evaluate(answers, trained, table, body, model.reference)
+
+
+@routes.post("/to-label")
+def choose_to_label(
+    body: ToLabelRequest, model: Stored, database: Database, predictor: Predicting
+) -> ToLabel:
+    """Choose the rows of a dataset whose labels would teach the model most
+
+    They are near the boundary, and unlike each other. Rows that it was trained on are passed over,
+    as are those that have a label, if any have none.
+    """
+    source, read = datasets.for_models(database, body.dataset, predictor.limits)
+    table = read(model.artifact.recipe.expected, model.artifact.facts.classes or ())
+    trained = training_rows(database, model, source)
+    return to_label.choose(predictor.team, model, table, trained, body.n)
 
 
 @routes.post("/drift", responses=problems(409))

@@ -63,8 +63,9 @@ class Predictor:
         def reply() -> T:
             answer = predict(model, rows, team)
             rendered, values = render(answer), answer.prediction.values
-            if rows.faults:
-                values = values[~np.isin(rows.numbers, [*rows.faults])]
+            if rows.faults or answer.declined is not None:
+                is_bad = np.isin(rows.numbers, [*(rows.faults or ())])
+                values = values[~(is_bad if answer.declined is None else is_bad | answer.declined)]
             self._tally.count(model, values, answer.unfamiliar.n_rows if answer.unfamiliar else 0)
             return rendered
 

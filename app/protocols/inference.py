@@ -143,10 +143,17 @@ def _parameters(**lists: list[Any]) -> dict[str, str]:
 
 
 def _labels(model: Loaded) -> Array:
-    """The classes in a type that holds them all exactly, which failing any other is text."""
+    """The classes in a type that holds them all exactly, which failing any other is text.
+
+    Tensors have no null, so a model that abstains answers in text, and declines with "".
+    """
     labels = np.array(classes := _classes(model))
     exact = labels.dtype.kind in "biuf" and labels.tolist() == classes
-    return labels if exact else np.array(list(map(str, classes)), object)
+    return (
+        labels
+        if exact and not model.artifact.facts.abstain
+        else np.array(list(map(str, classes)), object)
+    )
 
 
 def _outputs(model: Version) -> dict[str, Signature]:
@@ -160,11 +167,16 @@ def _outputs(model: Version) -> dict[str, Signature]:
     }
     if fitted.sigmoids is not None:
         outputs["predict_proba"] = "FP64", [fitted.classes]
+    if model.artifact.facts.abstain:
+        outputs["answered"] = "BOOL", []
     return outputs
 
 
 def _values(answer: Answer, name: str) -> Array:
     prediction = answer.prediction
+    if (declined := answer.declined) is not None and name in ("predict", "answered"):
+        labels = _labels(answer.model)[prediction.values]
+        return ~declined if name == "answered" else np.where(declined, "", labels)
     if name == "predict":
         labels = _labels(answer.model)
         return labels[prediction.values] if len(labels) else prediction.values

@@ -16,7 +16,7 @@ from app.protocols.schemas import Invocation
 from app.web.bodies import router
 from app.web.replies import problems
 from widemargin.errors import NotFound
-from widemargin.prediction.schemas import TWO_ROWS, Predictions
+from widemargin.prediction.schemas import TWO_ROWS, Extras, Predictions
 from widemargin.tables.formats.json_text import PIECE_BYTES
 
 Include = Annotated[list[Literal["scores", "probabilities"]] | None, Query()]
@@ -46,7 +46,7 @@ async def invoke(request: Request, ref: Reference, include: Include = None) -> R
     read, size = invocations.read_json, body.size
     if "csv" in request.headers.get("content-type", "").lower():
         read, size = invocations.read_csv, size + PIECE_BYTES  # the file readers are never quick
-    render = partial(replies.as_json, include=include or (), in_place=True)
+    render = partial(replies.as_json, asked=Extras(include=include or ()), in_place=True)
     return await predictor.run(model, partial(read, predictor.reader(model), body), size, render)
 
 

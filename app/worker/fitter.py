@@ -24,9 +24,9 @@ from app.worker.messages import Ended, NewDataset, NewModel, Order
 from app.worker.sources import open_job
 from solver.train import warm_up
 from solver.warm_up import COMPILING, on_compiling
+from widemargin.batching.batches import BatchJob
 from widemargin.errors import Fault, Notice, Refusal
 from widemargin.model.artifact import Artifact, to_bytes
-from widemargin.prediction.batches import BatchJob
 from widemargin.tables import Table
 from widemargin.training.job import Job, Report
 from widemargin.training.search import Trial

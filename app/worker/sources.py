@@ -16,11 +16,11 @@ from app.jobs.schemas import BatchRequest, JobRequest
 from app.models import cache
 from app.models import service as models
 from app.worker.messages import Part
+from widemargin.batching.batches import BatchJob
 from widemargin.errors import Notice
 from widemargin.features.reading import Expected
 from widemargin.model.artifact import Artifact
 from widemargin.model.schemas import Origin
-from widemargin.prediction.batches import BatchJob
 from widemargin.tables import StoredTable, Table, Value
 from widemargin.training.checks import Plan
 from widemargin.training.job import Job, Report

@@ -21,8 +21,8 @@ from app.web.problems import Problem
 from app.worker.attempt import Unwanted, own_job
 from app.worker.child import Child, internal_error
 from app.worker.runner import Leaving, Runner, patiently
+from widemargin.batching import batches
 from widemargin.errors import Refusal
-from widemargin.prediction import batches
 from widemargin.tasks import Task
 from widemargin.training import cells, search, steps
 from widemargin.training.checks import Plan

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from widemargin_client import datasets, pieces
-from widemargin_client.common.answers import Answers, BadRows, Extra, as_fields
+from widemargin_client.common.answers import Answers, BadRows, BatchExtra, as_fields
 from widemargin_client.common.frames import Records, UserFrame, frame_of
 from widemargin_client.common.notices import Json
 from widemargin_client.connection import Connection, route
@@ -45,17 +45,26 @@ class Model(Answers):
         """How far each column is from the training rows, the largest shift first."""
         return list(datasets.ask(self._connection, self._route("drift"), data, {})["items"])
 
+    def to_label(self, data: Data, n: int = 100) -> list[Json]:
+        """The rows whose labels would teach most, each with its `row`, `prediction` and `x`."""
+        return list(
+            datasets.ask(self._connection, self._route("to-label"), data, {"n": n})["items"]
+        )
+
     def batch(
         self,
         data: Data,
         *,
         keep: Sequence[Any] = (),
-        include: Sequence[Extra | Literal["row"]] = (),
+        include: Sequence[BatchExtra] = (),
+        coverage: float = 0.9,
         bad_rows: BadRows = "refuse",
     ) -> Dataset:
         """Score on the service's workers. The output has a row for each row, in order."""
         with datasets.stored(self._connection, data) as dataset:
-            job = self.submit_batch(dataset, keep=keep, include=include, bad_rows=bad_rows)
+            job = self.submit_batch(
+                dataset, keep=keep, include=include, coverage=coverage, bad_rows=bad_rows
+            )
             job._tell(datasets.news(dataset, data))
             return job._attend()
 
@@ -64,12 +73,15 @@ class Model(Answers):
         dataset: Dataset,
         *,
         keep: Sequence[Any] = (),
-        include: Sequence[Extra | Literal["row"]] = (),
+        include: Sequence[BatchExtra] = (),
+        coverage: float = 0.9,
         bad_rows: BadRows = "refuse",
     ) -> Job[Dataset]:
         """`batch` on rows that were uploaded, without the wait."""
         body = {"dataset": dataset.id, "keep": keep, "include": include, "bad_rows": bad_rows}
-        info = self._connection.submit(self._route("batches"), as_fields(body))
+        info = self._connection.submit(
+            self._route("batches"), as_fields(body | {"coverage": coverage})
+        )
         job = Job(self._connection, info, lambda ended: output_of(self._connection, ended))
         job._tell([])
         return job

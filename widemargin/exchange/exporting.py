@@ -37,6 +37,9 @@ def export(model: Loaded, options: ExportOptions) -> Download:
         return Download(f"{stem}.widemargin", BINARY, to_bytes(artifact), rows)
     if artifact.facts.cells:
         raise cannot_hold(f"The format {form}", "it has one set of support vectors, and no cells")
+    if artifact.facts.abstain:
+        cure = "Export it as `native`, or train without `abstain`."
+        raise cannot_hold(f"The format {form}", "it would answer the rows that this declines", cure)
     if form == "onnx":
         # Here, so that a server starts without loading ONNX and protobuf.
         from widemargin.exchange.onnx.exporting import to_onnx

@@ -23,10 +23,11 @@ class Ranges:
         placed = list(zip(recipe.inputs, recipe.starts, strict=False))
         hidden = [at for column, at in placed if isinstance(column, Number) and column.transform]
         is_plain = ~np.isin(profile.measured, hidden)
-        self._recipe, self._profile = recipe, profile
+        self.recipe, self.profile = recipe, profile
         self._features = profile.measured[is_plain]
         self._limits = limits = _by_field(profile.ranges[is_plain])
         self._never_zero = self._features[unusual(np.zeros((1, limits.shape[1])), limits)[1]]
+        self._starts = {column.name: at for column, at in placed}
         self._closed = {
             column.name: at
             for (column, at), is_closed in zip(placed, profile.closed, strict=True)
@@ -34,15 +35,15 @@ class Ranges:
         }
 
     def usual(self, feature: int) -> UsualRange | None:
-        (at,) = np.nonzero(self._profile.measured == feature)
-        return UsualRange(*self._profile.ranges[at[0]].tolist()) if len(at) else None
+        (at,) = np.nonzero(self.profile.measured == feature)
+        return UsualRange(*self.profile.ranges[at[0]].tolist()) if len(at) else None
 
     def beyond(self, X: Rows, context: Context | None) -> list[Pairs]:
-        """`intake` knows what the features do not show. Usually the list is empty."""
+        """`context` knows what the features do not show. Usually the list is empty."""
         found: list[Pairs] = []
         if len(self._features):
             found += self._in_array(X) if type(X) is np.ndarray else self._in_entries(X)
-        if context and (context.unseen or context.untransformed):
+        if context and (context.unseen or context.untransformed or context.foreign):
             found += self._in_intake(context)
         return [pairs for pairs in found if len(pairs[0])] if found else found
 
@@ -65,13 +66,15 @@ class Ranges:
             yield rows, self._never_zero[places]
 
     def _in_intake(self, context: Context) -> Iterator[Pairs]:
-        for feature, numbers in self._recipe.untransformed(context).items():
+        for feature, numbers in self.recipe.untransformed(context).items():
             if usual := self.usual(feature):
                 rows = unusual(numbers[:, None], _by_field(np.array([usual])))[0]
                 yield rows, np.full(len(rows), feature)
         for name, places in context.unseen.items():
             if name in self._closed:
                 yield places.astype(np.int64), np.full(len(places), self._closed[name])
+        for name, places in context.foreign.items():
+            yield places.astype(np.int64), np.full(len(places), self._starts[name])
 
 
 def _by_field(ranges: Floats) -> Floats:

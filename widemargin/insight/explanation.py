@@ -231,7 +231,7 @@ def _overruled(items: list[dict[str, Any]]) -> list[Notice]:
     rows = [
         item["row"]
         for item in items
-        if item["negative"] is not None
+        if None not in (item["negative"], item["prediction"])
         and item["prediction"] != item["positive" if item["score"] > 0 else "negative"]
     ]
     detail = (

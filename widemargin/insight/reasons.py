@@ -1,7 +1,8 @@
 """A score taken apart by column, for any kernel."""
 
 import threading
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -26,7 +27,7 @@ from widemargin.insight.scores import tiles
 from widemargin.model.artifact import Artifact
 from widemargin.model.inspection import cell_of, largest, sides
 from widemargin.model.loaded import Loaded
-from widemargin.prediction.answer import predict
+from widemargin.prediction.answer import Answer, predict
 from widemargin.prediction.reading import Encoded
 from widemargin.tables.names import counted, unnamed
 
@@ -148,7 +149,8 @@ def explain(
             shares = reason.shares
             refuse_overflow(reason.score - shares.base - shares.by_column.sum(), places[row])
             negative, positive = sides(artifact, reason.boundary)
-            columns, rest = _columns(artifact, shares, rows, row, top, base_row or {})
+            sent = {name: column[row] for name, column in rows.kept.items()} or None
+            columns, rest = _columns(artifact, shares, rows.X[[row]], sent, top, base_row or {})
             items.append(
                 {
                     "row": places[row],
@@ -170,6 +172,36 @@ def explain(
     return page_of(answer, items)
 
 
+@np.errstate(all="ignore")
+def main_reasons(
+    answer: Answer, texts: Mapping[str, list[Any]], count: int
+) -> Iterator[list[tuple[str, float]]]:
+    """For each row, its largest columns with their values, and a text's name with its main words.
+
+    Among more than two classes, a value above 0 speaks for the predicted one.
+    """
+    artifact, X = answer.model.artifact, answer.batch.X
+    reasoner, model = Reasoner(artifact), artifact.model
+    try:
+        for row, reason in enumerate(reasoner.reasons(X, answer.prediction)):
+            reasoner.budget = Budget(MOST_STEPS)
+            sent = defaultdict[str, Any](str, {name: own[row] for name, own in texts.items()})
+            columns = _columns(artifact, reason.shares, X[[row]], sent, count, {})[0]
+            against = model.classes > 2 and (
+                model.sides[0][reason.boundary] == answer.prediction.values[row]
+            )
+            yield [(_title(each), -each["value"] if against else each["value"]) for each in columns]
+    except OverBudget:
+        raise too_much_work(0) from None
+
+
+def _title(reason: dict[str, Any]) -> str:
+    terms = [
+        each["term"] for each in reason.get("terms", ()) if each["value"] * reason["value"] > 0
+    ]
+    return f"{reason['column']}: {', '.join(terms[:3])}" if terms else reason["column"]
+
+
 def _size(artifact: Artifact, rows: Encoded, base_row: dict[str, Any]) -> int:
     """About how many of the rows' and the base row's values a reply holds."""
     recipe, count = artifact.recipe, rows.X.shape[0]
@@ -182,22 +214,22 @@ def _size(artifact: Artifact, rows: Encoded, base_row: dict[str, Any]) -> int:
 def _columns(
     artifact: Artifact,
     shares: Shares,
-    rows: Encoded,
-    row: int,
+    x: Rows,
+    sent: dict[str, Any] | None,
     top: int | None,
     base_row: dict[str, Any],
 ) -> tuple[list[dict[str, Any]], float]:
     """The largest, and the sum of the others."""
     recipe, values = artifact.recipe, shares.by_column
     # A LIBSVM file may have features past the columns x1..xN of a table's model.
-    is_sparse = recipe.sparse or rows.X.shape[1] > recipe.width
+    is_sparse = recipe.sparse or x.shape[1] > recipe.width
     if not is_sparse:
         values = np.bincount(shares.columns, values, len(recipe.inputs)).astype(float)
     listed = largest(values, len(values) if top is None else top)
     rest = float(np.delete(values, listed).sum())
     if is_sparse:
         position = recipe.sparse.position if recipe.sparse else int
-        features, entries = shares.columns[listed].tolist(), sparse.csr_array(rows.X[[row]])
+        features, entries = shares.columns[listed].tolist(), sparse.csr_array(x)
         own = dict(zip(entries.indices.tolist(), entries.data.tolist(), strict=True))
         return [
             {
@@ -208,8 +240,7 @@ def _columns(
             for j, value in zip(features, values[listed].tolist(), strict=True)
         ], rest
 
-    sent = {name: column[row] for name, column in rows.kept.items()}
-    sent = sent or as_values(recipe, dense(rows.X[[row]])[0])
+    sent = as_values(recipe, dense(x)[0]) if sent is None else sent
     found = []
     for k in listed.tolist():
         column = recipe.inputs[k]

@@ -87,7 +87,7 @@ class ColumnShare(BaseModel):
 
 class _Explained(BaseModel):
     row: int = Field(description="Among the rows that were sent.")
-    prediction: Label
+    prediction: Label | None = Field(description="Null where the model abstains.")
     boundary: int = Field(
         description="With many classes, the winner's against the runner-up or the rest."
     )

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.batching.batches import packed
 from widemargin.common.dtypes import Dtype
 from widemargin.common.frames import categorical
 from widemargin.common.notices import warn
@@ -19,7 +20,6 @@ from widemargin.errors import InvalidInput
 from widemargin.features.reading import Expected
 from widemargin.local.frames import as_column, columns, user_frame
 from widemargin.local.running import MemoryParts, validated
-from widemargin.prediction.batches import packed
 from widemargin.schemas import DatasetRecord
 from widemargin.tables import Source, StoredTable, Table, Value, read_file, writing
 from widemargin.tables.guessing.types import typed

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from solver.threads import Team
-from widemargin.common.answers import Answers, BadRows, Extra, as_fields
+from widemargin.batching import batches
+from widemargin.common.answers import Answers, BadRows, BatchExtra, as_fields
 from widemargin.common.frames import Records, UserFrame
 from widemargin.common.notices import Json, warn
 from widemargin.config import LibraryConfig
@@ -25,10 +26,15 @@ from widemargin.local.frames import columns, user_frame
 from widemargin.local.running import Run, solving, validated
 from widemargin.model.artifact import Artifact, from_bytes, to_bytes
 from widemargin.model.loaded import Loaded
-from widemargin.prediction import batches, drift, evaluation, writing
+from widemargin.prediction import drift, evaluation, to_label, writing
 from widemargin.prediction.answer import predict
 from widemargin.prediction.reading import Reader
-from widemargin.prediction.schemas import BatchOptions, EvaluateRequest, PredictOptions
+from widemargin.prediction.schemas import (
+    BatchOptions,
+    EvaluateRequest,
+    PredictOptions,
+    ToLabelRequest,
+)
 from widemargin.prediction.unseen import TrainingRows
 from widemargin.tables import Frame, Table
 
@@ -71,9 +77,7 @@ class Model(Answers):
         table = evaluation.read_for(self._loaded, dataset.read_by, asked)
         with solving():
             answers = evaluation.answer_all(self._team, self._loaded, table, asked, most)
-        hashes = [each.sha256 for each in facts.origin.datasets] if facts.origin else []
-        trained = TrainingRows(self.artifact, overlaps=dataset.sha256 in hashes)
-        found = evaluation.evaluate(answers, trained, table, asked, self.ref)
+        found = evaluation.evaluate(answers, self._trained_on(dataset), table, asked, self.ref)
         reply = found.model_dump(mode="json", exclude_none=True)
         warn(reply["warnings"])
         return self._figures(reply)
@@ -85,17 +89,33 @@ class Model(Answers):
         warn(reply["warnings"])
         return list(reply["items"])
 
+    def to_label(self, data: Any, n: int = 100) -> list[Json]:
+        """The rows whose labels would teach most, each with its `row`, `prediction` and `x`."""
+        dataset = dataset_of(self._checked(data))
+        asked = validated(ToLabelRequest, {"dataset": dataset.name, "n": n})
+        table = dataset.read_by(self.artifact.recipe.expected, self.classes)
+        with solving():
+            found = to_label.choose(
+                self._team, self._loaded, table, self._trained_on(dataset), asked.n
+            )
+        reply = found.model_dump(mode="json")
+        warn(reply["warnings"])
+        return list(reply["items"])
+
     def batch(
         self,
         data: Any,
         *,
         keep: Sequence[Any] = (),
-        include: Sequence[Extra | Literal["row"]] = (),
+        include: Sequence[BatchExtra] = (),
+        coverage: float = 0.9,
         bad_rows: BadRows = "refuse",
         progress: bool | None = None,
     ) -> Dataset:
         """A row of output for each row, in order, beside the columns to `keep`."""
-        fields = as_fields({"keep": keep, "include": include, "bad_rows": bad_rows})
+        fields = as_fields(
+            {"keep": keep, "include": include, "coverage": coverage, "bad_rows": bad_rows}
+        )
         asked, dataset = validated(BatchOptions, fields), dataset_of(self._checked(data))
         with Run(progress) as run:
             job = batches.BatchJob(
@@ -115,6 +135,11 @@ class Model(Answers):
         """Save what prediction needs. `rows` adds the training rows that inspection needs."""
         options = validated(ExportOptions, {"format": format, "rows": rows})
         Path(path).expanduser().write_bytes(exporting.export(self._loaded, options).content)
+
+    def _trained_on(self, dataset: Dataset) -> TrainingRows:
+        origin = self.artifact.facts.origin
+        hashes = [each.sha256 for each in origin.datasets] if origin else []
+        return TrainingRows(self.artifact, overlaps=dataset.sha256 in hashes)
 
     def _checked(self, data: Any) -> Any:
         """A LIBSVM file may leave out its last columns, but a sparse matrix states its width."""
@@ -148,7 +173,7 @@ class Model(Answers):
                 replies = [*self._explained(reader, sent, _EXPLAINED_AT_ONCE)]
             else:
                 answer = predict(self._loaded, reader.frame(sent), self._team)
-                reply = writing.as_json(answer, asked.include).items()
+                reply = writing.as_json(answer, asked).items()
                 replies = [{k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in reply}]
         warn(notice for reply in replies for notice in reply["warnings"])
         return frame, replies

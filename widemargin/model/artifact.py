@@ -2,9 +2,10 @@
 
     magic (10 bytes) | format version (2, little-endian) | SHA-256 of the rest (32) | safetensors
 
-The tensors are the solver's arrays, the profile of the training rows, and JSON. For inspection
-there may also be the support vectors' rows as a stored table, with their numbers, the held-out
-predictions and the fingerprints. One reader serves versions 1 to 3.
+The tensors are the solver's arrays, the profile of the training rows, the held-out misses, and
+JSON. For inspection there may also be the support vectors' rows as a stored table, with their
+numbers and embeddings, the held-out predictions and the fingerprints. One reader serves versions
+1 to 3.
 """
 
 import hashlib
@@ -29,6 +30,7 @@ from widemargin.features import Recipe
 from widemargin.features.profile import Profile
 from widemargin.features.targets import ANOMALOUS
 from widemargin.model.schemas import MOST_LISTED_FEATURES, Holds, ModelFacts
+from widemargin.quality.conformal import Misses
 from widemargin.quality.metrics import Focus
 from widemargin.quality.outcomes import Outcomes
 from widemargin.quality.seen import Seen
@@ -75,6 +77,7 @@ class Artifact:
     held_out: HeldOut | None = None
     profile: Profile | None = None
     seen: Seen | None = None
+    misses: Misses | None = None
 
     @property
     def has_rows(self) -> bool:
@@ -166,6 +169,8 @@ def to_bytes(artifact: Artifact) -> bytes:
         tensors |= {f"profile.{name}": array for name, array in profile.arrays().items()}
     if artifact.seen:
         tensors |= {f"seen.{name}": array for name, array in artifact.seen.arrays().items()}
+    if artifact.misses:
+        tensors |= {f"misses.{name}": array for name, array in vars(artifact.misses).items()}
     body = save(tensors)
     return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
 
@@ -264,7 +269,12 @@ def _assemble(tensors: Arrays, version: int) -> Artifact:
         require(most <= len(labels), "the held-out labels")
     profile = Profile.from_arrays(manifest.recipe, stored) if stored else None
     seen = Seen.from_arrays(stored) if (stored := _under("seen.", tensors)) else None
-    return Artifact(facts, manifest.recipe, model, vectors, evidence, held_out, profile, seen)
+    require(not facts.abstain or (model.sigmoids is not None and bool(profile)), "`abstain`")
+    misses = Misses.from_arrays(stored, model) if (stored := _under("misses.", tensors)) else None
+    if held_out and version < 3:
+        misses = Misses.of(held_out.outcomes, model)
+    parts = vectors, evidence, held_out, profile, seen, misses
+    return Artifact(facts, manifest.recipe, model, *parts)
 
 
 @np.errstate(all="ignore")

@@ -57,7 +57,8 @@ def for_export(artifact: Artifact, *, rows: bool) -> Artifact:
         return replace(artifact, facts=facts, stored_rows=used).with_holds()
     if model.kernel.name == "linear":
         model = _weights_alone(model)
-    return Artifact(facts, recipe, model, None, None, profile=artifact.profile).with_holds()
+    bare = Artifact(facts, recipe, model, None, None, profile=artifact.profile)
+    return replace(bare, misses=artifact.misses).with_holds()
 
 
 def _weights_alone(model: Model) -> Model:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.remoteness import Remoteness
 from widemargin.errors import Notice
 from widemargin.features.ranges import Ranges
 from widemargin.model.artifact import Artifact
@@ -30,6 +31,10 @@ class Loaded:
     def ranges(self) -> Ranges | None:
         profile = self.artifact.profile
         return Ranges(self.artifact.recipe, profile) if profile else None
+
+    @cached_property
+    def remoteness(self) -> Remoteness:
+        return Remoteness(self.artifact.model)
 
     @property
     def no_profile(self) -> Notice:

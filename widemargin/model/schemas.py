@@ -8,7 +8,7 @@ from solver.settings import Scaling, Task
 from widemargin.errors import Choice, Notice
 from widemargin.features.encoders.base import Transform
 from widemargin.model.params import Params
-from widemargin.quality.schemas import Threshold, Validation
+from widemargin.quality.schemas import Abstention, Threshold, Validation
 from widemargin.schemas import DatasetRecord, Label, Paging, Tags
 
 MOST_LISTED_FEATURES = 10_000
@@ -93,6 +93,7 @@ class ModelFacts(BaseModel):
     )
     normal: Label | None = Field(default=None, description="For novelty, the normal label.")
     threshold: Threshold | None = None
+    abstain: Abstention | None = None
     params: Params
     scaling: Scaling
     target_scaling: Literal["none", "standard", "minmax", "log"] | None = None

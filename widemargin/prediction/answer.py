@@ -7,20 +7,27 @@ from typing import Any
 import numpy as np
 
 from solver import Prediction
+from solver.arrays import Flags, Floats
+from solver.settings import Task
 from solver.threads import Team
 from widemargin.errors import InvalidInput, Notice
 from widemargin.model.loaded import Loaded
 from widemargin.prediction import unfamiliar
 from widemargin.prediction.reading import Encoded
 from widemargin.prediction.unfamiliar import Unfamiliar
+from widemargin.quality.abstention import confidence
+from widemargin.quality.conformal import Misses
 
 
 @dataclass(frozen=True)
 class Answer:
+    """`declined` has the rows on which a model that abstains does so."""
+
     model: Loaded
     prediction: Prediction
     batch: Encoded
     unfamiliar: Unfamiliar | None
+    declined: Flags | None
 
     @property
     def warnings(self) -> list[Notice]:
@@ -40,9 +47,32 @@ class Answer:
 
     @property
     def predictions(self) -> list[Any]:
-        """Labels as they were sent, or numbers."""
+        """Labels as they were sent, or numbers. None where it declines."""
         values, labels = self.prediction.values, self.model.labels
-        return list((labels[values] if len(labels) else values).tolist())
+        found = labels[values] if len(labels) else values
+        if self.declined is not None:
+            found[self.declined] = None
+        return list(found.tolist())
+
+    def intervals(self, coverage: float) -> Floats:
+        misses, model = self._misses("interval", "regression"), self.model
+        remoteness = model.remoteness.of(self.batch.X)
+        return misses.intervals(model.artifact.model, self.prediction.values, remoteness, coverage)
+
+    def sets(self, coverage: float) -> list[list[Any]]:
+        found = self._misses("set", "classification").sets(self.prediction, coverage)
+        return [self.model.labels[each].tolist() for each in found]
+
+    def _misses(self, asked: str, task: Task) -> Misses:
+        artifact, name = self.model.artifact, self.model.reference
+        if (own := artifact.facts.task) != task:
+            cure = {"regression": "interval", "classification": "set"}.get(own, "scores")
+            detail = f"`{asked}` is for {task}, and {name} is for {own}. Include `{cure}`."
+            raise InvalidInput(f"no-{asked}s", detail)
+        if artifact.misses is None:
+            detail = f"{name} has no held-out rows to measure its errors on."
+            raise InvalidInput("not-validated", f'{detail} Train it with `"validation": {{}}`.')
+        return artifact.misses
 
     def probabilities(self) -> Any:
         if self.prediction.probabilities is None:
@@ -67,4 +97,9 @@ def predict(model: Loaded, batch: Encoded, team: Team) -> Answer:
             if batch.faults is None:
                 raise InvalidInput("value-too-large", detail)
             batch.faults.setdefault(row, detail)
-    return Answer(model, prediction, batch, unfamiliar.find(model, batch, prediction.scores))
+    artifact, ranges, declined = model.artifact, model.ranges, None
+    odd = unfamiliar.find(ranges, artifact.model, batch, prediction.scores) if ranges else None
+    if rule := artifact.facts.abstain:
+        rows = odd.rows if odd else np.arange(0)
+        declined = confidence(prediction.probabilities, prediction.values, rows) < rule.confidence
+    return Answer(model, prediction, batch, odd, declined)

@@ -16,12 +16,13 @@ from widemargin.model.artifact import Artifact
 from widemargin.model.loaded import Loaded
 from widemargin.prediction import unseen
 from widemargin.prediction.answer import predict
-from widemargin.prediction.reading import Encoded
+from widemargin.prediction.reading import encoded
 from widemargin.prediction.schemas import EvaluateRequest, Evaluation
 from widemargin.prediction.unseen import TrainingRows
 from widemargin.quality.metrics import Focus, Scorer
 from widemargin.quality.outcomes import Outcomes
 from widemargin.quality.schemas import Metrics
+from widemargin.quality.uncertainty import Jackknife
 from widemargin.schemas import Label
 from widemargin.tables import Table
 from widemargin.tables.names import LABELS, listing, match_names
@@ -39,10 +40,13 @@ class Answers:
     labels: list[Label]
     focus: Focus
     warnings: list[Notice]
+    declined: Flags | None = None
 
     def take(self, wanted: Flags) -> "Answers":
         outcomes = self.outcomes and self.outcomes.take(wanted)
-        return replace(self, rows=self.rows[wanted], values=self.values[wanted], outcomes=outcomes)
+        declined = None if self.declined is None else self.declined[wanted]
+        rows, values = self.rows[wanted], self.values[wanted]
+        return replace(self, rows=rows, values=values, outcomes=outcomes, declined=declined)
 
     @property
     def positive(self) -> Label | None:
@@ -71,8 +75,7 @@ def answer_all(
     artifact = model.artifact
     targets, focus, warnings = _targets(artifact, table, request)
     rows = np.arange(table.n_rows) if targets is None else targets.rows
-    X, context = artifact.recipe.read(table, rows)
-    answer = predict(model, Encoded(X, context.notices(), rows, context=context), team)
+    answer = predict(model, encoded(artifact.recipe, table, rows), team)
     if answer.unfamiliar and answer.unfamiliar.n_rows <= _FEW_UNFAMILIAR * len(rows):
         answer = replace(answer, unfamiliar=None)
     warnings = warnings + answer.warnings
@@ -83,7 +86,8 @@ def answer_all(
         detail = f"The target has more than {max_classes:,} labels that the model has never seen."
         raise InvalidInput("too-many-classes", f"{detail} Is it the right dataset?")
     outcomes = Outcomes.of(answer.prediction, classes, rows, targets.values)
-    return Answers(rows, answer.prediction.values, outcomes, targets.labels, focus, warnings)
+    values, declined = answer.prediction.values, answer.declined
+    return Answers(rows, values, outcomes, targets.labels, focus, warnings, declined)
 
 
 def evaluate(
@@ -99,6 +103,9 @@ def evaluate(
             metrics = Metrics(labels=metrics.labels, confusion_matrix=metrics.confusion_matrix)
     if trained.artifact.facts.task == "novelty":
         metrics.inside_share = float((answers.values > 0).mean())
+    abstain = None
+    if (found := answers.outcomes) and answers.declined is not None:
+        abstain = Jackknife(found.rows, found.weights).answered(found, ~answers.declined)
     doubts += unseen.notices(seen, training_score, "the model")
     return Evaluation(
         model=name,
@@ -107,6 +114,7 @@ def evaluate(
         training_score=training_score,
         positive=answers.positive,
         metrics=metrics,
+        abstain=abstain,
         warnings=table.warnings + answers.warnings + doubts,
     )
 

@@ -52,6 +52,11 @@ class Encoded(NamedTuple):
         return np.arange(self.X.shape[0]) if self.places is None else self.places
 
 
+def encoded(recipe: Recipe, table: Frame, rows: Indices) -> Encoded:
+    X, context = recipe.read(table, rows)
+    return Encoded(X, context.notices(), rows, context=context)
+
+
 class Reader(NamedTuple):
     recipe: Recipe
     limits: Limits

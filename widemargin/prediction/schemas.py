@@ -1,13 +1,14 @@
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from widemargin.errors import Notice
-from widemargin.quality.schemas import Interval, Metric, Metrics
+from widemargin.quality.schemas import Answered, Interval, Metric, Metrics
 from widemargin.schemas import LABELS_MEANT, THREE_POINTS, DatasetSource, Label, Page, Strict
 from widemargin.tables.options import RowOptions
 
-Included = Literal["scores", "probabilities", "row", "unfamiliar"]
+Included = Literal["scores", "probabilities", "row", "unfamiliar", "interval", "set"]
 
 TWO_ROWS = {"X": [[4, 4], [0, 1]]}
 
@@ -16,16 +17,30 @@ class Rows(Strict):
     X: list[Any] = Field(description="Rows: each an array, or an object keyed by column.")
 
 
-class PredictOptions(RowOptions):
+class Extras(Strict):
+    """What is wanted beside the predictions."""
+
+    include: Sequence[str] = ()
+    coverage: float = Field(
+        default=0.9,
+        gt=0,
+        lt=1,
+        description="The share of rows whose `interval` or `set` is to hold the truth.",
+    )
+
+
+class PredictOptions(RowOptions, Extras):
     include: list[Included] = Field(default=[], description="Add these to the reply.")
     keep: list[str] = Field(
         default=[], description="A column to send back, or `*` for all. Repeat it for several."
     )
 
 
-class BatchOptions(Strict):
+class BatchOptions(Extras):
     keep: list[str] = Field(default=[], description="Columns to copy to the output; `*` is all.")
-    include: list[Included] = Field(default=[], description="Further columns for the output.")
+    include: list[Literal[Included, "reasons"]] = Field(
+        default=[], description="Further columns for the output."
+    )
     bad_rows: Literal["refuse", "report"] = Field(
         default="refuse",
         description="`report` answers the other rows, and gives the cause in the column `error`.",
@@ -39,7 +54,7 @@ class RowError(BaseModel):
 
 class Predictions(BaseModel):
     model: str = Field(description="The version that answered.", examples=["three-points@1"])
-    predictions: list[Label | None]
+    predictions: list[Label | None] = Field(description="Null where the model abstains.")
     warnings: list[Notice]
     classes: list[Label] | None = None
     scores: list[float | None] | list[list[float] | None] | None = Field(
@@ -49,6 +64,10 @@ class Predictions(BaseModel):
         "more, one for each class, and the largest wins.",
     )
     probabilities: list[list[float] | None] | None = None
+    intervals: list[Interval | None] | None = None
+    sets: list[list[Label] | None] | None = Field(
+        default=None, description="The classes that cannot be ruled out, the likeliest first."
+    )
     rows: list[int] | None = Field(
         default=None,
         description="Each prediction's row under the header, empty ones counted. Always there if "
@@ -87,7 +106,31 @@ class Evaluation(BaseModel):
         default=None,
         description="What precision and recall are about. For novelty, -1 is the anomalies.",
     )
-    metrics: Metrics
+    metrics: Metrics = Field(description="Of all rows, as if the model never abstained.")
+    abstain: Answered | None = None
+    warnings: list[Notice]
+
+
+class ToLabelRequest(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": TWO_ROWS, "n": 1}]})  # type: ignore[dict-item]
+
+    dataset: DatasetSource
+    n: int = Field(default=100, ge=1, le=5000, description="How many rows to choose.")
+
+
+class RowToLabel(BaseModel):
+    row: int = Field(description="In the dataset.")
+    prediction: Label = Field(description="The model's best guess, even where it would abstain.")
+    score: float = Field(
+        description="As /predict gives it; with many classes, the predicted one's."
+    )
+    x: dict[str, Any] = Field(description="The row's values.")
+
+
+class ToLabel(Page[RowToLabel]):
+    """Those that would teach most come first."""
+
+    model: str
     warnings: list[Notice]
 
 

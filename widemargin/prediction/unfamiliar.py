@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from solver import Model
 from solver.arrays import Floats, Ints, Rows
 from widemargin.errors import Notice
-from widemargin.features.ranges import Pairs
-from widemargin.model.loaded import Loaded
+from widemargin.features import Recipe
+from widemargin.features.ranges import Pairs, Ranges
 from widemargin.prediction.reading import Encoded
 from widemargin.tables.names import counted, show
 from widemargin.tables.series import Indices
@@ -24,7 +25,7 @@ _MOST_SHOWN = 5  # rows and columns in the warning
 class Unfamiliar:
     """Rows of a batch, each with a column at fault, as distinct pairs in rising order."""
 
-    model: Loaded
+    recipe: Recipe
     rows: Ints
     columns: Ints
     n_remote: int
@@ -58,20 +59,17 @@ class Unfamiliar:
         )
 
     def _name(self, k: int) -> str:
-        return self.model.artifact.recipe.columns[k].name
+        return self.recipe.columns[k].name
 
 
 def _listed(shown: list[str], total: int) -> str:
     return ", ".join(shown) + f" and {total - len(shown):,} more" * (total > len(shown))
 
 
-def find(model: Loaded, batch: Encoded, scores: Floats) -> Unfamiliar | None:
-    """None if all rows are familiar, or the model has no profile to tell by."""
-    artifact, n_remote = model.artifact, 0
-    if not (model.ranges and artifact.profile):
-        return None
-    found = model.ranges.beyond(batch.X, batch.context)
-    if artifact.profile.near_vectors and len(rows := artifact.model.at_bias(scores)):
+def find(ranges: Ranges, model: Model, batch: Encoded, scores: Floats) -> Unfamiliar | None:
+    """None if all rows are familiar."""
+    found, n_remote = ranges.beyond(batch.X, batch.context), 0
+    if ranges.profile.near_vectors and len(rows := model.at_bias(scores)):
         named = np.concatenate([rows[:0], *(each for each, _ in found)])
         remote = list(_out_of_reach(model, batch.X, np.setdiff1d(rows, named)))
         found, n_remote = found + remote, len(remote)
@@ -79,16 +77,16 @@ def find(model: Loaded, batch: Encoded, scores: Floats) -> Unfamiliar | None:
         return None
     rows, features = (np.concatenate(each).astype(np.int64) for each in zip(*found, strict=True))
     width = batch.X.shape[1]
-    rows, columns = np.divmod(np.unique(rows * width + artifact.recipe.inputs_of(features)), width)
+    rows, columns = np.divmod(np.unique(rows * width + ranges.recipe.inputs_of(features)), width)
     if batch.faults:  # those rows got no answer
         answered = ~np.isin(batch.numbers[rows], [*batch.faults])
         rows, columns = rows[answered], columns[answered]
-    return Unfamiliar(model, rows, columns, n_remote) if len(rows) else None
+    return Unfamiliar(ranges.recipe, rows, columns, n_remote) if len(rows) else None
 
 
-def _out_of_reach(loaded: Loaded, X: Rows, suspects: Ints) -> Iterator[Pairs]:
+def _out_of_reach(model: Model, X: Rows, suspects: Ints) -> Iterator[Pairs]:
     """Each such row, with the features that set it farthest from its nearest vector."""
-    model, width = loaded.artifact.model, loaded.artifact.recipe.width
+    width = model.width
     for top in range(0, len(suspects), height := 1 + _TILE_VALUES // max(model.vectors.shape)):
         rows = suspects[top : top + height]
         K = model.kernel_values(X[rows])

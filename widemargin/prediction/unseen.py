@@ -37,13 +37,14 @@ class TrainingRows:
     overlaps: bool = False
 
     def among(
-        self, table: Table, rows: Ints, request: EvaluateRequest
+        self, table: Table, rows: Ints, request: EvaluateRequest | None = None
     ) -> tuple[Flags, list[Notice]]:
         """Which of these rows have to be taken for training rows."""
         artifact, recipe = self.artifact, self.artifact.recipe
 
         def found(seen: Seen) -> Flags:
-            return seen.among(recipe, table, rows, request.target, request.labels, self.overlaps)
+            target, labels = (request.target, request.labels) if request else (None, None)
+            return seen.among(recipe, table, rows, target, labels, self.overlaps)
 
         def hashed(known: Table) -> Seen:
             target = known.cells.get(recipe.target or "")

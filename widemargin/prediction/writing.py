@@ -1,12 +1,12 @@
 """An answer as JSON or CSV."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from widemargin.prediction.answer import Answer
-from widemargin.prediction.columns import NO_DATA, figures, side_by_side, unfamiliar_cells
+from widemargin.prediction.columns import NO_DATA, figures, lists, side_by_side
+from widemargin.prediction.schemas import Extras
 from widemargin.tables.writing import csv_text
 
 
@@ -45,8 +45,8 @@ class _Lines:
         return dict(sorted((dict.fromkeys(skipped, NO_DATA) | self._faults).items()))
 
 
-def as_json(answer: Answer, include: Collection[str], in_place: bool = False) -> dict[str, Any]:
-    batch = answer.batch
+def as_json(answer: Answer, asked: Extras, in_place: bool = False) -> dict[str, Any]:
+    batch, include = answer.batch, asked.include
     reply: dict[str, Any] = {
         "model": answer.model.reference,
         "predictions": answer.predictions,
@@ -62,6 +62,10 @@ def as_json(answer: Answer, include: Collection[str], in_place: bool = False) ->
         reply["scores"] = lines.answered(answer.prediction.scores)
     if "probabilities" in include:
         reply["probabilities"] = lines.answered(answer.probabilities())
+    if "interval" in include:
+        reply["intervals"] = lines.answered(answer.intervals(asked.coverage))
+    if "set" in include:
+        reply["sets"] = lines.answered(answer.sets(asked.coverage))
     if "unfamiliar" in include:
         reply["unfamiliar"] = lines.answered(answer.unfamiliar_columns)
     if "row" in include or batch.places is not None:
@@ -73,14 +77,14 @@ def as_json(answer: Answer, include: Collection[str], in_place: bool = False) ->
     return reply
 
 
-def as_csv(answer: Answer, include: Collection[str]) -> str:
+def as_csv(answer: Answer, asked: Extras) -> str:
     lines, found = _Lines(answer, in_place=True), {"prediction": answer.predictions}
-    found |= {name: values.tolist() for name, values in figures(answer, include).items()}
-    if "unfamiliar" in include:
-        found["unfamiliar"] = [*map(unfamiliar_cells(answer).get, range(answer.batch.X.shape[0]))]
+    found |= {name: values.tolist() for name, values in figures(answer, asked).items()}
+    rows = range(answer.batch.X.shape[0])
+    found |= {name: [*map(cells.get, rows)] for name, cells in lists(answer, asked).items()}
     own = {name: lines.answered(values) for name, values in found.items()}
     if answer.batch.faults is not None:
         own["error"] = list(map(lines.errors.get, lines.rows))
     kept = {name: lines.sent(values) for name, values in answer.batch.kept.items()}
-    columns = side_by_side(lines.rows if "row" in include else None, kept, own)
+    columns = side_by_side(lines.rows if "row" in asked.include else None, kept, own)
     return csv_text(columns, newline="\r\n")

@@ -14,7 +14,7 @@ from widemargin.features.targets import ANOMALOUS
 
 NO_FOLD = -1
 
-_ARRAYS = ("rows", "folds", "truth", "weights", "predicted", "scores", "probabilities")
+_ARRAYS = ("rows", "folds", "truth", "weights", "predicted", "scores", "probabilities", "doubts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,8 @@ class Outcomes:
     """Parallel arrays, with an entry for each scored row.
 
     `classes` is 0 for regression. A `truth` at or past it is a label that the model does not know.
-    `scores` and `probabilities` are shaped as in a `Prediction`.
+    `scores` and `probabilities` are shaped as in a `Prediction`. `doubts` are a regression's
+    remoteness or, for a model that abstains, 1 where the row was unfamiliar.
     """
 
     classes: int
@@ -33,6 +34,7 @@ class Outcomes:
     predicted: NDArray[Any]
     scores: Floats
     probabilities: Floats | None = None
+    doubts: Floats | None = None
 
     @classmethod
     def of(
@@ -43,6 +45,7 @@ class Outcomes:
         truth: NDArray[Any],
         weights: Floats | None = None,
         fold: int = NO_FOLD,
+        doubts: Floats | None = None,
     ) -> "Outcomes":
         values = prediction.values
         return cls(
@@ -54,6 +57,7 @@ class Outcomes:
             np.maximum(values, ANOMALOUS) if classes else values,
             prediction.scores,
             prediction.probabilities,
+            doubts,
         )
 
     @classmethod

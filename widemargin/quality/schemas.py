@@ -128,3 +128,25 @@ class Threshold(BaseModel):
     recall: float | None = None
     precision_interval: Interval | None = None
     recall_interval: Interval | None = None
+
+
+class AbstainRequest(Strict):
+    accuracy: float = Field(gt=0, lt=1, description="Of the rows that get an answer.")
+
+
+class Answered(BaseModel):
+    """Of a model that abstains, on rows that had no part in choosing its `confidence`."""
+
+    accuracy: float | None = Field(description="Of the answered rows; null if there were none.")
+    accuracy_interval: Interval | None
+    answered: float = Field(description="Their share of all rows.")
+    answered_interval: Interval | None
+
+
+class Abstention(Answered):
+    request: AbstainRequest
+    confidence: float = Field(
+        ge=0,
+        le=1,
+        description="A row is answered if its class has this probability, unless it is unfamiliar.",
+    )

@@ -13,9 +13,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from solver.arrays import Floats, Ints
+from solver.arrays import Flags, Floats, Ints
 from widemargin.quality.metrics import BY_CLASS, Scorer
 from widemargin.quality.outcomes import NO_FOLD, Outcomes
+from widemargin.quality.schemas import Answered
 
 FEWEST_BLOCKS, _MOST_BLOCKS = 20, 100
 _WORK = 2_000_000  # rows scored, over all blocks
@@ -58,13 +59,38 @@ class Jackknife:
             ends.append(self._ends(served, metric, served.score(metric)))
         return [float(np.min(ends)), float(np.max(ends))] if np.isfinite(ends).all() else None
 
+    def answered(self, outcomes: Outcomes, answered: Flags) -> Answered:
+        accuracy = self._share(outcomes, outcomes.predicted == outcomes.truth, answered)
+        share = self._share(outcomes, answered, np.ones_like(answered))
+        return Answered(
+            accuracy=accuracy[0] if answered.any() else None,
+            accuracy_interval=accuracy[1],
+            answered=share[0],
+            answered_interval=share[1],
+        )
+
+    @np.errstate(invalid="ignore")
+    def _share(self, rows: Outcomes, hits: Flags, among: Flags) -> tuple[float, list[float] | None]:
+        def share(weights: Floats) -> float:
+            return float(weights[hits & among].sum() / weights[among].sum())
+
+        value, error = share(self._weights), self.error(share)
+        if not np.isfinite(error):
+            return value, None
+        error, row = self._widened(error, rows), _UNSEEN / (len({*self._units[among]}) + _UNSEEN)
+        low = _end("accuracy", value, error, -value * row, _TAIL)
+        high = _end("accuracy", value, error, (1 - value) * row, 1 - _TAIL)
+        return value, [min(low, value), max(high, value)]
+
+    def _widened(self, error: float, outcomes: Outcomes) -> float:
+        error *= stdtrit(self._count - 1, _TAIL) / ndtri(_TAIL)
+        return error if outcomes.folds.max() == NO_FOLD else error * _OTHER_MODELS
+
     def _ends(self, scorer: Scorer, metric: str, score: float) -> list[float]:
         error = self.error(lambda weights: scorer.score(metric, weights))
         if not np.isfinite(error):
             return [np.nan, np.nan]
-        error *= stdtrit(self._count - 1, _TAIL) / ndtri(_TAIL)
-        if scorer.outcomes.folds.max() != NO_FOLD:
-            error *= _OTHER_MODELS
+        error = self._widened(error, scorer.outcomes)
         pooled = scorer.score(metric)
         pulls = np.append(self._with_one_more(scorer, metric) - pooled, 0)
         low = _end(metric, min(score, pooled), error, np.nanmin(pulls), _TAIL)

@@ -67,6 +67,8 @@ class Choices:
         self._positive(selection)
         if selection.text:
             self.defaults |= self._asked.params.for_text(self.request.task)
+        if self._asked.abstain and "probability" not in self._asked.params.model_fields_set:
+            self.defaults["probability"] = self.request.task == "classification"
         if self._asked.is_automatic:
             self._distance(selection)
             self._model(selection)
@@ -254,6 +256,7 @@ def _task_implied(asked: TrainingRequest) -> tuple[Task, str] | None:
     for name in (
         "positive",
         "threshold",
+        "abstain",
         "labels",
         "class_weight",
         "probability",

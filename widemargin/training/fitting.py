@@ -11,20 +11,18 @@ from solver.cells.model import CellModel
 from solver.checkpoints import Checkpoints
 from widemargin.errors import Choice, InvalidInput, Notice, Refusal, notices
 from widemargin.features import Selection
-from widemargin.features.profile import Profile
-from widemargin.features.sample import Sample
 from widemargin.features.vocabulary import Vocabulary
 from widemargin.model.artifact import Artifact, Evidence, HeldOut
 from widemargin.model.holdings import used_columns, without_quotes
 from widemargin.model.params import Params
 from widemargin.model.schemas import MOST_LISTED_FEATURES, Certificate, ModelFacts
-from widemargin.quality import thresholds
+from widemargin.quality import abstention, thresholds
 from widemargin.quality.outcomes import NO_FOLD
 from widemargin.quality.schemas import Threshold, ThresholdRequest
 from widemargin.quality.seen import Seen
 from widemargin.tasks import Task
 from widemargin.training import cells, cross_validation
-from widemargin.training.inputs import Inputs, learned_from
+from widemargin.training.inputs import Inputs
 from widemargin.training.job import Job, Trained
 from widemargin.training.judging import Judge, never_predicted
 from widemargin.training.standings import Chosen
@@ -73,6 +71,7 @@ class FitAndJudge(Task[Artifact]):
         rule = None
         if request.threshold:
             rule = thresholds.settle(request.threshold, job.selection.positive or 0, folds)
+        least = abstention.least_confidence(request.abstain, folds) if request.abstain else 0.0
         trained = cells.gather(job) if job.plan.cells else _train(job, params, warnings)
         warnings += _of_the_solve(trained.fit, request.time_limit)
         threshold = None
@@ -90,9 +89,11 @@ class FitAndJudge(Task[Artifact]):
             warnings += judge.warnings(threshold)
         if trained.fit.model.classes and trained.fit.certificate.status != "time_limit":
             warnings += never_predicted(job, trained, judge.missed_classes() if judge else set())
-        return _artifact(
-            job, trained, _facts(job, trained, params, threshold, judge, warnings), judge
-        )
+        facts = _facts(job, trained, params, threshold, judge, warnings)
+        if judge and request.abstain:
+            facts.abstain = judge.abstention(request.abstain, least)
+            facts.warnings += abstention.shortfall(facts.abstain)
+        return _artifact(job, trained, facts, judge)
 
 
 def _of_the_solve(fit: solver.Fit, time_limit: float) -> list[Notice]:
@@ -187,10 +188,10 @@ def _artifact(job: Job, trained: Trained, facts: ModelFacts, judge: Judge | None
     vectors = used_columns(job.table.take(trained.rows), recipe, model)
     evidence = Evidence(trained.rows, result.boundaries, result.support)
     held_out = HeldOut(judge.held_out.outcomes.compact(), judge.held_out.labels) if judge else None
-    learned = selection.rows[learned_from(selection, job.splits.trained(NO_FOLD))]
-    profile = Profile.of(Sample.of(recipe, job.table, learned), model)
+    profile, misses = job.profile(trained, NO_FOLD), judge.misses(model) if judge else None
     seen = Seen.of(recipe, job.table, selection.rows[job.splits.trained(NO_FOLD)])
-    return Artifact(facts, recipe, model, vectors, evidence, held_out, profile, seen).with_holds()
+    parts = vectors, evidence, held_out, profile, seen, misses
+    return Artifact(facts, recipe, model, *parts).with_holds()
 
 
 def _train(job: Job, params: Params, warnings: list[Notice]) -> Trained:

@@ -5,11 +5,13 @@ from functools import cached_property
 import numpy as np
 
 import solver
-from solver.arrays import Floats, Ints, Rows
+from solver.arrays import Floats, Ints
 from solver.kernels.cache import KernelCache
 from solver.multiclass import class_scores
 from solver.results import Monitor
+from widemargin.features import Recipe
 from widemargin.model.params import Params
+from widemargin.prediction.reading import Encoded, encoded
 from widemargin.quality.outcomes import NO_FOLD, Outcomes
 from widemargin.training import cells
 from widemargin.training.inputs import Inputs, learned_from
@@ -22,7 +24,10 @@ _SCORED_PER_TRAINED = 4  # a sample's model is scored on more rows than it learn
 class Fold:
     """Each of its models starts from the one before."""
 
-    def __init__(self, job: Job, number: int, trained: Ints, scored: Ints) -> None:
+    def __init__(
+        self, job: Job, number: int, trained: Ints, scored: Ints, *, reported: bool = False
+    ) -> None:
+        self._is_reported = reported
         self._job, self.number, self._trained, self._places = job, number, trained, scored
         self._start: solver.WarmStart | None = None
 
@@ -37,12 +42,15 @@ class Fold:
                 trained, scored = trained[decides[trained]], scored[decides[scored]]
             trained = _sample(job, trained, share)
             scored = _sample(job, scored, _SCORED_PER_TRAINED * share)
-        return cls(job, number, trained, scored)
+        return cls(job, number, trained, scored, reported=not rows)
 
     @cached_property
-    def _inputs(self) -> tuple[Inputs, Rows]:
-        job, inputs = self._job, self._job.inputs(self._trained)
-        return inputs, inputs.recipe.apply(job.table, job.selection.rows[self._places])[0]
+    def _inputs(self) -> tuple[Inputs, Encoded]:
+        inputs = self._job.inputs(self._trained)
+        return inputs, self._rows(inputs.recipe)
+
+    def _rows(self, recipe: Recipe) -> Encoded:
+        return encoded(recipe, self._job.table, self._job.selection.rows[self._places])
 
     def predict(
         self, params: Params, monitor: Monitor, cache: KernelCache | None, last: bool
@@ -50,20 +58,23 @@ class Fold:
         job = self._job
         if job.plan.cells:
             trained = cells.train(job, self._trained, params, monitor)
-            prediction = job.predict(trained, self._places)
+            rows = self._rows(trained.recipe)
         else:
             trained = job.train(self._inputs[0], params, monitor, self._start, None, cache)
-            prediction, fit = job.answer(trained.fit.model, self._inputs[1]), trained.fit
+            rows, fit = self._inputs[1], trained.fit
             self._start = solver.WarmStart(fit.model, fit.settings.C, rows=fit.rows)
             if last:
                 del self._inputs
+        prediction, doubts = job.answer(trained.fit.model, rows.X), None
+        if self._is_reported:
+            doubts = job.doubts(trained, self.number, rows, prediction.scores)
         if trained.present is not None and len(trained.present) < job.selection.n_classes:
             prediction = _among_all(prediction, trained.present, job.selection.n_classes, params)
         if job.selection.anomalies and not job.plan.cells:
             # Its scores grow in step with the rows that it learns from.
             growth = _weight(job, job.splits.trained(NO_FOLD)) / _weight(job, self._trained)
             prediction = solver.Prediction(prediction.values, growth * prediction.scores)
-        return outcomes_at(job, self._places, prediction, self.number)
+        return outcomes_at(job, self._places, prediction, self.number, doubts)
 
 
 def _sample(job: Job, places: Ints, share: float) -> Ints:
@@ -81,13 +92,14 @@ def _weight(job: Job, places: Ints) -> float:
     return len(places) if weights is None else float(weights[places].sum())
 
 
-def outcomes_at(job: Job, places: Ints, prediction: solver.Prediction, fold: int) -> Outcomes:
+def outcomes_at(
+    job: Job, places: Ints, prediction: solver.Prediction, fold: int, doubts: Floats | None
+) -> Outcomes:
     selection = job.selection
     assert selection.y is not None
     weights = None if selection.weights is None else selection.weights[places]
-    return Outcomes.of(
-        prediction, selection.n_classes, selection.rows[places], selection.y[places], weights, fold
-    )
+    rows, truth = selection.rows[places], selection.y[places]
+    return Outcomes.of(prediction, selection.n_classes, rows, truth, weights, fold, doubts)
 
 
 def _among_all(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from solver import Data, Settings
-from solver.arrays import Ints, Rows
+from solver.arrays import Ints
 from widemargin.errors import InvalidInput, Notice
 from widemargin.features import Recipe, Selection, fit_recipe, select
 from widemargin.features.reading import Readable
@@ -13,6 +13,7 @@ from widemargin.features.selection import refuse_unknown
 from widemargin.features.targets import ANOMALOUS, NORMAL, Anomalies, Targets, read_targets
 from widemargin.features.vocabulary import class_number
 from widemargin.model.params import Params
+from widemargin.prediction.reading import Encoded, encoded
 from widemargin.schemas import Label
 from widemargin.tables import Table
 from widemargin.tables.names import show
@@ -162,12 +163,14 @@ def sample(
     )
 
 
-def holdout_of(read: Readable, selection: Selection, recipe: Recipe) -> tuple[Table, Rows, Targets]:
+def holdout_of(
+    read: Readable, selection: Selection, recipe: Recipe
+) -> tuple[Table, Encoded, Targets]:
     anomalies = selection.anomalies
     table = read(recipe.expected, [anomalies.label] if anomalies else selection.classes or [])
     targets = read_targets(table, recipe, selection.anomalies or selection.classes)
-    X, warnings = recipe.apply(table, targets.rows)
-    return table, X, replace(targets, warnings=warnings + targets.warnings)
+    rows = encoded(recipe, table, targets.rows)
+    return table, rows, replace(targets, warnings=rows.warnings + targets.warnings)
 
 
 def settings_for(

@@ -14,23 +14,29 @@ import solver
 from solver.arrays import Flags, Floats, Ints, Rows
 from solver.checkpoints import Checkpoints
 from solver.kernels.cache import KernelCache
+from solver.remoteness import Remoteness
 from solver.results import Monitor
 from solver.threads import Team
 from solver.train import train
 from widemargin.config import LibraryConfig
 from widemargin.errors import InvalidInput, Notice
 from widemargin.features import Recipe, Selection
+from widemargin.features.profile import Profile
+from widemargin.features.ranges import Ranges
 from widemargin.features.reading import Expected
+from widemargin.features.sample import Sample
 from widemargin.model.artifact import Artifact
 from widemargin.model.params import Params
 from widemargin.model.schemas import Origin
+from widemargin.prediction import unfamiliar
+from widemargin.prediction.reading import Encoded
 from widemargin.quality.metrics import Focus
 from widemargin.tables import Table, Value
 from widemargin.tables.names import listing
 from widemargin.tasks import Parts
 from widemargin.training import nesting
 from widemargin.training.checks import Plan
-from widemargin.training.inputs import Inputs, choose, prepare, settings_for
+from widemargin.training.inputs import Inputs, choose, learned_from, prepare, settings_for
 from widemargin.training.request import TrainingRequest
 from widemargin.training.search import Trial
 from widemargin.training.splits import Splits, split
@@ -202,6 +208,20 @@ class Job:
         """For those of the selection's rows."""
         X = trained.recipe.apply(self.table, self.selection.rows[places])[0]
         return self.answer(trained.fit.model, X)
+
+    def profile(self, trained: Trained, fold: int) -> Profile:
+        rows = self.selection.rows[learned_from(self.selection, self.splits.trained(fold))]
+        return Profile.of(Sample.of(trained.recipe, self.table, rows), trained.fit.model)
+
+    def doubts(self, trained: Trained, fold: int, rows: Encoded, scores: Floats) -> Floats | None:
+        """Those of `Outcomes`."""
+        if self.request.task == "regression":
+            return Remoteness(trained.fit.model).of(rows.X)
+        if not self.request.abstain:
+            return None
+        ranges = Ranges(trained.recipe, self.profile(trained, fold))
+        found = unfamiliar.find(ranges, trained.fit.model, rows, scores)
+        return np.isin(np.arange(len(scores)), found.rows if found else ()).astype(float)
 
     def answer(self, model: solver.Model, X: Rows) -> solver.Prediction:
         self.report(None)

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from solver.arrays import Ints
+from solver import Model, Prediction
+from solver.arrays import Floats, Ints
 from widemargin.errors import InvalidInput, Notice
 from widemargin.model.artifact import HeldOut
+from widemargin.prediction.reading import Encoded, encoded
 from widemargin.quality import thresholds
+from widemargin.quality.abstention import confidence_in, cross_answered
 from widemargin.quality.baseline import baseline_outcomes
+from widemargin.quality.conformal import Misses
 from widemargin.quality.fingerprints import Fingerprints
 from widemargin.quality.metrics import LOWER_IS_BETTER, Scorer, fold_scores
 from widemargin.quality.outcomes import NO_FOLD, Outcomes
-from widemargin.quality.schemas import Threshold, Validation
+from widemargin.quality.schemas import AbstainRequest, Abstention, Threshold, Validation
 from widemargin.quality.uncertainty import Jackknife
 from widemargin.tables.names import listing
 from widemargin.training.cross_validation import unseen_by_search
@@ -42,6 +46,8 @@ class Judge:
             Scorer(outcomes, job.focus),
             Jackknife(units, outcomes.weights),
         )
+        # Periods set the width of an interval, but a handful of them could not bound a tail.
+        self._units = units if job.splits.times is None else None
         self._served = _at_served_threshold(job, winners, outcomes)
         self._rival = Scorer(baseline_outcomes(self._scorer, self._metric, job.learned), job.focus)
         self._mean, self._baseline = (
@@ -74,6 +80,18 @@ class Judge:
             figures[metric] = score = self._scorer.score(metric)
             figures[f"{metric}_interval"] = self._interval(metric, score)
         return threshold.model_copy(update=figures)
+
+    def misses(self, model: Model) -> Misses:
+        return Misses.of(self.held_out.outcomes, model, self._units)
+
+    def abstention(self, request: AbstainRequest, least: float) -> Abstention:
+        found = self.held_out.outcomes
+        if found.folds.max() == NO_FOLD:
+            answered = confidence_in(found) >= least
+        else:
+            answered = cross_answered(request, found, self._job.splits.times is not None)
+        figures = self._jackknife.answered(found, answered)
+        return Abstention(request=request, confidence=least, **figures.model_dump())
 
     def _interval(self, metric: str, score: float) -> list[float] | None:
         return self._jackknife.interval(self._scorer, metric, score, self._served)
@@ -125,10 +143,17 @@ def _held_out(job: Job, trained: Trained, folds: Outcomes | None) -> tuple[HeldO
     """With a number for each row, equal where their errors go together."""
     selection, asked = job.selection, job.request.scoring
     assert asked is not None
+
+    def answers(rows: Encoded) -> tuple[Prediction, Floats | None]:
+        prediction = job.answer(trained.fit.model, rows.X)
+        return prediction, job.doubts(trained, NO_FOLD, rows, prediction.scores)
+
     if isinstance(asked.holdout, str):
-        table, X, targets = holdout_of(job.sources.holdout, selection, trained.recipe)
-        prediction = job.answer(trained.fit.model, X)
-        found = Outcomes.of(prediction, selection.n_classes, targets.rows, targets.values)
+        table, rows, targets = holdout_of(job.sources.holdout, selection, trained.recipe)
+        prediction, doubts = answers(rows)
+        found = Outcomes.of(
+            prediction, selection.n_classes, targets.rows, targets.values, doubts=doubts
+        )
         found = found.take(new_rows(job.table, selection, trained.recipe, table, targets.rows))
         if asked.group is not None and asked.group in table:
             units = table.column(asked.group).coded()[0][found.rows].astype(np.int64)
@@ -139,7 +164,8 @@ def _held_out(job: Job, trained: Trained, folds: Outcomes | None) -> tuple[HeldO
         return HeldOut(found, targets.labels), units
     if asked.holdout is not None:
         places = job.splits.scored(NO_FOLD)
-        folds = outcomes_at(job, places, job.predict(trained, places), NO_FOLD)
+        prediction, doubts = answers(encoded(trained.recipe, job.table, selection.rows[places]))
+        folds = outcomes_at(job, places, prediction, NO_FOLD, doubts)
     assert folds is not None
     units = job.splits.units(np.searchsorted(selection.rows, folds.rows))
     return HeldOut(folds, selection.labels), units

@@ -16,7 +16,7 @@ from widemargin.model.params import (
     Params,
     Positive,
 )
-from widemargin.quality.schemas import USUAL_METRICS, Metric, ThresholdRequest
+from widemargin.quality.schemas import USUAL_METRICS, AbstainRequest, Metric, ThresholdRequest
 from widemargin.schemas import LABELS_MEANT, DatasetSource, Label, Strict, Tags
 
 T = TypeVar("T")
@@ -146,6 +146,9 @@ class TrainingRequest(ColumnRequest):
         default=None, description="For novelty: the normal label, if all others are anomalous."
     )
     threshold: ThresholdRequest | None = Field(default=None, description="For two classes.")
+    abstain: AbstainRequest | None = Field(
+        default=None, description="Answer only the rows on which this accuracy holds."
+    )
     validation: Scoring | Literal[False] | None = Field(
         default=None, description="Score it on held-out rows. An automatic job is, unless `false`."
     )
@@ -172,7 +175,7 @@ class TrainingRequest(ColumnRequest):
     @property
     def chooses(self) -> bool:
         """Whether held-out scores decide something about the model."""
-        return self.search is not None or bool(self.threshold and self.threshold.is_chosen)
+        return bool(self.search or self.abstain or (self.threshold and self.threshold.is_chosen))
 
     @property
     def scoring(self) -> Scoring | None:

@@ -36,6 +36,11 @@ def check_request(request: TrainingRequest, selection: Selection) -> None:
     if threshold and threshold.probability and not request.params.probability:
         detail = f"threshold.probability: it needs {needs}. Set that, or give a `score`."
         raise InvalidInput("invalid-threshold", detail)
+    if request.abstain and (threshold or not request.params.probability):
+        detail = f"abstain: it needs {needs}. A regression has `include=interval` instead."
+        if threshold:
+            detail = "abstain: it passes unsure rows on, and `threshold` decides them. Give one."
+        raise InvalidInput("invalid-abstain", detail)
     if asked is None:
         return
     if (asked.metric in FOR_REGRESSION) != (request.task == "regression"):

@@ -9,10 +9,13 @@ from . import dtypes
 from .dtypes import FLOAT
 from .frames import UserFrame
 from .notices import Json
-from .values import plain
+from .values import plain, spelled
 
-Extra: TypeAlias = Literal["scores", "probabilities", "unfamiliar"]
+Extra: TypeAlias = Literal["scores", "probabilities", "unfamiliar", "interval", "set"]
+BatchExtra: TypeAlias = Extra | Literal["row", "reasons"]
 BadRows: TypeAlias = Literal["refuse", "report"]
+
+_KEYS = {"interval": "intervals", "set": "sets"}  # of a reply
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Answers(ABC):
         return self.ref
 
     def predict(self, rows: Any) -> Any:
-        """A series of labels in the target's dtype, or of numbers."""
+        """A series of labels in the target's dtype, or of numbers. A gap where it abstains."""
         frame, found = self._predict(rows, [])
         return frame.series(self.info["target"] or "prediction", found["predictions"], self._dtype)
 
@@ -57,23 +60,39 @@ class Answers(ABC):
             return frame.table(self._by_class(frame, found["scores"]))
         return frame.series("score", found["scores"], FLOAT)
 
+    def intervals(self, rows: Any, coverage: float = 0.9) -> Any:
+        """A frame of `interval_low` and `interval_high`, which hold that share of true values."""
+        frame, found = self._predict(rows, ["interval"], coverage=coverage)
+        return frame.table(_ends(frame, found["interval"]))
+
+    def sets(self, rows: Any, coverage: float = 0.9) -> Any:
+        """A series of lists: the classes that cannot be ruled out, the likeliest first."""
+        frame, found = self._predict(rows, ["set"], coverage=coverage)
+        return frame.series("set", found["set"])
+
     def answers(
-        self, rows: Any, *, include: Sequence[Extra] = (), bad_rows: BadRows = "refuse"
+        self,
+        rows: Any,
+        *,
+        include: Sequence[Extra] = (),
+        coverage: float = 0.9,
+        bad_rows: BadRows = "refuse",
     ) -> Any:
         """A frame of `prediction` and all that is included, named as in a batch's output.
 
         With `bad_rows="report"`, a row that cannot be read gets gaps, and its `error`.
         """
-        frame, found = self._predict(rows, list(include), bad_rows)
+        frame, found = self._predict(rows, list(include), bad_rows, coverage)
         columns = {"prediction": frame.series("prediction", found["predictions"], self._dtype)}
         for extra, name in (("scores", "score"), ("probabilities", "probability")):
             if extra == "scores" and extra in include and len(self.classes) <= 2:
                 columns[name] = frame.series(name, found[extra], FLOAT)
             elif extra in include:
                 by_class = self._by_class(frame, found[extra])
-                columns |= {f"{name}_{_spelled(label)}": each for label, each in by_class.items()}
-        if "unfamiliar" in include:
-            columns["unfamiliar"] = frame.series("unfamiliar", found["unfamiliar"])
+                columns |= {f"{name}_{spelled(label)}": each for label, each in by_class.items()}
+        if "interval" in include:
+            columns |= _ends(frame, found["interval"])
+        columns |= {n: frame.series(n, found[n]) for n in ("set", "unfamiliar") if n in include}
         if bad_rows == "report":
             errors = {error["row"]: error["detail"] for error in found["errors"]}
             details = [errors.get(row) for row in range(len(found["predictions"]))]
@@ -107,13 +126,14 @@ class Answers(ABC):
         }
 
     def _predict(
-        self, rows: Any, include: list[str], bad_rows: BadRows = "refuse"
+        self, rows: Any, include: list[str], bad_rows: BadRows = "refuse", coverage: float = 0.9
     ) -> tuple[UserFrame, dict[str, list[Any]]]:
-        frame, replies = self._send("predict", rows, {"include": include, "bad_rows": bad_rows})
+        params = {"include": include, "bad_rows": bad_rows, "coverage": coverage}
+        frame, replies = self._send("predict", rows, params)
         found: dict[str, list[Any]] = {key: [] for key in ("predictions", *include)}
         for reply in replies:
             for key, values in found.items():
-                values += _in_place(reply[key], reply.get("rows"))
+                values += _in_place(reply[_KEYS.get(key, key)], reply.get("rows"))
         return frame, found | {"errors": [e for reply in replies for e in reply.get("errors", ())]}
 
     @abstractmethod
@@ -129,7 +149,15 @@ class Answers(ABC):
     @staticmethod
     def _figures(evaluation: Json) -> Json:
         about = {key: evaluation[key] for key in ("n_rows", "n_seen", "training_score")}
+        about |= {"abstain": evaluation["abstain"]} if "abstain" in evaluation else {}
         return dict(evaluation["metrics"]) | about
+
+
+def _ends(frame: UserFrame, intervals: list[Any]) -> dict[str, Any]:
+    return {
+        name: frame.series(name, [row and row[k] for row in intervals], FLOAT)
+        for k, name in enumerate(("interval_low", "interval_high"))
+    }
 
 
 def as_fields(fields: Json) -> Json:
@@ -148,14 +176,10 @@ def _field(key: str, value: Any) -> Any:
     if key in ("columns", "use", "drop", "text", "forget", "keep") and not isinstance(value, str):
         return [str(name) for name in value]
     if isinstance(value, dict):
-        return {_spelled(name): _field("", each) for name, each in value.items()}
+        return {spelled(name): _field("", each) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [_field("", each) for each in value]
     return value.ref if isinstance(value, Answers) else plain(value)
-
-
-def _spelled(label: Any) -> str:
-    return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def _in_place(values: list[Any], rows: list[int] | None) -> list[Any]:

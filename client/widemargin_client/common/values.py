@@ -41,3 +41,7 @@ def plain(value: Any) -> Any:
             value = value.astype(f"{value.dtype.kind}8[us]")
         return plain(value.astype(float).tolist() if value.dtype.kind == "f" else value.tolist())
     raise TypeError(f"a value of type {type(value).__name__} cannot be sent")
+
+
+def spelled(label: Any) -> str:
+    return str(label).lower() if isinstance(label, bool) else str(label)

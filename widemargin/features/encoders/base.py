@@ -48,9 +48,9 @@ class Context:
     """`rows` are the numbers by which the user knows the rows, if they are not 0, 1, 2 and so on.
 
     With `faults`, a value that cannot be read is recorded there, and otherwise it is refused.
-    By column, `filled` counts the gaps, `untransformed` has the numbers that a transform hides, and
-    `unseen` the places of the rows with a new category. The gaps of the `marked` columns have a
-    feature of their own, and so need no warning.
+    By column, `filled` counts the gaps, `untransformed` has the numbers that a transform hides,
+    `unseen` the places of the rows with a new category, and `foreign` of texts made of new words.
+    The gaps of the `marked` columns have a feature of their own, and so need no warning.
     """
 
     notation: Notation
@@ -61,6 +61,7 @@ class Context:
     filled: dict[str, int] = field(default_factory=dict)
     untransformed: dict[str, Floats] = field(default_factory=dict)
     unseen: dict[str, Indices] = field(default_factory=dict)
+    foreign: dict[str, Indices] = field(default_factory=dict)
     marked: set[str] = field(default_factory=set)
 
     def refuse(

@@ -4,9 +4,10 @@ A term weighs (1 + ln count) × idf, and each of the two parts has unit length. 
 it work on misspellings, and on scripts that are written without spaces.
 """
 
+import math
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, count, pairwise, repeat
@@ -28,6 +29,7 @@ from widemargin.tables.values import scalar_fault
 _RUNS = (2, 3, 4, 5)
 _MOST_TERMS = 100_000  # of each part; those in the most texts are kept
 _MANY_TEXTS = 1000  # among which a term that only one of them has is left out
+_FEW_TEXTS, _FOREIGN_SHARE, _MOSTLY_NEW = 30, 0.01, 0.55
 # Python's \w lacks the vowel signs of Indic scripts, Thai and the like.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 _WORD = re.compile(rf"[\w{_MARKS}]+")
@@ -63,6 +65,17 @@ class Terms(BaseModel):
     def _lookup(self) -> tuple[dict[str, int], Floats]:
         return {term: k for k, term in enumerate(self.terms)}, np.array(self.idf)
 
+    @cached_property
+    def _rarest(self) -> float:
+        return max(self.idf, default=1.0)
+
+    def known(self, text: str, is_new: Callable[[str], bool] = lambda _: False) -> float:
+        """The share of a text's words that are among these, by weight. A new one weighs most."""
+        numbers, words = self._lookup[0], {*_WORD.findall(text)}
+        weights = [self.idf[numbers[w]] for w in words if w in numbers and not is_new(w)]
+        total = math.fsum(weights)
+        return total / (total + self._rarest * (len(words) - len(weights))) if words else 1.0
+
     def weigh(self, tally: Callable[[Numbering], Rows]) -> Rows:
         numbers, idf = self._lookup
         counts = tally(lambda terms: map(numbers.get, terms, repeat(-1)))
@@ -79,6 +92,7 @@ class Text(Encoder):
     words: Terms
     characters: Terms
     merges_i: bool = False  # false in the models of release 0.2
+    least_known: float = 0  # share of its words; a text with less is unfamiliar
 
     @classmethod
     def fit(cls, name: str, cells: Series, weights: Floats | None, transform: Any) -> Self:
@@ -89,7 +103,8 @@ class Text(Encoder):
         )
         words = Terms.fit(lambda numbering: _word_counts(texts, numbering), totals)
         characters = Terms.fit(lambda numbering: _run_counts(texts, numbering), totals)
-        return cls(name=name, words=words, characters=characters, merges_i=True)
+        least = _least_known([texts[k] for k in np.flatnonzero(totals)], words)
+        return cls(name=name, words=words, characters=characters, merges_i=True, least_known=least)
 
     @property
     def width(self) -> int:
@@ -114,6 +129,10 @@ class Text(Encoder):
         runs = self.characters.weigh(lambda numbering: _run_counts(texts, numbering))
         features = sparse.hstack([words, runs], "csr")
         features = features if codes is None else features[codes]
+        if self.least_known:
+            is_foreign = np.array([self.words.known(text) < self.least_known for text in texts])
+            if len(rows := np.flatnonzero(is_foreign if codes is None else is_foreign[codes])):
+                context.foreign[self.name] = rows
         if empty := int(np.count_nonzero(np.diff(features.indptr) == 0)):
             detail = f"in {counted(empty, 'row')} it is empty, or has nothing that training had"
             context.notes.add("empty-text", f"Column {show(self.name)}: {detail}.")
@@ -135,6 +154,16 @@ class Text(Encoder):
             for word in owners[feature]:
                 totals[word] += share / len(owners[feature])
         return totals
+
+
+def _least_known(texts: list[str], words: Terms) -> float:
+    """What nearly all of the texts would have, had each been left out of training."""
+    if len(texts) < _FEW_TEXTS:
+        return 0
+    counts = Counter(word for text in texts for word in {*_WORD.findall(text)})
+    needed, some = 2 + (len(texts) >= _MANY_TEXTS), texts[:: 1 + len(texts) // 2000]
+    shares = [words.known(text, lambda word: counts[word] < needed) for text in some]
+    return min(_MOSTLY_NEW, float(np.quantile(shares, _FOREIGN_SHARE, method="lower")))
 
 
 def _normal(values: Sequence[Any], merges_i: bool) -> list[str]:

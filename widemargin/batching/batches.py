@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from solver.threads import Team
+from widemargin.batching.output import Lines, collected, scored
 from widemargin.config import LibraryConfig
 from widemargin.errors import InvalidInput, Notice
 from widemargin.model.loaded import Loaded
-from widemargin.prediction.output import Lines, collected, scored
 from widemargin.prediction.schemas import BatchOptions
 from widemargin.tables import Limits, ReadOptions, StoredTable, Table, load_table, write_table
 from widemargin.tables.guessing.types import typed
@@ -21,7 +21,7 @@ from widemargin.tasks import Map, Parts, Task, Tracker, numbered
 
 # A task is a second or two of work, so that a kill loses little and other jobs get their turn.
 _TASK_WORK, _TASK_VALUES, _TASK_ROWS = 2e10, 4_000_000, 250_000
-_MOST_TASKS = 1000
+_EXPLAINED_ROWS, _MOST_TASKS = 500, 1000
 _OF_ALL_ROWS = ("unknown-column", "unfinished-model", "no-profile")
 _OR_REPORT = ' With `"bad_rows": "report"`, the other rows are answered.'
 
@@ -66,10 +66,11 @@ def read_lines(
     return typed(rows, ReadOptions()) if is_json else Table(**vars(rows)), Lines.of(frame)
 
 
-def rows_in_a_task(model: Loaded, n_rows: int) -> int:
+def rows_in_a_task(model: Loaded, asked: BatchOptions, n_rows: int) -> int:
     solved = model.artifact.model
     values = min(solved.width, 2000) + solved.classes  # wider rows are sparse
     most = min(_TASK_WORK / (1 + solved.work_per_row), _TASK_VALUES / values, _TASK_ROWS)
+    most = min(most, _EXPLAINED_ROWS) if "reasons" in asked.include else most
     return 1 + int(max(most, n_rows / _MOST_TASKS))
 
 
@@ -86,7 +87,7 @@ class Read(Task[tuple[int, int, int]]):
                 count, n_rows = lines.count, table.n_rows
                 job.parts.write("rows", packed(table))
                 job.parts.write("lines", json.dumps([count, [*lines.skipped.items()]]).encode())
-        return count, n_rows, rows_in_a_task(job.model, n_rows)
+        return count, n_rows, rows_in_a_task(job.model, job.request, n_rows)
 
 
 class Predict(Task[None]):
@@ -100,9 +101,7 @@ class Predict(Task[None]):
         rows, places = stored.rows(self.start, self.stop), lines.places[self.start : self.stop]
         team, lenient = Team.of(job.config.resources.threads), asked.bad_rows == "report"
         try:
-            table = scored(
-                job.model, rows, places, asked.keep, asked.include, team, lenient=lenient
-            )
+            table = scored(job.model, rows, places, asked, team)
         except InvalidInput as error:
             would_help = not lenient and error.slug != "unknown-column"
             raise InvalidInput(error.slug, error.detail + _OR_REPORT * would_help) from error
@@ -121,9 +120,7 @@ class Collect(Task[Table]):
         (stored, lines), asked = job.rows(), job.request
         sent = stored.rows() if asked.keep else replace(stored.rows(0, 1), n_rows=stored.n_rows)
         ranges, expected = job.parts.read("scored/"), job.model.artifact.recipe.expected
-        return collected(
-            [*map(load_table, ranges)], sent, lines, expected, asked.keep, asked.include
-        )
+        return collected([*map(load_table, ranges)], sent, lines, expected, asked)
 
 
 def packed(table: Table) -> bytes:

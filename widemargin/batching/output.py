@@ -1,6 +1,6 @@
 """A batch's output: ranges of rows are scored, and then joined to a row for each that was sent."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,15 +10,18 @@ from solver.threads import Team
 from widemargin.errors import Notes
 from widemargin.features.locating import locate_kept
 from widemargin.features.reading import Expected, as_sent
+from widemargin.insight.reasons import main_reasons
 from widemargin.model.loaded import Loaded
 from widemargin.prediction.answer import Answer, predict
-from widemargin.prediction.columns import NO_DATA, figures, side_by_side, unfamiliar_cells
+from widemargin.prediction.columns import NO_DATA, figures, lists, side_by_side
 from widemargin.prediction.reading import Encoded
+from widemargin.prediction.schemas import BatchOptions
 from widemargin.tables import Frame, Recognised, Series, Table
 from widemargin.tables.joining import gaps_like, stacked
 from widemargin.tables.names import counted
 from widemargin.tables.series import EXACT_INTEGERS, Floats, Indices
 
+_REASONS = 3
 # Its values are what they seem, so that a label such as "NA" is no gap to a later reader.
 _MADE = Recognised(format="json", header=True, usual_missing=False)
 
@@ -45,29 +48,28 @@ def scored(
     model: Loaded,
     table: Table,
     places: Indices,
-    keep: Sequence[str],
-    include: Collection[str],
+    asked: BatchOptions,
     team: Team,
-    *,
-    lenient: bool,
 ) -> Table:
     """The answers for some rows, which the user knows by those `places`."""
     recipe = model.artifact.recipe
-    faults: dict[int, str] | None = {} if lenient else None
-    kept = locate_kept(table, recipe.expected, keep)
+    faults: dict[int, str] | None = {} if asked.bad_rows == "report" else None
+    kept = locate_kept(table, recipe.expected, asked.keep)
     X, context = recipe.read(replace(table, places=places), None, faults, kept.values())
     answer = predict(
         model, Encoded(X, context.notices(), places, faults=faults, context=context), team
     )
     unanswered = np.isin(places, list(faults or ()))
-    own = {"prediction": _predictions(answer, unanswered)}
-    own |= {name: _numbers(each, unanswered) for name, each in figures(answer, include).items()}
-    if "unfamiliar" in include:
-        own["unfamiliar"] = _texts(unfamiliar_cells(answer), table.n_rows)
+    declined = unanswered if answer.declined is None else unanswered | answer.declined
+    own = {"prediction": _predictions(answer, declined)}
+    own |= {name: _numbers(each, unanswered) for name, each in figures(answer, asked).items()}
+    own |= {name: _answered(each, unanswered) for name, each in lists(answer, asked).items()}
+    if "reasons" in asked.include:
+        own |= _reasons(answer, table, unanswered)
     if faults is not None:
         rows = places.searchsorted([*faults]).tolist()
         own["error"] = _texts(dict(zip(rows, faults.values(), strict=True)), table.n_rows)
-    return Table(table.n_rows, own, _MADE, answer.warnings_with(include))
+    return Table(table.n_rows, own, _MADE, answer.warnings_with(asked.include))
 
 
 def collected(
@@ -75,8 +77,7 @@ def collected(
     sent: Table,
     lines: Lines,
     expected: Expected,
-    keep: Sequence[str],
-    include: Collection[str],
+    asked: BatchOptions,
 ) -> Table:
     """The scored `ranges` beside the columns to `keep` of the rows that were `sent`."""
     order = np.full(lines.count, sent.n_rows)
@@ -98,9 +99,13 @@ def collected(
         notes.add(notice.code, notice.detail)
     kept = {
         name: in_place(as_sent(sent.column(each), sent))
-        for name, each in locate_kept(sent, expected, keep).items()
+        for name, each in locate_kept(sent, expected, asked.keep).items()
     }
-    rows = Series("number", np.arange(float(lines.count)), whole=True) if "row" in include else None
+    rows = (
+        Series("number", np.arange(float(lines.count)), whole=True)
+        if "row" in asked.include
+        else None
+    )
     return Table(lines.count, side_by_side(rows, kept, own), _MADE, notes.notices())
 
 
@@ -115,6 +120,26 @@ def _predictions(answer: Answer, unanswered: Flags) -> Series:
         return cells
     numbers = _numbers(np.array(labels, float)[values], unanswered)
     return replace(numbers, whole=cells.value_type == "int")
+
+
+def _reasons(answer: Answer, table: Table, unanswered: Flags) -> dict[str, Series]:
+    recipe, found = answer.model.artifact.recipe, {}
+    names = [each.name for each in recipe.inputs if each.type == "text"]
+    located = locate_kept(table, recipe.expected, names)
+    texts = {name: table.column(each).values() for name, each in located.items()}
+    rows = [*main_reasons(answer, texts, _REASONS)]
+    for k in range(_REASONS):
+        own = {row: each[k] for row, each in enumerate(rows) if k < len(each)}
+        values = np.full(len(rows), np.nan)
+        values[[*own]] = [value for _, value in own.values()]
+        found[f"reason_{k + 1}"] = _answered({row: own[row][0] for row in own}, unanswered)
+        found[f"reason_{k + 1}_value"] = _numbers(values, unanswered)
+    return found
+
+
+def _answered(by_row: Mapping[int, str], unanswered: Flags) -> Series:
+    cells = {row: text for row, text in by_row.items() if not unanswered[row]}
+    return _texts(cells, len(unanswered))
 
 
 def _numbers(values: Floats, unanswered: Flags) -> Series:

@@ -1,0 +1,1 @@
+"""Scores a whole dataset, in tasks."""
