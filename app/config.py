@@ -1,7 +1,7 @@
 """The service's settings, read from WIDEMARGIN_* environment variables."""
 
 import re
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 
@@ -21,6 +21,7 @@ class Config(LibraryConfig):
     trusted_proxies: str = "127.0.0.1,::1"
     keep_alive: PositiveInt = 620
     default_model: str | None = None
+    takes_any_text_model: ClassVar[bool] = False
 
     model_cache_bytes: Bytes = ByteSize(512 << 20)
     request_memory: Bytes = ByteSize(1 << 30)

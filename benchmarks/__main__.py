@@ -16,6 +16,7 @@ from benchmarks import (
     text,
     training,
     unfamiliar,
+    unsure,
 )
 from benchmarks.harness import Table
 
@@ -35,6 +36,10 @@ PARTS = {
         cells.workers,
         cells.race,
         text.text,
+        unsure.encoder,
+        unsure.coverage,
+        unsure.abstaining,
+        unsure.labelling,
         search.search,
         serving.serving,
         accuracy.automatic_serving,

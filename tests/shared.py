@@ -27,3 +27,6 @@ def program(name):
     """Debian keeps servers off an ordinary user's PATH."""
     found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
     return found or unavailable(f"{name} is not installed")
+
+
+ENCODER = "Xenova/all-MiniLM-L6-v2"

@@ -17,7 +17,7 @@ from widemargin.errors import InvalidInput
 
 _SET = "A reading option, such as delimiter=tab or types=zip:category"
 _LISTS = ("columns", "use", "drop", "text", "forget", "types", "missing")
-_NAMES = ("target", "weight", "warm_start", "validation.group", "validation.time")
+_NAMES = ("target", "weight", "warm_start", "text_model", "validation.group", "validation.time")
 
 
 def train(

@@ -2,10 +2,10 @@
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from widemargin.cgroups import cpu_quota
 from widemargin.errors import Failure
@@ -25,12 +25,22 @@ class LibraryConfig(BaseSettings):
     race_rows: PositiveInt = 10_000
     checkpoint_seconds: PositiveFloat = 5
 
+    text_models: Annotated[list[str], NoDecode] = []
+    takes_any_text_model: ClassVar[bool] = True
+
     max_upload_bytes: Bytes = ByteSize(1 << 30)
     max_rows: PositiveInt = 10_000_000
     max_features: PositiveInt = 10_000_000
     max_classes: PositiveInt = 1000
     max_json_depth: PositiveInt = 32
     max_candidates: PositiveInt = 1000
+
+    @field_validator("text_models", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        return [name.strip() for name in given.split(",") if name.strip()]
 
     @classmethod
     def from_environment(cls) -> Self:

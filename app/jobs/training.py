@@ -69,7 +69,12 @@ def _checked(request: JobRequest, database: sa.Engine, config: Config) -> _Check
 
 def _lane(request: JobRequest, plan: Plan) -> Lane:
     """A job's tasks go through the queue only if several workers could share them."""
-    if request.search or plan.cells or (plan.applied_to(request).folds and not plan.small):
+    if (
+        request.search
+        or plan.cells
+        or plan.encoder
+        or (plan.applied_to(request).folds and not plan.small)
+    ):
         return "jobs"
     is_quick = plan.small and plan.rows <= _QUICK_ROWS and request.time_limit <= _QUICK_SECONDS
     return "quick" if is_quick else "work"

@@ -23,6 +23,7 @@ T = TypeVar("T")
 _INLINE_WORK = 4e6  # less than handing over to a thread would cost
 _BULK_WORK = 4e8
 _WORK_PER_BYTE = 25  # a low price for parsing, which holds the GIL on any thread
+_WORK_TO_EMBED = 1e5  # a byte
 
 
 class Predictor:
@@ -56,7 +57,8 @@ class Predictor:
         self, model: Version, read: Callable[[], Encoded], size: int, render: Callable[[Answer], T]
     ) -> T:
         """`read` turns a body of `size` bytes into rows, and `render` the answer into a reply."""
-        rows = await self.schedule(read, size * _WORK_PER_BYTE)
+        embedding = _INLINE_WORK + size * _WORK_TO_EMBED if model.artifact.recipe.encoder else 0
+        rows = await self.schedule(read, size * _WORK_PER_BYTE + embedding)
         work = rows.X.shape[0] * (model.artifact.model.work_per_row + 2000)
         team = self.team if work >= _BULK_WORK else ALONE
 

@@ -27,12 +27,13 @@ from widemargin.tasks import Task
 from widemargin.training import cells, search, steps
 from widemargin.training.checks import Plan
 from widemargin.training.cross_validation import Score
+from widemargin.training.embedding import Embed
 from widemargin.training.fitting import FitAndJudge
 
 R = TypeVar("R")
 
 _KINDS: tuple[type[Task[Any]], ...] = (
-    *(Score, cells.Cut, cells.Solve, FitAndJudge),
+    *(Embed, Score, cells.Cut, cells.Solve, FitAndJudge),
     *(batches.Read, batches.Predict, batches.Collect),
 )
 _KEPT_SECONDS = 600  # that the second fitting process waits for more

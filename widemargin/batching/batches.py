@@ -21,7 +21,7 @@ from widemargin.tasks import Map, Parts, Task, Tracker, numbered
 
 # A task is a second or two of work, so that a kill loses little and other jobs get their turn.
 _TASK_WORK, _TASK_VALUES, _TASK_ROWS = 2e10, 4_000_000, 250_000
-_EXPLAINED_ROWS, _MOST_TASKS = 500, 1000
+_SLOW_ROWS, _MOST_TASKS = 500, 1000
 _OF_ALL_ROWS = ("unknown-column", "unfinished-model", "no-profile")
 _OR_REPORT = ' With `"bad_rows": "report"`, the other rows are answered.'
 
@@ -70,7 +70,8 @@ def rows_in_a_task(model: Loaded, asked: BatchOptions, n_rows: int) -> int:
     solved = model.artifact.model
     values = min(solved.width, 2000) + solved.classes  # wider rows are sparse
     most = min(_TASK_WORK / (1 + solved.work_per_row), _TASK_VALUES / values, _TASK_ROWS)
-    most = min(most, _EXPLAINED_ROWS) if "reasons" in asked.include else most
+    if "reasons" in asked.include or model.artifact.recipe.encoder:
+        most = min(most, _SLOW_ROWS)
     return 1 + int(max(most, n_rows / _MOST_TASKS))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from widemargin.exchange.libsvm.importing import from_libsvm
 from widemargin.exchange.libsvm.model_file import check_classes, read_model
 from widemargin.exchange.libsvm.range_file import read_range
 from widemargin.exchange.schemas import ImportOptions
+from widemargin.features.pretrained import Pretrained
 from widemargin.model.artifact import MAGIC, Artifact, damaged, from_bytes, to_bytes
 from widemargin.tables import Limits
 from widemargin.tables.formats.unpacking import first_bytes
@@ -38,6 +40,7 @@ def read_upload(
         reserve(5 * sum(path.stat().st_size for path in paths))  # parsed, stored and read again
         artifact = _read(paths, options, limits, config.max_classes)
         _check_size(artifact, limits, config.max_classes)
+        artifact = _with_own_encoder(artifact, config)
         # What is stored is what the cache will load, so it passes the same checks here.
         content = to_bytes(artifact)
         artifact = from_bytes(content)
@@ -70,6 +73,25 @@ def _read(paths: list[Path], options: ImportOptions, limits: Limits, max_classes
         with path.open("rb") as source:
             ranges = read_range(source, limits)
     return from_libsvm(model, ranges, options, limits)
+
+
+def _with_own_encoder(artifact: Artifact, config: LibraryConfig) -> Artifact:
+    """The same encoder may have another name here. A file cannot make a service fetch one."""
+    if (theirs := artifact.recipe.encoder) is None:
+        return artifact
+    for name in config.text_models:
+        own = Pretrained.named(name, theirs.revision if name == theirs.name else None)
+        if (own.sha256, own.width) == (theirs.sha256, theirs.width):
+            own.known.update(theirs.known)
+            facts = artifact.facts.model_copy(update={"text_model": own})
+            return replace(artifact, facts=facts, recipe=artifact.recipe.with_encoder(own))
+    if config.takes_any_text_model:
+        return artifact
+    detail = (
+        f"The model needs the text model {theirs.name!r} with checksum {theirs.sha256[:12]}, which "
+        "none in WIDEMARGIN_TEXT_MODELS has. Ask the operator to list it."
+    )
+    raise InvalidInput("unknown-text-model", detail)
 
 
 def _check_size(artifact: Artifact, limits: Limits, max_classes: int) -> None:

@@ -22,7 +22,7 @@ def fit_recipe(table: Table, selection: Selection, subset: Indices | None = None
         inputs.append(ENCODERS[kind].fit(name, cells, weights, transform))
     if table.labels_apart and target != LABELS:
         names.append(LABELS)
-    return Recipe(
+    recipe = Recipe(
         inputs=tuple(inputs),  # type: ignore[arg-type]
         sparse=None if table.sparse is None else _sparse_features(table, selection),
         names=tuple(names) if table.sparse is None else (),
@@ -32,6 +32,7 @@ def fit_recipe(table: Table, selection: Selection, subset: Indices | None = None
         missing=table.recognised.missing,
         usual_missing=table.recognised.usual_missing,
     )
+    return recipe.with_encoder(selection.encoder) if selection.encoder else recipe
 
 
 def _sparse_features(table: Table, selection: Selection) -> SparseFeatures:

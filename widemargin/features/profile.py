@@ -89,7 +89,7 @@ class Profile:
         tallied, pools = [np.arange(0)], [np.zeros(0)] * len(recipe.inputs)
         novel, closed = np.zeros(len(recipe.inputs)), np.zeros(len(recipe.inputs), bool)
         for k, (column, start) in enumerate(zip(recipe.inputs, recipe.starts, strict=False)):
-            own = used[start : start + column.width]
+            own = used[start : start + (column.n_terms if column.type == "text" else column.width)]
             if column.type in ("category", "text"):
                 common = _commonest(own, fewest_tallied(count), _MOST_TALLIED)
                 tallied.append(start + common)

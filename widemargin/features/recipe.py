@@ -18,6 +18,7 @@ from widemargin.features.encoders.base import Context
 from widemargin.features.encoders.sparse import SparseFeatures
 from widemargin.features.locating import locate
 from widemargin.features.matrix import side_by_side
+from widemargin.features.pretrained import Pretrained
 from widemargin.features.reading import Expected
 from widemargin.tables import Frame, Series, Value
 from widemargin.tables.names import unnamed
@@ -95,6 +96,20 @@ class Recipe(BaseModel):
     @property
     def has_text(self) -> bool:
         return any(column.type == "text" for column in self.inputs)
+
+    @cached_property
+    def encoder(self) -> Pretrained | None:
+        """The one that all its texts share."""
+        return next((each.encoder for each in self.inputs if each.type == "text"), None)
+
+    def with_encoder(self, encoder: Pretrained) -> Self:
+        inputs = tuple(
+            each.model_copy(update={"encoder": encoder}) if each.type == "text" else each
+            for each in self.inputs
+        )
+        return self.model_validate(
+            {n: getattr(self, n) for n in Recipe.model_fields} | {"inputs": inputs}
+        )
 
     def feature(self, j: int) -> tuple[str, Value | None]:
         """The column that feature j comes from, and its category, term or place there."""

@@ -12,6 +12,7 @@ from widemargin.errors import InvalidInput, Notice
 from widemargin.features.encoders import ENCODERS, kind_of
 from widemargin.features.encoders.base import Transform
 from widemargin.features.kernel_matrix import check_kernel_matrix
+from widemargin.features.pretrained import Pretrained
 from widemargin.features.targets import (
     ANOMALOUS,
     NORMAL,
@@ -43,6 +44,7 @@ class Selection:
     anomalies: Anomalies | None = None  # if novelty detection has labels, which `y` then holds
     positive: int | None = None
     text: Sequence[str] = ()
+    encoder: Pretrained | None = None
     transforms: Mapping[str, Transform] = field(default_factory=dict)
     labels_meant: dict[str, Value] = field(default_factory=dict)
 

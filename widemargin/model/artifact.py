@@ -27,6 +27,7 @@ from solver.results import POSITIONS, Boundaries, Boundary, Support
 from solver.storage import Arrays, from_parts, require, to_parts
 from widemargin.errors import InvalidInput
 from widemargin.features import Recipe
+from widemargin.features.encoders.text import distinct_texts
 from widemargin.features.profile import Profile
 from widemargin.features.targets import ANOMALOUS
 from widemargin.model.schemas import MOST_LISTED_FEATURES, Holds, ModelFacts
@@ -152,6 +153,10 @@ def to_bytes(artifact: Artifact) -> bytes:
     if artifact.has_rows:
         write_table(artifact.vectors, table := io.BytesIO())
         tensors["vectors"] = np.frombuffer(table.getbuffer(), np.uint8)
+        if encoder := artifact.recipe.encoder:
+            tensors["embedded"] = encoder.embed(
+                distinct_texts(artifact.vectors, artifact.facts.text or ())
+            )
     if evidence:
         tensors["rows"] = _narrowed(evidence.rows)
         tensors |= {
@@ -228,6 +233,8 @@ def _assemble(tensors: Arrays, version: int) -> Artifact:
     manifest = _Manifest.model_validate_json(tensors["manifest"].tobytes())
     model, facts = from_parts(manifest.model, _under("model.", tensors)), manifest.facts
     vectors = load_table(tensors["vectors"].tobytes()) if "vectors" in tensors else None
+    texts = (each for each in manifest.recipe.inputs if each.type == "text")
+    require(all(each.encoder == facts.text_model for each in texts), "the text model")
     require(manifest.recipe.width == model.width, "the columns")
     require(facts.task == model.task and len(facts.classes or ()) == model.classes, "the classes")
     require(len(set(facts.classes or ())) == model.classes, "the labels")
@@ -243,6 +250,11 @@ def _assemble(tensors: Arrays, version: int) -> Artifact:
         require(count == expected and "rows" not in tensors, "the number of support vectors")
     else:
         require(vectors.n_rows == facts.n_support == count, "the number of support vectors")
+    if encoder := manifest.recipe.encoder:
+        manifest.recipe = manifest.recipe.with_encoder(encoder)
+        if vectors is not None:
+            require(tensors["embedded"].shape[1:] == (encoder.width,), "the embedded texts")
+            encoder.remember(distinct_texts(vectors, facts.text or ()), tensors["embedded"])
     stored = _under("profile.", tensors)
     if vectors is not None and count and stored and _derives_vectors(model, version):
         model = replace(model, vectors=_derived(vectors, manifest.recipe, model))

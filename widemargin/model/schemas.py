@@ -7,6 +7,7 @@ from solver.results import Position, Status
 from solver.settings import Scaling, Task
 from widemargin.errors import Choice, Notice
 from widemargin.features.encoders.base import Transform
+from widemargin.features.pretrained import Pretrained
 from widemargin.model.params import Params
 from widemargin.quality.schemas import Abstention, Threshold, Validation
 from widemargin.schemas import DatasetRecord, Label, Paging, Tags
@@ -84,6 +85,7 @@ class ModelFacts(BaseModel):
     target: str | None = None
     weight: str | None = None
     text: list[str] | None = None
+    text_model: Pretrained | None = None
     transforms: dict[str, Transform] | None = None
     labels: dict[str, Label] | None = None
     forget: Literal["unused"] | list[str] | None = None

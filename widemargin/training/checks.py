@@ -14,6 +14,8 @@ from solver.settings import Task
 from widemargin.config import LibraryConfig
 from widemargin.errors import Choice, InvalidInput, Notice, notices
 from widemargin.features import Selection
+from widemargin.features.encoders.text import distinct_texts
+from widemargin.features.pretrained import Pretrained
 from widemargin.features.reading import Readable
 from widemargin.quality.metrics import BY_CLASS
 from widemargin.quality.outcomes import NO_FOLD
@@ -48,6 +50,8 @@ class Plan(BaseModel):
     small: bool = True
     pooled: bool = False
     warm_start: str | None = None
+    encoder: Pretrained | None = None
+    n_texts: int = 0  # for it to embed
     max_candidates: int
     max_classes: int
 
@@ -96,7 +100,10 @@ def check(
             "cells", str(changes["cells"]), reason, "Name `params.kernel` for one exact fit."
         )
         request, params = choices.request, choices.request.params
+    encoder = choices.encoder(selection, config)
     plan = Plan(
+        encoder=encoder,
+        n_texts=len(distinct_texts(table, selection.text)) if encoder else 0,
         defaults=choices.defaults,
         decided=choices.decided,
         choices=choices.made,

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from solver.settings import Task
+from widemargin.config import LibraryConfig
 from widemargin.errors import Choice, InvalidInput, Notice
 from widemargin.features import Selection, evidence
 from widemargin.features.meaning import FEW_ROWS
+from widemargin.features.pretrained import Pretrained
 from widemargin.features.selection import refuse_unknown
 from widemargin.features.task import task_of
 from widemargin.quality.metrics import FOR_REGRESSION, OF_PROBABILITIES
 from widemargin.tables import Table
-from widemargin.tables.names import fold, show
+from widemargin.tables.names import fold, listing, show
 from widemargin.training.column_choices import ColumnChoices
 from widemargin.training.inputs import choose
 from widemargin.training.request import Scoring, TrainingRequest
@@ -79,6 +81,20 @@ class Choices:
         selection = choose(self._table, self.request, max_classes)
         self._validation(selection)
         return selection
+
+    def encoder(self, selection: Selection, config: LibraryConfig) -> Pretrained | None:
+        name, listed = self._asked.text_model, config.text_models
+        if name and not (config.takes_any_text_model or name in listed):
+            cure = f"Name {listing(listed)}" if listed else "The operator has listed none"
+            detail = f"text_model: {show(name)} is not in WIDEMARGIN_TEXT_MODELS. {cure}."
+            raise InvalidInput("unknown-text-model", detail)
+        if name and not selection.text:
+            detail = "text_model: no column is learned from as text. Name one in `text`."
+            raise InvalidInput("conflicting-params", detail)
+        if name is None and listed and selection.text and self._asked.is_automatic:
+            name, reason = listed[0], "It knows what words mean, so fewer examples are needed."
+            self.record("text_model", name, reason, "Set `text_model`, or make it false.")
+        return Pretrained.named(name) if name else None
 
     def record(self, subject: str, choice: str, reason: str, override: str) -> None:
         self.made.append(Choice(subject=subject, choice=choice, reason=reason, override=override))

@@ -127,6 +127,7 @@ def _facts(
         target=selection.target,
         weight=selection.weight,
         text=list(selection.text) or None,
+        text_model=recipe.encoder,
         transforms=dict(selection.transforms) or None,
         labels=request.labels,
         forget=request.forget,

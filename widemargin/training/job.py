@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load
 
 import solver
 from solver.arrays import Flags, Floats, Ints, Rows
@@ -21,6 +22,7 @@ from solver.train import train
 from widemargin.config import LibraryConfig
 from widemargin.errors import InvalidInput, Notice
 from widemargin.features import Recipe, Selection
+from widemargin.features.encoders.text import distinct_texts
 from widemargin.features.profile import Profile
 from widemargin.features.ranges import Ranges
 from widemargin.features.reading import Expected
@@ -41,6 +43,7 @@ from widemargin.training.request import TrainingRequest
 from widemargin.training.search import Trial
 from widemargin.training.splits import Splits, split
 
+EMBEDDED = "embedded"
 SEARCH_SHARE = 0.75  # of the time limit; the rest is kept for the last fit
 
 
@@ -157,7 +160,18 @@ class Job:
         return self.splits.alike if self.request.scaling == "learned" else self.splits.together
 
     def inputs(self, places: Ints) -> Inputs:
-        return prepare(self.table, self.selection, self.request.params, places, self.groups)
+        return prepare(self.table, self._embedded, self.request.params, places, self.groups)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return distinct_texts(self.table, self.selection.text)
+
+    @cached_property
+    def _embedded(self) -> Selection:
+        if encoder := self.plan.encoder:
+            vectors = [load(each)[EMBEDDED] for each in self.parts.read(f"{EMBEDDED}/")]
+            encoder.remember(self.texts, np.concatenate(vectors))
+        return replace(self.selection, encoder=encoder)
 
     def learned(self, fold: int) -> tuple[NDArray[Any], Floats]:
         """The targets and weights of the rows that are not held out from this fold's model."""

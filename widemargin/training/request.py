@@ -114,6 +114,11 @@ class TrainingRequest(ColumnRequest):
         default=None,
         description="Columns to learn from as text; else all that hold free text.",
     )
+    text_model: Annotated[str, Field(min_length=1)] | Literal[False] | None = Field(
+        default=None,
+        description="A pretrained encoder for the texts, of those in WIDEMARGIN_TEXT_MODELS. An "
+        "automatic job takes the first; `false` is none.",
+    )
     transforms: dict[str, Transform] | None = Field(
         default=None,
         description="By column: `log` or `quantile` for numbers, `cycles` or `calendar` for "

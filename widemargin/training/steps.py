@@ -5,6 +5,7 @@ from widemargin.tasks import Map, Tracker
 from widemargin.training import cells, racing, search
 from widemargin.training.checks import Plan
 from widemargin.training.cross_validation import Score
+from widemargin.training.embedding import Embed
 from widemargin.training.fitting import FitAndJudge
 from widemargin.training.request import TrainingRequest
 from widemargin.training.search import Candidate
@@ -14,6 +15,8 @@ _FEW_ROWS = 10_000  # of a sample, whose folds are not worth a task each
 
 
 def train(request: TrainingRequest, plan: Plan, map: Map, track: Tracker) -> Artifact:
+    if plan.encoder:
+        list(map(Embed.all_of(plan.n_texts)))
     chosen = _search(request, plan, map, track) if request.folds else Chosen()
     if plan.cells:
         _solve_cells(chosen.params, map, track)

@@ -1,7 +1,8 @@
 """A text, as TF-IDF of its words and word pairs, and of the runs of characters within its words.
 
 A term weighs (1 + ln count) × idf, and each of the two parts has unit length. The characters make
-it work on misspellings, and on scripts that are written without spaces.
+it work on misspellings, and on scripts that are written without spaces. A pretrained
+encoder's vector may follow, also of unit length, and the terms then have half their weight.
 """
 
 import math
@@ -19,12 +20,15 @@ from scipy import sparse
 
 from solver.arrays import Rows
 from widemargin.features.encoders.base import Context, Encoder, distinct
+from widemargin.features.pretrained import Pretrained
 from widemargin.features.vocabulary import merge_i
-from widemargin.tables import Series
+from widemargin.tables import Series, Table
 from widemargin.tables.names import counted, show
 from widemargin.tables.series import Floats
 from widemargin.tables.table import Raw
 from widemargin.tables.values import scalar_fault
+
+MEANING = "(meaning)"  # the name of a pretrained encoder's features
 
 _RUNS = (2, 3, 4, 5)
 _MOST_TERMS = 100_000  # of each part; those in the most texts are kept
@@ -92,6 +96,7 @@ class Text(Encoder):
     words: Terms
     characters: Terms
     merges_i: bool = False  # false in the models of release 0.2
+    encoder: Pretrained | None = None
     least_known: float = 0  # share of its words; a text with less is unfamiliar
 
     @classmethod
@@ -107,11 +112,17 @@ class Text(Encoder):
         return cls(name=name, words=words, characters=characters, merges_i=True, least_known=least)
 
     @property
-    def width(self) -> int:
+    def n_terms(self) -> int:
         return len(self.words.terms) + len(self.characters.terms)
+
+    @property
+    def width(self) -> int:
+        return self.n_terms + (self.encoder.width if self.encoder else 0)
 
     def feature(self, j: int) -> str:
         """A run of characters has … on each side where its word may go on."""
+        if j >= self.n_terms:
+            return MEANING
         if j < len(self.words.terms):
             return self.words.terms[j]
         return f"…{self.characters.terms[j - len(self.words.terms)]}…".replace("… ", "").replace(
@@ -124,10 +135,14 @@ class Text(Encoder):
         context.refuse(self.name, values, codes, wrong, lambda _: "")
         marks = context.notation.marks  # an upload has made gaps of them, and a request has not
         values = [None if type(value) is str and value in marks else value for value in values]
-        texts = _normal(values if codes is None else [*values, None], self.merges_i)
+        values = values if codes is None else [*values, None]
+        texts = _normal(values, self.merges_i)
         words = self.words.weigh(lambda numbering: _word_counts(texts, numbering))
         runs = self.characters.weigh(lambda numbering: _run_counts(texts, numbering))
         features = sparse.hstack([words, runs], "csr")
+        if self.encoder:
+            vectors = sparse.csr_array(self.encoder.embed([*map(to_embed, values)]), dtype=float)
+            features = sparse.hstack([features / 2, vectors], "csr")
         features = features if codes is None else features[codes]
         if self.least_known:
             is_foreign = np.array([self.words.known(text) < self.least_known for text in texts])
@@ -151,9 +166,21 @@ class Text(Encoder):
                 owners[len(words) + runs[run]] += _WORD.findall(piece) or [piece]
         totals: dict[str, float] = defaultdict(float)
         for feature, share in shares.items():
-            for word in owners[feature]:
-                totals[word] += share / len(owners[feature])
+            for word in (own := owners[feature] if feature < self.n_terms else [MEANING]):
+                totals[word] += share / len(own)
         return totals
+
+
+def to_embed(value: object) -> str:
+    return "" if value is None else str(value).strip()
+
+
+def distinct_texts(table: Table, names: Iterable[str]) -> list[str]:
+    """In an order that depends on nothing else."""
+    columns = (table.column(name).coded() for name in names)
+    return sorted(
+        {to_embed(levels[k]) for codes, levels in columns for k in np.unique(codes[codes >= 0])}
+    )
 
 
 def _least_known(texts: list[str], words: Terms) -> float:
