@@ -22,7 +22,7 @@ _PREDICTS = re.compile(
     r"/v2(/.*)?|/v1/models/[^/]+/predict|(/v1/models/[^/]+)?/(invocations|ping|version)"
 )
 _READS_BY_POST = re.compile(
-    r"/v1/(kernels/check|jobs/check|comparisons)|/v1/models/[^/]+/(evaluate|explain|drift)"
+    r"/v1/(kernels/check|jobs/check|comparisons)|/v1/models/[^/]+/(evaluate|explain|drift|to-label)"
 )
 
 

@@ -22,7 +22,7 @@ from widemargin.model.loaded import Loaded
 from widemargin.model.schemas import BoundaryQuery, HeldOutQuery, SupportQuery
 from widemargin.prediction import answer, evaluation, writing
 from widemargin.prediction.reading import Reader
-from widemargin.prediction.schemas import EvaluateRequest, PredictOptions
+from widemargin.prediction.schemas import EvaluateRequest, Extras, PredictOptions
 from widemargin.prediction.unseen import TrainingRows
 from widemargin.schemas import THREE_POINTS, Paging
 from widemargin.tables import from_json
@@ -104,7 +104,7 @@ def encoded(reader, rows):
 def predict(model, rows, *include, **options):
     reader = Reader(model.artifact.recipe, CONFIG.limits, PredictOptions(**options))
     found = answer.predict(loaded(model), encoded(reader, rows), ALONE)
-    return plain(writing.as_json(found, include))
+    return plain(writing.as_json(found, Extras(include=include)))
 
 
 def evaluate(model, dataset, **fields):

@@ -17,7 +17,7 @@ class Rows(Strict):
     X: list[Any] = Field(description="Rows: each an array, or an object keyed by column.")
 
 
-class Extras(Strict):
+class Extras(BaseModel):
     """What is wanted beside the predictions."""
 
     include: Sequence[str] = ()
@@ -36,7 +36,7 @@ class PredictOptions(RowOptions, Extras):
     )
 
 
-class BatchOptions(Extras):
+class BatchOptions(Strict, Extras):
     keep: list[str] = Field(default=[], description="Columns to copy to the output; `*` is all.")
     include: list[Literal[Included, "reasons"]] = Field(
         default=[], description="Further columns for the output."

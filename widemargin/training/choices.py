@@ -138,6 +138,8 @@ class Choices:
     def _distance(self, selection: Selection) -> None:
         """The kernel stays open: each fit compares the learned distance with a plain one."""
         task, given = self.request.task, self._asked.params.model_fields_set
+        if selection.text and task == "classification":
+            self.defaults["loss"] = "squared_hinge"  # worth two points from a few texts a class
         if task == "novelty" or selection.text or len(selection.rows) < _ROWS_TO_LEARN:
             return
         self.decided["scaling"] = "learned"

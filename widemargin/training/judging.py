@@ -86,11 +86,13 @@ class Judge:
 
     def abstention(self, request: AbstainRequest, least: float) -> Abstention:
         found = self.held_out.outcomes
-        if found.folds.max() == NO_FOLD:
-            answered = confidence_in(found) >= least
-        else:
+        figures = served = self._jackknife.answered(found, confidence_in(found) >= least)
+        if found.folds.max() != NO_FOLD:  # as for a threshold, the intervals allow for both rules
             answered = cross_answered(request, found, self._job.splits.times is not None)
-        figures = self._jackknife.answered(found, answered)
+            figures = self._jackknife.answered(found, answered)
+            for name in ("accuracy_interval", "answered_interval"):
+                if (own := getattr(figures, name)) and (other := getattr(served, name)):
+                    own[:] = min(own[0], other[0]), max(own[1], other[1])
         return Abstention(request=request, confidence=least, **figures.model_dump())
 
     def _interval(self, metric: str, score: float) -> list[float] | None:
