@@ -78,6 +78,7 @@ def serve(
     from app.access.guard import Guard, is_loopback
     from app.db.engine import connect
     from app.runtime.loops import Loops
+    from app.startup import wait_for_database
     from app.supervisor import Supervisor
 
     try:
@@ -99,6 +100,7 @@ def serve(
         supervisor = Supervisor(config, each_worker, connect(config.database_url), listener, loops)
         stack.callback(supervisor.stop)
         supervisor.start("worker", workers)  # they take longest to warm up
+        wait_for_database(config)
         database = _database(config)
         if not is_loopback(host) and Guard(database).is_open:
             raise Failure(
@@ -151,18 +153,21 @@ def create_key(
         Literal["predict", "read", "write"], typer.Option(help="Each includes those before it.")
     ],
     name: Annotated[str, typer.Option(help="Who or what uses it.")] = "",
+    workspace: Annotated[
+        str, typer.Option(help="It sees only this one's data. A new name starts an empty one.")
+    ] = "default",
 ) -> None:
     """Make a key, and print it alone. It cannot be shown again."""
     from app.access import keys
 
     with _database(_config()).begin() as connection:
-        key = keys.create(connection, scope, name[:255])
+        key = keys.create(connection, scope, name[:255], workspace)
     print(key)
 
 
 @keys_cli.command("list")
 def list_keys() -> None:
-    """List the keys: id, scope, date made, state and name."""
+    """List the keys: id, scope, date made, state, name and workspace."""
     from app.access import keys
 
     with _database(_config()).connect() as connection:
@@ -174,6 +179,7 @@ def list_keys() -> None:
                 made,
                 "revoked" if row.revoked_at else "active",
                 row.name,
+                row.workspace,
                 sep="\t",
             )
 

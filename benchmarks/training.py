@@ -12,6 +12,7 @@ from sklearnex import svm as intelex
 from threadpoolctl import threadpool_limits
 
 from app.config import Config
+from app.db import workspaces
 from app.db.engine import connect
 from app.models.cache import ModelCache
 from benchmarks import chart
@@ -78,7 +79,8 @@ def _compare(deployment: Deployment, workload: Workload) -> Comparison:
         if module is svm:
             expected = answers
 
-    model = ModelCache(connect(deployment.database_url), 1).get(ours.path.rpartition("/")[2])
+    with workspaces.inside(workspaces.DEFAULT):
+        model = ModelCache(connect(deployment.database_url), 1).get(ours.path.rpartition("/")[2])
     some = sparse.csr_array(some) if sparse.issparse(some) else some
     with threadpool_limits(1, "blas"):
         our_predict, found = timed(

@@ -3,10 +3,12 @@ import contextlib
 import pytest
 from hypothesis import settings
 
+from app.db import workspaces
 from tests.service import Deployment, Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+workspaces.current.set(workspaces.DEFAULT)  # for tests that look into a database
 
 
 def pytest_addoption(parser):

@@ -192,10 +192,10 @@ class Postgres:
         self.control("stop", "-m", "immediate")
         shutil.rmtree(self.folder)
 
-    def new_database(self):
+    def new_database(self, options=""):
         name, server = f"test_{uuid.uuid4().hex}", f"postgresql://postgres@127.0.0.1:{self.port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
 

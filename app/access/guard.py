@@ -7,11 +7,12 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import get_args
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
 from app.access import keys
+from app.db import workspaces
 from widemargin.errors import Forbidden, Unauthenticated
 
 _SCOPES = get_args(keys.Scope)
@@ -19,7 +20,7 @@ _PUBLIC = re.compile(
     r"/|/docs|/openapi\.json|/health/(live|ready)|/static/.*|/v2/health/(live|ready)"
 )
 _PREDICTS = re.compile(
-    r"/v2(/.*)?|/v1/models/[^/]+/predict|(/v1/models/[^/]+)?/(invocations|ping|version)"
+    r"/v2(/.*)?|/v1/models/[^/]+/predict|(/v1/models/[^/]+)?/(invocations|ping|health|version)"
 )
 _READS_BY_POST = re.compile(
     r"/v1/(kernels/check|jobs/check|comparisons)|/v1/models/[^/]+/(evaluate|explain|drift|to-label)"
@@ -51,25 +52,29 @@ class Guard:
     def refresh(self) -> None:
         with self._database.connect() as connection:
             rows = keys.listing(connection)
-        self._scopes = {row.digest: row.scope for row in rows if row.revoked_at is None}
+        self._keys = {row.digest: row for row in rows if row.revoked_at is None}
         self.is_open = not rows  # revoking the last key does not open the service again
 
-    async def admit(self, method: str, path: str, headers: Mapping[str, str]) -> None:
+    async def admit(self, method: str, path: str, headers: Mapping[str, str]) -> str:
+        """The request's workspace. That of a public route has no name, and nothing in it."""
         if self.is_open:
             _refuse_strangers(headers.get("host", ""), headers.get("origin"))
-        elif needed := scope_needed(method, path):
-            held = await self._scope_of(_key_in(headers.get("authorization", ""), needed))
-            if _SCOPES.index(held) < _SCOPES.index(needed):
-                detail = f"This key has the scope `{held}`, and the request needs `{needed}`."
-                raise Forbidden("insufficient-scope", detail)
+            return workspaces.DEFAULT
+        if not (needed := scope_needed(method, path)):
+            return ""
+        key = await self._stored(_key_in(headers.get("authorization", ""), needed))
+        if _SCOPES.index(key.scope) < _SCOPES.index(needed):
+            detail = f"This key has the scope `{key.scope}`, and the request needs `{needed}`."
+            raise Forbidden("insufficient-scope", detail)
+        return str(key.workspace)
 
-    async def _scope_of(self, key: str | None) -> str:
+    async def _stored(self, key: str | None) -> Any:
         digest = None if key is None else keys.digest(key)
-        if digest and digest not in self._scopes:  # it may have been made a moment ago
+        if digest and digest not in self._keys:  # it may have been made a moment ago
             async with self._refreshing:
                 await asyncio.to_thread(self.refresh)
-        if scope := self._scopes.get(digest or ""):
-            return str(scope)
+        if row := self._keys.get(digest or ""):
+            return row
         fault = "is unknown or revoked" if digest else "is missing"
         raise Unauthenticated(
             "invalid-key", f"The API key {fault}. Send `Authorization: Bearer KEY`."

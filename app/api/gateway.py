@@ -11,6 +11,7 @@ import time
 from fastapi import FastAPI, Request
 from starlette.types import Message, Receive, Scope, Send
 
+from app.db import workspaces
 from app.prediction.routes import answer
 from app.runtime import logs
 from app.web import admission
@@ -87,7 +88,7 @@ class Gateway:
         if not _REQUEST_ID.fullmatch(request_id):
             request_id = f"{random.getrandbits(64):016x}"
         logs.request_id.set(request_id)
-        scope["app"], status = self.api, 0
+        scope["app"], status, workspace = self.api, 0, ""
         prediction = _PREDICT.fullmatch(path) if method == "POST" else None
         ticket = admission.Ticket(self._budget, lambda: until_gone(Request(scope, receive)))
         caller.current.set(ticket)
@@ -106,7 +107,8 @@ class Gateway:
             await send(message)
 
         try:
-            await self._guard.admit(method, path or "/", headers)
+            workspace = await self._guard.admit(method, path or "/", headers)
+            workspaces.current.set(workspace)
             body = self._limited(receive, path, headers.get("content-length", ""), ticket)
             if prediction:
                 response = await answer(Request(scope, body), prediction[1])
@@ -135,6 +137,7 @@ class Gateway:
             status=status,
             seconds=seconds,
             client=client,
+            workspace=workspace or None,
         )
 
     def _limited(

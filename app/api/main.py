@@ -102,7 +102,7 @@ async def _reply_to_error(request: Request, error: Exception) -> Response:
 @contextlib.asynccontextmanager
 async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
     state = api.state
-    reactions = {keys.REVISION: state.guard.refresh, REVISION: state.models.forget_references}
+    reactions = {keys.REVISION: state.guard.refresh, REVISION: state.models.refresh}
     revisions = Poll(state.database, counters.select().where(counters.c.name.in_(reactions)))
     seen: dict[str, float] = {}
 
@@ -116,5 +116,6 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
         return _WATCH_SECONDS
 
     state.loops.start("keys and aliases", look)
+    state.loops.start("model cache", state.models.recount)
     yield
     state.loops.stop()

@@ -4,16 +4,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from app.db.tables import jobs, models, trials
+from app.db.tables import ITS_MODEL, jobs, models, trials
 
 _REMOVED = "The text was removed with the rows that it was about."
-_ITS_MODEL = jobs.c.model == models.c.name + "@" + sa.cast(models.c.version, sa.String)
 
 
 def redact(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
     """Codes and types stay, as do the warnings that the job's model has too."""
     query = sa.select(jobs.c.id, jobs.c.warnings, jobs.c.error, models.c.description)
-    query = query.outerjoin(models, _ITS_MODEL & (jobs.c.kind == "training"))
+    query = query.outerjoin(models, ITS_MODEL & (jobs.c.kind == "training"))
     for job in connection.execute(query.where(which).order_by(jobs.c.id)).all():
         kept = job.description["warnings"] if job.description else []
         codes = dict.fromkeys(each["code"] for each in job.warnings if each not in kept)

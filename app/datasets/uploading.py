@@ -1,6 +1,7 @@
 """Reads an upload, and stores its rows beside the file that models will read their own way."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -41,7 +42,7 @@ def create(
             sha256 = threads.submit(service.digest, file)
             with opened(path, source) as (plain, head):
                 if source.format in _UNTYPED and path.stat().st_size > _LARGE:
-                    staged.append(threads.submit(stage))
+                    staged.append(threads.submit(copy_context().run, stage))
                 table = read_opened(plain, head, source)
         with (
             service.packed(table, dataset_id, options=given, sha256=sha256.result()) as rows,

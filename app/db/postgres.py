@@ -4,6 +4,9 @@ from typing import Any
 
 import psycopg
 import sqlalchemy as sa
+from psycopg import pq
+
+from widemargin.errors import Failure
 
 _PING_SECONDS, _STATEMENT_SECONDS = 4, 60
 
@@ -17,14 +20,33 @@ class _Connection(psycopg.Connection[Any]):
         try:
             return super().wait(gen, interval, timeout or patience)
         except psycopg.OperationalError:
-            if self.pgconn.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+            if self.pgconn.transaction_status == pq.TransactionStatus.ACTIVE:
                 self.close()
             raise
 
 
+def is_away(url: sa.URL) -> bool:
+    """Whether no server answers, or one that is still starting. A wrong password is an answer."""
+    url = url.set(drivername="postgresql").update_query_dict({"connect_timeout": "2"})
+    state = pq.PGconn.ping(url.render_as_string(hide_password=False).encode())
+    return state in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
+
+
+def check_encoding(connection: sa.Connection) -> None:
+    """SQL_ASCII keeps whatever bytes it is given."""
+    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise Failure(
+            "unsupported-encoding",
+            f"The database's encoding is {encoding}, which cannot hold every text. Nothing was "
+            "changed. Make another with `createdb --encoding=UTF8 --locale=C --template=template0 "
+            "NAME`, and move any data there with pg_dump and pg_restore.",
+        )
+
+
 def connect(url: sa.URL, **options: Any) -> sa.Engine:
     engine = sa.create_engine(
-        url.set(drivername="postgresql+psycopg"),
+        url.set(drivername="postgresql+psycopg").update_query_dict({"client_encoding": "utf8"}),
         pool_pre_ping=True,
         # A pooler may send a prepared statement's next use to another server process.
         connect_args={"connect_timeout": _PING_SECONDS, "prepare_threshold": None},
@@ -44,6 +66,6 @@ def connect(url: sa.URL, **options: Any) -> sa.Engine:
     def choose_format(_own: Any, cursor: Any, _sql: Any, _values: Any, run: Any, _: Any) -> None:
         """As text, bytes come in hexadecimal, which takes several times as long."""
         if run and run.execution_options.get("binary"):
-            cursor.format = psycopg.pq.Format.BINARY
+            cursor.format = pq.Format.BINARY
 
     return engine

@@ -29,6 +29,10 @@ def upgrade(engine: sa.Engine) -> None:
     config = alembic_config()
     scripts = ScriptDirectory.from_config(config)
     with engine.begin() as connection:
+        if engine.dialect.name == "postgresql":
+            from app.db.postgres import check_encoding
+
+            check_encoding(connection)
         if (
             MigrationContext.configure(connection).get_current_revision()
             == scripts.get_current_head()
@@ -36,6 +40,9 @@ def upgrade(engine: sa.Engine) -> None:
             return
         if engine.dialect.name == "sqlite":
             _use_write_ahead_log(connection)
+            # SQLite changes a key by making the table anew, and dropping the old must not cascade.
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))

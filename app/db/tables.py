@@ -5,6 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 
+from app.db import workspaces
+
 metadata = sa.MetaData()
 
 
@@ -42,13 +44,16 @@ def _child_of(table: str, name: str, **options: Any) -> sa.Column[str]:
 
 
 _Json = sa.JSON(none_as_null=True)
+# A database in SQL_ASCII would count the length in bytes.
+_AnyName = sa.String(255).with_variant(sa.Text, "postgresql")
 
-blobs = sa.Table(
+blobs = workspaces.OwnedTable(
     "blobs",
     metadata,
     _id(),  # that of the dataset, model or job's part that it holds
     _required("size", sa.BigInteger),
     _required("crc32", sa.BigInteger),
+    workspaces.column(),
 )
 
 blob_chunks = sa.Table(
@@ -59,26 +64,28 @@ blob_chunks = sa.Table(
     _required("data", sa.LargeBinary),
 )
 
-datasets = sa.Table(
+datasets = workspaces.OwnedTable(
     "datasets",
     metadata,
     _child_of("blobs", "id", primary_key=True),
-    _required("name", sa.String(255), index=True),
+    _required("name", _AnyName, index=True),
     _required("description", _Json),
     # listed; temporary (unlisted, for a day); inline (came inside a job's request); deleted (kept
     # until its jobs have ended); or uploading (stands for a file whose rows are still being read)
     _required("state", sa.String(16)),
     _created_at(),
+    workspaces.column(),
 )
 
-model_names = sa.Table(
+model_names = workspaces.OwnedTable(
     "model_names",
     metadata,
     sa.Column("name", sa.String(100), primary_key=True),
     _required("last_version", sa.Integer),  # outlives its versions, so no number is used twice
+    workspaces.column(primary_key=True),
 )
 
-models = sa.Table(
+models = workspaces.OwnedTable(
     "models",
     metadata,
     _child_of("blobs", "id", primary_key=True),
@@ -88,18 +95,20 @@ models = sa.Table(
     _required("temporary", sa.Boolean),
     sa.Column("tags", _Json),  # each value as text, for lists to filter by
     _created_at(),
-    sa.UniqueConstraint("name", "version", name="one_model_a_version"),
+    workspaces.column(),
+    sa.UniqueConstraint("name", "version", "workspace", name="one_model_a_version"),
 )
 
-aliases = sa.Table(
+aliases = workspaces.OwnedTable(
     "aliases",
     metadata,
     sa.Column("name", sa.String(100), primary_key=True),
     sa.Column("alias", sa.String(100), primary_key=True),
     _required("model_id", sa.String(64), sa.ForeignKey("models.id"), index=True),
+    workspaces.column(primary_key=True),
 )
 
-alias_moves = sa.Table(
+alias_moves = workspaces.OwnedTable(
     "alias_moves",
     metadata,
     sa.Column("number", sa.Integer, primary_key=True),
@@ -109,9 +118,10 @@ alias_moves = sa.Table(
     sa.Column("previous", sa.Integer),
     sa.Column("comparison", _Json),
     _required("moved_at", sa.Double, default=now()),
+    workspaces.column(),
 )
 
-jobs = sa.Table(
+jobs = workspaces.OwnedTable(
     "jobs",
     metadata,
     _id(),
@@ -129,6 +139,9 @@ jobs = sa.Table(
     # The seconds, until `clock_at`, in which some worker was at one of its tasks.
     _required("clock", sa.Double, server_default="0"),
     sa.Column("clock_at", sa.Double),
+    # Its place in the queue. Within a workspace, a lower priority goes first.
+    _required("lane", sa.String(16), server_default="jobs"),
+    _required("priority", sa.Integer, server_default="1"),
     sa.Column("model", sa.String(120)),  # that it made, or that a batch scores with
     sa.Column("output", sa.String(64)),
     sa.Column("error", _Json),
@@ -137,7 +150,13 @@ jobs = sa.Table(
     _created_at(),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double, index=True),
-    sa.UniqueConstraint("idempotency_key", name="one_job_a_key"),
+    workspaces.column(),
+    sa.UniqueConstraint("idempotency_key", "workspace", name="one_job_a_key"),
+)
+
+ITS_MODEL = sa.and_(  # joins a job to the version that it made, or scores with
+    jobs.c.model == models.c.name + "@" + sa.cast(models.c.version, sa.String),
+    jobs.c.workspace == models.c.workspace,
 )
 
 dataset_uses = sa.Table(
@@ -151,12 +170,13 @@ dataset_uses = sa.Table(
     ),
 )
 
-trials = sa.Table(
+trials = workspaces.OwnedTable(
     "trials",
     metadata,
     _child_of("jobs", "job_id", primary_key=True),
     _required("number", sa.Integer, primary_key=True, autoincrement=False),
     _required("description", _Json),
+    workspaces.column(),
 )
 
 job_parts = sa.Table(
@@ -183,7 +203,8 @@ api_keys = sa.Table(
     _id(),
     _required("digest", sa.String(64)),
     _required("scope", sa.String(16)),
-    _required("name", sa.String(255)),
+    _required("name", _AnyName),
+    _required("workspace", sa.String(100)),
     _created_at(),
     sa.Column("revoked_at", sa.Double),
     sa.UniqueConstraint("digest", name="one_key_a_digest"),

@@ -101,6 +101,6 @@ async def import_model(
             )
 
     model = await run_in_threadpool(store)
-    cache.forget_references()
+    await run_in_threadpool(cache.refresh)
     response.headers["Location"] = f"/v1/models/{name}@{model.version}"
     return model

@@ -8,7 +8,7 @@ import numpy as np
 from app.datasets import service as datasets
 from app.datasets.reading import file_of
 from app.db.engine import count_up
-from app.jobs.queue import Lane
+from app.jobs import turns
 from app.jobs.schemas import BatchRequest, Job
 from app.jobs.service import described
 from app.jobs.submission import Source, Submission
@@ -57,9 +57,9 @@ def create(cache: ModelCache, reference: str, request: BatchRequest, submission:
             "in `keep` and `include`, or raise WIDEMARGIN_MAX_UPLOAD_BYTES.",
         )
     row: dict[str, Any] = {"kind": "batch", "plan": {}, "model": model.reference}
-    lane: Lane = "jobs" if n_rows > rows_in_a_task(model, request, n_rows) else "work"
-    with submission.storing(lane, request.as_given(), found, **row) as job:
+    place = turns.of_batch(n_rows, rows_in_a_task(model, request, n_rows))
+    with submission.storing(place, request.as_given(), found, **row) as job:
         count_up(job.connection, models.REVISION, 0)  # its lock keeps a deletion from slipping by
         models.find(job.connection, model.reference)
         job.update({"rows": n_rows, "rows_done": 0})
-    return described(job.row)
+        return described(job.connection, job.row)

@@ -47,6 +47,7 @@ class OpenJob:
             error = trial.error and Problem.of(trial.error.refusal).model_dump()
             shown = trial.model_dump() | {"error": error}
             row = {"job_id": self.row.id, "number": trial.number, "description": shown}
+            row["workspace"] = self.row.workspace
             upsert(self.connection, trials, row, description=shown)
         if any(trial.status != "queued" for trial in changed):
             own = sa.select(sa.func.count()).where(trials.c.job_id == self.row.id)

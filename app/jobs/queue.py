@@ -18,7 +18,8 @@ Error = error.DBOSException
 
 # A workflow in `jobs` only hands out tasks and waits for them. One in another lane does work.
 Lane: TypeAlias = Literal["jobs", "work", "quick"]
-_AT_ONCE: dict[Lane, int] = {"jobs": 32, "work": 1, "quick": 1}  # for each worker
+_AT_ONCE: dict[Lane, int] = {"jobs": 128, "work": 1, "quick": 1}  # for each worker
+_AT_ONCE_A_WORKSPACE = 32
 
 # DBOS runs only the workflows of its own version. Count it up when a job's steps or their results
 # change, and have a migration set `jobs.tries` to null, so that unfinished jobs start again.
@@ -49,12 +50,14 @@ def is_still_ours(connection: sa.Connection) -> bool:
     return bool(connection.scalar(holder) == DBOS.executor_id)
 
 
-def _options(workflow: str, lane: Lane, *, urgent: bool) -> EnqueueOptions:
+def _options(workflow: str, lane: Lane, job: Any, *, urgent: bool) -> EnqueueOptions:
+    """DBOS gives each turn to a random partition of those that wait, and there goes by priority."""
     return {
         "workflow_name": workflow,
         "queue_name": lane,
+        "queue_partition_key": job.workspace,
         "app_version": _VERSION,
-        "priority": 1 if urgent else 2,
+        "priority": 2 * job.priority - urgent,
     }
 
 
@@ -68,11 +71,11 @@ class Queue:
             lazy=True,
         )
 
-    def put(self, connection: sa.Connection, job_id: str, lane: Lane) -> None:
+    def put(self, connection: sa.Connection, job: Any) -> None:
         """In the caller's transaction, so that a job and its place in the queue exist together."""
-        options = _options("job", lane, urgent=True)
-        options["workflow_id"] = f"{job_id}.{_VERSION}"
-        self._client.enqueue_in_transaction(connection, options, job_id, lane)
+        options = _options("job", job.lane, job, urgent=True)
+        options["workflow_id"] = f"{job.id}.{_VERSION}"
+        self._client.enqueue_in_transaction(connection, options, job.id, job.lane)
 
     def _list(self, **which: Any) -> list[Any]:
         return self._client.list_workflows(**which, load_input=False, load_output=False)
@@ -147,7 +150,10 @@ class Consumer:
         client = DBOSClient(system_database_engine=self._database, application_name=_APPLICATION)
         for lane, most in _AT_ONCE.items():
             client.register_queue(
-                lane, worker_concurrency=most, polling_interval_sec=_POLLING_SECONDS
+                lane,
+                worker_concurrency=most,
+                partition_worker_concurrency=min(most, _AT_ONCE_A_WORKSPACE),
+                polling_interval_sec=_POLLING_SECONDS,
             )
         DBOS.listen_queues([*_AT_ONCE])
         DBOS.launch()
@@ -165,11 +171,11 @@ class Consumer:
             if ended := self._awaited.get(str(DBOS.workflow_id)):
                 ended.set()
 
-    def map(self, job_id: str, specs: Sequence[Any], *, urgent: bool) -> Iterator[Any]:
+    def map(self, job: Any, specs: Sequence[Any], *, urgent: bool) -> Iterator[Any]:
         """Within a job's workflow. When that is replayed, DBOS gives the recorded results."""
-        options, handles = _options("task", "work", urgent=urgent), []
+        options, handles = _options("task", "work", job, urgent=urgent), []
         for spec in specs:
-            handles.append(DBOS.enqueue_workflow_with_options(options, job_id, spec))
+            handles.append(DBOS.enqueue_workflow_with_options(options, job.id, spec))
             if not self._running["work"]:
                 DBOS.wake_queue("work")
         for handle in handles:

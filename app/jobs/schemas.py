@@ -96,6 +96,8 @@ class Job(BaseModel):
         description="As sent, with the dataset's id in place of its rows."
     )
     progress: Progress
+    waiting_for: str | None = Field(default=None, description="While it is queued.")
+    seconds_left: float | None = Field(default=None, description="A rough estimate, if it is long.")
     choices: list[Choice] = Field(default=[], description="What the request left open.")
     warnings: list[Notice]
     model: str | None = Field(

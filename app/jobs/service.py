@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from app.db import tags, vacuum
 from app.db.engine import page
 from app.db.tables import jobs, now, trials
-from app.jobs import parts
+from app.jobs import parts, turns
 from app.jobs.locking import OpenJob, select_trials
 from app.jobs.queue import Queue
 from app.jobs.schemas import Job, JobQuery, Progress, Trial
@@ -30,7 +30,7 @@ def find(connection: sa.Connection, job_id: str) -> Job:
         raise NotFound(
             "job-not-found", f"There is no job {job_id[:100]!r}. GET /v1/jobs lists them."
         )
-    return described(row)
+    return described(connection, row)
 
 
 def listing(connection: sa.Connection, wanted: JobQuery) -> Page[Job]:
@@ -38,7 +38,7 @@ def listing(connection: sa.Connection, wanted: JobQuery) -> Page[Job]:
     query = query.filter_by(**wanted.model_dump(include={"status", "kind"}, exclude_none=True))
     query = query.where(*tags.having(jobs.c.tags, wanted.tag))
     rows, total = page(connection, query, wanted.slice)
-    return Page(items=[described(row) for row in rows], total=total)
+    return Page(items=[described(connection, row) for row in rows], total=total)
 
 
 def list_trials(connection: sa.Connection, job_id: str, paging: Paging) -> Page[Trial]:
@@ -75,10 +75,11 @@ def queue_again(database: sa.Engine, queue: Queue) -> None:
     fresh = {"status": "queued", "progress": Progress().model_dump(), "tries": {}, "clock": 0}
     for job_id in ids:
         with database.begin() as connection:
-            if connection.execute(jobs.update().where(left, jobs.c.id == job_id), fresh).rowcount:
+            again = jobs.update().where(left, jobs.c.id == job_id).values(fresh).returning(jobs)
+            if job := connection.execute(again).first():
                 connection.execute(trials.delete().where(trials.c.job_id == job_id))
                 parts.delete(connection, job_id)
-                queue.put(connection, job_id, "jobs")
+                queue.put(connection, job)
     queue.forget_older_versions()
 
 
@@ -88,5 +89,10 @@ def purge(connection: sa.Connection, days: float) -> None:
     connection.execute(jobs.delete().where(expired))
 
 
-def described(row: Any) -> Job:
-    return Job.model_validate({**row._mapping, "choices": row.plan.get("choices", [])})
+def described(connection: sa.Connection, row: Any) -> Job:
+    job = Job.model_validate({**row._mapping, "choices": row.plan.get("choices", [])})
+    if job.status == "queued":
+        job.waiting_for = turns.waiting_for(connection, row)
+    elif job.status == "running":
+        job.seconds_left = turns.seconds_left(row)
+    return job

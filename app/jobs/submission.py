@@ -16,8 +16,9 @@ from app.db.engine import count_up, new_id
 from app.db.tables import jobs
 from app.jobs import service, workers
 from app.jobs.locking import OpenJob
-from app.jobs.queue import Lane, Queue
+from app.jobs.queue import Queue
 from app.jobs.schemas import Job, Progress
+from app.jobs.turns import Place
 from widemargin.caller import stop_if_gone
 from widemargin.errors import Busy, InvalidInput
 from widemargin.tables import Table
@@ -51,7 +52,7 @@ class Submission:
     @contextmanager
     def storing(
         self,
-        lane: Lane,
+        place: Place,
         request: dict[str, Any],
         dataset: Source,
         holdout: Source | None = None,
@@ -89,12 +90,12 @@ class Submission:
                 "attempts": 0,
                 "tries": {},
             }
-            connection.execute(jobs.insert(), fresh | row | self._marks())
+            connection.execute(jobs.insert(), fresh | place._asdict() | row | self._marks())
             for position, dataset_id in [*enumerate(ids), *((None, each) for each in held)]:
                 datasets.hold(connection, job_id, dataset_id, position)
-            self.queue.put(connection, job_id, lane)
             job = OpenJob.lock(connection, job_id)
             assert job is not None
+            self.queue.put(connection, job.row)
             if not workers.alive(connection, self.config.worker_timeout):
                 job.warn(workers.NO_WORKERS)
             yield job
@@ -110,20 +111,22 @@ class Submission:
             return None
         with self.database.connect() as connection:
             query = jobs.select().where(jobs.c.idempotency_key == marks["idempotency_key"])
-            row = connection.execute(query).first()
-        if row and row.fingerprint != marks["fingerprint"]:
+            if not (row := connection.execute(query).first()):
+                return None
+            job = service.described(connection, row)
+        if row.fingerprint != marks["fingerprint"]:
             detail = (
                 f"This Idempotency-Key belongs to {row.id}, a different request. Use a new key."
             )
             raise InvalidInput("idempotency-key-reused", detail)
-        return service.described(row) if row else None
+        return job
 
     def _refuse_if_full(self, connection: sa.Connection) -> None:
         if service.count(connection, "queued") >= (most := self.config.max_queued_jobs):
             raise Busy(
                 "queue-full",
-                f"{most:,} jobs are queued, which is the limit. Retry later, add workers, or "
-                "raise WIDEMARGIN_MAX_QUEUED_JOBS.",
+                f"{most:,} jobs of this workspace are queued, which is the limit. Retry later, add "
+                "workers, or raise WIDEMARGIN_MAX_QUEUED_JOBS.",
             )
 
 

@@ -6,8 +6,7 @@ import sqlalchemy as sa
 
 from app.config import Config
 from app.datasets import reading as datasets
-from app.jobs import workers
-from app.jobs.queue import Lane
+from app.jobs import turns, workers
 from app.jobs.schemas import Job, JobCheck, JobRequest
 from app.jobs.service import described
 from app.jobs.submission import Source, Submission
@@ -16,8 +15,6 @@ from widemargin.errors import Notice
 from widemargin.tables import Table
 from widemargin.training.checks import Plan, check
 from widemargin.training.inputs import choose
-
-_QUICK_ROWS, _QUICK_SECONDS = 2000, 10  # of a job that need not wait behind a long one
 
 
 class _Checked(NamedTuple):
@@ -30,12 +27,10 @@ class _Checked(NamedTuple):
 
 def create(request: JobRequest, submission: Submission) -> Job:
     plan, warnings, _, dataset, holdout = _checked(request, submission.database, submission.config)
-    lane = _lane(request, plan)
-    with submission.storing(
-        lane, submission.asked, dataset, holdout, plan=plan.model_dump()
-    ) as job:
+    place, row = turns.of_training(plan.applied_to(request), plan), {"plan": plan.model_dump()}
+    with submission.storing(place, submission.asked, dataset, holdout, **row) as job:
         job.warn(*warnings)
-    return described(job.row)
+        return described(job.connection, job.row)
 
 
 def dry_run(request: JobRequest, database: sa.Engine, config: Config) -> JobCheck:
@@ -65,19 +60,6 @@ def _checked(request: JobRequest, database: sa.Engine, config: Config) -> _Check
     plan, warnings = check(table, holdout, request, config, task)
     plan.warm_start = f"{start.name}@{start.version}" if start else None
     return _Checked(plan, warnings, table, ids or table, held)
-
-
-def _lane(request: JobRequest, plan: Plan) -> Lane:
-    """A job's tasks go through the queue only if several workers could share them."""
-    if (
-        request.search
-        or plan.cells
-        or plan.encoder
-        or (plan.applied_to(request).folds and not plan.small)
-    ):
-        return "jobs"
-    is_quick = plan.small and plan.rows <= _QUICK_ROWS and request.time_limit <= _QUICK_SECONDS
-    return "quick" if is_quick else "work"
 
 
 def _for_workers(connection: sa.Connection, config: Config) -> Config:

@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.db import workspaces
 from app.db.tables import jobs
 from app.jobs import service
 from app.jobs.schemas import Job
@@ -44,7 +45,7 @@ class Watcher:
         with self._database.connect() as connection:
             job = service.find(connection, job_id)
         if job.model and job.kind == "training":
-            self._models.forget_references()  # whoever hears of a version must get it by name
+            self._models.refresh()  # whoever hears of a version must get it by name
         return job
 
     async def wait(self, job: Job, seconds: float) -> Job:
@@ -89,6 +90,7 @@ class Watcher:
 
     async def _watch(self) -> None:
         """Young jobs are looked at more often. Any error goes to those who wait."""
+        workspaces.current.set(workspaces.ALL)  # each waiter has read its job in its own
         while waiters := list(self._waiters):
             self._hurried.clear()
             try:

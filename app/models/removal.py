@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from app.datasets import uses
 from app.db import blobs
 from app.db.engine import count_up
-from app.db.tables import aliases, jobs, models, now
+from app.db.tables import ITS_MODEL, aliases, jobs, models, now
 from app.models.aliases import move
 from app.models.service import REVISION, describe, find
 from widemargin.errors import Conflict
@@ -14,10 +14,7 @@ from widemargin.model.schemas import Cleaned, CleanUp
 _TEMPORARY_SECONDS = 3600
 
 _HAS_ALIAS = sa.exists().where(aliases.c.model_id == models.c.id)
-_IN_USE = sa.exists().where(
-    jobs.c.model == models.c.name + "@" + sa.cast(models.c.version, sa.String),
-    jobs.c.finished_at.is_(None),
-)
+_IN_USE = sa.exists().where(ITS_MODEL, jobs.c.finished_at.is_(None))
 
 
 def delete(connection: sa.Connection, reference: str) -> None:

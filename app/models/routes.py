@@ -43,8 +43,8 @@ AliasName = Annotated[
 ]
 
 
-def _loaded(ref: Reference, cache: Cache) -> Version:
-    return cache.get(ref)
+async def _loaded(ref: Reference, cache: Cache) -> Version:
+    return await cache.fetch(ref)
 
 
 Stored = Annotated[Version, Depends(_loaded)]
@@ -140,7 +140,7 @@ def delete_alias(
     """Delete an alias"""
     with database.begin() as connection:
         aliases.move(connection, name, alias, None, if_held_by=if_held_by)
-    cache.forget_references()
+    cache.refresh()
 
 
 @removals.delete("/{ref}", status_code=204, responses=problems(409), dependencies=AT_ONCE)
@@ -152,7 +152,7 @@ def delete_model(ref: Spare, database: Database, cache: Cache) -> None:
     """
     with database.begin() as connection:
         removal.delete(connection, ref)
-    cache.forget_references()
+    cache.refresh()
 
 
 @removals.delete("/{name}/versions")
@@ -166,5 +166,5 @@ def clean_up(
     """
     with database.begin() as connection:
         cleaned = removal.clean_up(connection, name, asked)
-    cache.forget_references()
+    cache.refresh()
     return cleaned

@@ -56,6 +56,21 @@ def find(connection: sa.Connection, reference: str) -> Any:
     raise NotFound("model-not-found", detail)
 
 
+def references(connection: sa.Connection, ids: list[str]) -> dict[tuple[str | None, str], str]:
+    """Every reference to these versions, under its workspace, with the version's id."""
+    other = models.alias()
+    newest = sa.select(other.c.id).filter_by(name=models.c.name, workspace=models.c.workspace)
+    newest = newest.order_by(other.c.temporary, other.c.version.desc()).limit(1)
+    query = sa.select(*models.c["id", "workspace", "name", "version"], aliases.c.alias)
+    query = query.add_columns(newest.scalar_subquery().label("newest")).outerjoin(aliases)
+    found = {}
+    for row in connection.execute(query.where(models.c.id.in_(ids))):
+        endings = [f"@{row.version}", f"@{row.alias or row.version}"]
+        for ending in endings + ["", "@latest"] * (row.id == row.newest):
+            found[row.workspace, row.name + ending] = row.id
+    return found
+
+
 def describe(connection: sa.Connection, row: Any) -> ModelVersion:
     names = sa.select(aliases.c.alias).where(aliases.c.model_id == row.id).order_by(aliases.c.alias)
     own = {"name": row.name, "version": row.version, "created_at": row.created_at}

@@ -16,6 +16,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from app.config import Config
+from app.db import workspaces
 from app.db.tables import counters
 from app.jobs import service as jobs
 from app.jobs import workers
@@ -47,7 +48,6 @@ class Telemetry(Collector):
         self._series: dict[tuple[str, str, int], tuple[Counter, Histogram]] = {}
         if shared:
             multiprocess.MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
-        self._registry.register(self)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         key = method, route, status
@@ -58,10 +58,22 @@ class Telemetry(Collector):
         latency.observe(seconds)
 
     def render(self) -> bytes:
-        return generate_latest(self._registry)
+        return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        with self._database.connect() as connection:
+        """Of the series that belong to a workspace, only the reader's own, without that label."""
+        own = workspaces.current.get()
+        for family in self._registry.collect():
+            family.samples = [
+                each._replace(labels={k: v for k, v in each.labels.items() if k != "workspace"})
+                for each in family.samples
+                if each.labels.get("workspace", own) == own
+            ]
+            yield family
+        yield from self._of_the_deployment()
+
+    def _of_the_deployment(self) -> Iterator[Metric]:
+        with workspaces.inside(workspaces.ALL), self._database.connect() as connection:
             totals = {row.name: row.value for row in connection.execute(counters.select())}
             gauges = {
                 "queue_depth": ("Jobs waiting for a worker.", jobs.count(connection, "queued")),

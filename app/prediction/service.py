@@ -39,7 +39,7 @@ class Predictor:
         self._bulk_lane = ThreadPoolExecutor(1, "predict-bulk")
 
     async def model(self, reference: str) -> Version:
-        return self._models.peek(reference) or await asyncio.to_thread(self._models.get, reference)
+        return self._models.peek(reference) or await self._models.fetch(reference)
 
     async def schedule(self, task: Callable[[], T], work: float) -> T:
         if work < _INLINE_WORK:

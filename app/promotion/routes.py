@@ -71,7 +71,7 @@ def set_alias(
         if target.if_better_on is not None and previous not in (holder, target.version):
             detail = f"{name}@{alias} was moved during the comparison. Send the request again."
             raise Conflict("alias-moved", detail)
-    cache.forget_references()
+    cache.refresh()
     return Alias(name=name, alias=alias, version=target.version, comparison=comparison)
 
 

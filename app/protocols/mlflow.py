@@ -50,10 +50,11 @@ async def invoke(request: Request, ref: Reference, include: Include = None) -> R
     return await predictor.run(model, partial(read, predictor.reader(model), body), size, render)
 
 
+@routes.get("/v1/models/{ref}/health", name="health", **_TEXT)
 @routes.get("/v1/models/{ref}/ping", **_TEXT)
 async def ping(request: Request, ref: Reference) -> str:
     """Load a model, and check that it can answer MLflow's client"""
-    await request.app.state.predictor.model(ref)
+    await request.app.state.models.warm(ref)
     return "\n"
 
 
@@ -70,6 +71,7 @@ async def invoke_default(request: Request, include: Include = None) -> Response:
     return await invoke(request, _default_model(request), include)
 
 
+@routes.get("/health", name="health_default", **_TEXT)
 @routes.get("/ping", **_TEXT)
 async def ping_default(request: Request) -> str:
     """Load the model in WIDEMARGIN_DEFAULT_MODEL, and check that it can answer"""

@@ -5,8 +5,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Header, Path, Request, Response
 
 from app.models import service as models
-from app.models.cache import Version
-from app.models.routes import Cache, Reference
+from app.models.routes import Cache, Reference, Stored
 from app.prediction.service import Predictor
 from app.protocols import mlflow
 from app.protocols.bodies import own_body, receive
@@ -80,9 +79,8 @@ def v2_ready(database: Database) -> ServerReady:
 
 
 @_model.get("")
-def v2_model_metadata(ref: Reference, cache: Cache, database: Database) -> ModelMetadata:
+def v2_model_metadata(ref: Reference, model: Stored, database: Database) -> ModelMetadata:
     """Describe a model's tensors, and list its versions"""
-    model = cache.get(ref)
     if ref != model.name:
         return describe(model, [model.version])
     with database.connect() as connection:
@@ -90,9 +88,9 @@ def v2_model_metadata(ref: Reference, cache: Cache, database: Database) -> Model
 
 
 @_model.get("/ready")
-async def v2_model_ready(request: Request, ref: Reference) -> ModelReady:
+async def v2_model_ready(ref: Reference, cache: Cache) -> ModelReady:
     """Load a model, and check that it can answer"""
-    model: Version = await request.app.state.predictor.model(ref)
+    model = await cache.warm(ref)
     return ModelReady(name=model.name, version=str(model.version), ready=True)
 
 
@@ -110,17 +108,18 @@ async def v2_infer(request: Request, ref: Reference, json_length: JsonLength = N
 
 
 @_model.get("/versions/{version}")
-def v2_version_metadata(
-    ref: Reference, version: VersionInPath, cache: Cache, database: Database
+async def v2_version_metadata(
+    ref: Reference, version: VersionInPath, cache: Cache
 ) -> ModelMetadata:
     """Describe one version's tensors"""
-    return v2_model_metadata(f"{ref}@{version}", cache, database)
+    model = await cache.fetch(f"{ref}@{version}")
+    return describe(model, [model.version])
 
 
 @_model.get("/versions/{version}/ready")
-async def v2_version_ready(request: Request, ref: Reference, version: VersionInPath) -> ModelReady:
+async def v2_version_ready(ref: Reference, version: VersionInPath, cache: Cache) -> ModelReady:
     """Load one version, and check that it can answer"""
-    return await v2_model_ready(request, f"{ref}@{version}")
+    return await v2_model_ready(f"{ref}@{version}", cache)
 
 
 @_model.post("/versions/{version}/infer", **_INFER)

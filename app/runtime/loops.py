@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from app.db import workspaces
 from app.db.engine import OUTAGES, outage
 from app.runtime import logs
 
@@ -35,6 +36,7 @@ class Loops:
             thread.join(1)
 
     def _repeat(self, name: str, turn: Callable[[], float]) -> None:
+        workspaces.current.set(workspaces.ALL)
         pause = 0.0
         while not self._stopping.wait(pause):
             try:

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pkgutil
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
@@ -40,6 +41,18 @@ def _call(function: str, *args: object) -> None:
         pkgutil.resolve_name(function)(*args)
     finally:
         remove_scratch_folder()
+
+
+def die_with_parent() -> None:
+    """On Linux the kernel does it, and so also to a process that is frozen."""
+    exit_with_parent()
+    if sys.platform == "linux" and (parent := multiprocessing.parent_process()):
+        import fcntl
+
+        # The pipe closes with the parent. PR_SET_PDEATHSIG would fire with the starting thread.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def exit_with_parent(leave: Callable[[], object] = lambda: os._exit(1)) -> None:

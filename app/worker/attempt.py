@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from app.datasets import service as datasets
 from app.datasets import uses
+from app.db import workspaces
 from app.db.tables import jobs, now
 from app.jobs import parts, queue
 from app.jobs.locking import OpenJob
@@ -40,7 +41,8 @@ def own_job(database: sa.Engine, job_id: str) -> Iterator[OpenJob]:
     with database.begin() as connection:
         if not ((job := OpenJob.lock(connection, job_id)) and queue.is_still_ours(connection)):
             raise Unwanted
-        yield job
+        with workspaces.inside(job.row.workspace):
+            yield job
 
 
 class Attempt:

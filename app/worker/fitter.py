@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from app.config import Config
 from app.datasets import service as datasets
+from app.db import workspaces
 from app.db.engine import OUTAGES, connect
 from app.runtime import logs
-from app.runtime.processes import exit_with_parent, started
+from app.runtime.processes import die_with_parent, started
 from app.worker.child import STOP, internal_error, out_of_memory
 from app.worker.messages import Ended, NewDataset, NewModel, Order
 from app.worker.sources import open_job
@@ -39,7 +40,7 @@ class _Stopped(BaseException):
 
 
 def serve(pipe: Connection, config: Config) -> None:
-    exit_with_parent()
+    die_with_parent()
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the worker decides
         signal.signal(stop, signal.SIG_IGN)
     logs.configure(config.log_level)
@@ -74,6 +75,7 @@ class _Fitter:
 
     def carry_out(self, order: Order) -> Ended:
         logs.job_id.set(order.job["id"])
+        workspaces.current.set(order.job["workspace"])
         try:
             return self._run(order)
         except _Stopped:
@@ -109,7 +111,8 @@ class _Fitter:
         if facts.cells and (size := len(content) + model.pack()) > self._config.model_cache_bytes:
             detail = (
                 f"Serving it takes {size / 2**20:,.0f} MiB, more than "
-                "WIDEMARGIN_MODEL_CACHE_BYTES, so each request will load it anew. Raise that."
+                "WIDEMARGIN_MODEL_CACHE_BYTES, so a server holds it only until another such model "
+                "is used. Raise that."
             )
             facts.warnings.append(Notice(code="large-model", detail=detail))
         return NewModel(facts, len(model.biases), content)

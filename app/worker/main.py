@@ -13,7 +13,7 @@ from app.models import removal
 from app.runtime import logs
 from app.runtime.loops import Loops
 from app.runtime.processes import started
-from app.startup import open_database
+from app.startup import open_database, wait_for_database
 from app.worker.child import Child
 from app.worker.workflow import Workflows
 from widemargin.errors import Failure
@@ -23,6 +23,9 @@ _OUTLIVED = Failure("internal-error", "The job stopped with no result. The worke
 
 
 def work(config: Config, worker_id: str, child: Child, stopping: threading.Event) -> None:
+    wait_for_database(config, stopping)
+    if stopping.is_set():
+        return
     worker = _Worker(config, worker_id, child)
     while not _is_warm(child):
         if stopping.is_set():

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from app.config import Config
+from app.db import workspaces
 from app.db.tables import jobs
 from app.jobs import parts
 from app.jobs.locking import OpenJob
@@ -36,6 +37,7 @@ _KINDS: tuple[type[Task[Any]], ...] = (
     *(Embed, Score, cells.Cut, cells.Solve, FitAndJudge),
     *(batches.Read, batches.Predict, batches.Collect),
 )
+_LONG_SECONDS = 5
 _KEPT_SECONDS = 600  # that the second fitting process waits for more
 
 
@@ -52,7 +54,7 @@ class Workflows:
         self._config, self._database, self._consumer = config, database, consumer
         self._leaving = threading.Event()
         self._first, self._second = Runner(database, child, self._leaving), list[Runner]()
-        self._passed_at, self._choosing = 0.0, threading.Lock()
+        self._wanted_at, self._busy_looks, self._choosing = 0.0, 0, threading.Lock()
 
     def run_job(self, job_id: str, lane: Lane) -> None:
         """Outside the lane `jobs`, it is too small to share, and its `map` is a loop."""
@@ -60,7 +62,7 @@ class Workflows:
             query = jobs.select().where(jobs.c.id == job_id, jobs.c.finished_at.is_(None))
             if (row := patiently(partial(self._first_row, query), self._leaving)) is None:
                 return
-            run = partial(self._map_on_queue, job_id)
+            run = partial(self._map_on_queue, row)
             if lane != "jobs":
                 run = partial(self._map_here, stack.enter_context(self._runner(lane)), job_id)
             if row.kind == "batch":
@@ -73,12 +75,10 @@ class Workflows:
     def _map_here(self, runner: Runner, job_id: str, tasks: Sequence[Task[R]]) -> Iterator[R]:
         return (runner.run(job_id, type(task).__name__, task) for task in tasks)
 
-    def _map_on_queue(self, job_id: str, tasks: Sequence[Task[R]]) -> Iterator[R]:
+    def _map_on_queue(self, job: Any, tasks: Sequence[Task[R]]) -> Iterator[R]:
         specs = [[type(task).__name__, task.model_dump_json()] for task in tasks]
         urgent = not any(task.is_one_of_many for task in tasks)
-        for task, result in zip(
-            tasks, self._consumer.map(job_id, specs, urgent=urgent), strict=True
-        ):
+        for task, result in zip(tasks, self._consumer.map(job, specs, urgent=urgent), strict=True):
             if result is None:
                 raise Unwanted
             yield _results(type(task)).validate_json(result)
@@ -95,6 +95,7 @@ class Workflows:
     def _ending(self, job_id: str) -> Iterator[None]:
         """Whatever goes wrong in a workflow fails its job."""
         logs.job_id.set(job_id)
+        workspaces.current.set(workspaces.ALL)
         try:
             try:
                 yield
@@ -143,20 +144,28 @@ class Workflows:
         """A quick job passes other work in a second fitting process, or else waits."""
         runner = self._first
         if not runner.busy.acquire(timeout=0.05 if lane == "quick" else -1):
-            with self._choosing, contextlib.suppress(OSError):
-                if not self._second:
-                    self._second.append(Runner(self._database, Child(self._config), self._leaving))
-                runner, self._passed_at = self._second[0], time.monotonic()
+            runner = self._spare()
             runner.busy.acquire()
         try:
             yield runner
         finally:
             runner.busy.release()
 
+    def _spare(self) -> Runner:
+        with self._choosing, contextlib.suppress(OSError):
+            if not self._second and not self._leaving.is_set():
+                self._second.append(Runner(self._database, Child(self._config), self._leaving))
+            self._wanted_at = time.monotonic()
+        return next(iter(self._second), self._first)
+
     def tend(self) -> float:
+        """The second process takes seconds to start, so long work starts it before it is needed."""
+        self._busy_looks = self._busy_looks + 1 if self._first.busy.locked() else 0
+        if self._busy_looks > _LONG_SECONDS:
+            self._spare()
         with self._choosing:
-            is_spare = time.monotonic() - self._passed_at > _KEPT_SECONDS
-            if is_spare and self._second and not self._second[0].busy.locked():
+            is_unwanted = time.monotonic() - self._wanted_at > _KEPT_SECONDS
+            if is_unwanted and self._second and not self._second[0].busy.locked():
                 self._second.pop().stop()
         for runner in (self._first, *self._second):
             runner.tend()

@@ -1,4 +1,5 @@
-"""Leaves tasks to the queue, says what each model holds, and clears what quotes deleted rows."""
+"""Adds workspaces, leaves tasks to the queue, says what each model holds, and clears what quotes
+deleted rows."""
 
 import json
 from typing import Any
@@ -31,6 +32,12 @@ def upgrade() -> None:
     connection = op.get_bind()
     op.drop_table("tasks")  # an older worker can then take none
     op.add_column("jobs", sa.Column("tries", sa.JSON(none_as_null=True)))
+    op.add_column("jobs", sa.Column("lane", sa.String(16), server_default="jobs", nullable=False))
+    op.add_column("jobs", sa.Column("priority", sa.Integer, server_default="1", nullable=False))
+    _add_workspaces()
+    if connection.dialect.name == "postgresql":
+        for table in ("api_keys", "datasets"):
+            op.alter_column(table, "name", type_=sa.Text)
     _describe_models(connection)
     _clear_jobs(connection)
     moves = _table("alias_moves", "number", "comparison")
@@ -38,6 +45,25 @@ def upgrade() -> None:
         if comparison:
             cleared = comparison | {"warnings": _cleared(comparison["warnings"])}
             connection.execute(moves.update().filter_by(number=number).values(comparison=cleared))
+
+
+def _add_workspaces() -> None:
+    tables = "api_keys blobs datasets jobs trials models model_names aliases alias_moves"
+    for table in tables.split():
+        column = sa.Column("workspace", sa.String(100), server_default="default", nullable=False)
+        op.add_column(table, column)
+    for table, name, columns in (
+        ("jobs", "one_job_a_key", ["idempotency_key"]),
+        ("models", "one_model_a_version", ["name", "version"]),
+    ):
+        with op.batch_alter_table(table) as batch:
+            batch.drop_constraint(name, type_="unique")
+            batch.create_unique_constraint(name, [*columns, "workspace"])
+    as_in_postgresql = {"pk": "%(table_name)s_pkey"}
+    for table, columns in (("model_names", ["name"]), ("aliases", ["name", "alias"])):
+        with op.batch_alter_table(table, naming_convention=as_in_postgresql) as batch:
+            batch.drop_constraint(f"{table}_pkey", type_="primary")
+            batch.create_primary_key(f"{table}_pkey", [*columns, "workspace"])
 
 
 def _clear_jobs(connection: sa.Connection) -> None:

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from app import config
-from tests.service import COMMAND, Deployment
+from tests.service import COMMAND, Deployment, until
 from tests.shared import ROOT, program
 from widemargin import cgroups
 
@@ -49,6 +49,29 @@ def test_a_role_that_cannot_create_gets_the_grant_that_cures_it(postgres, tmp_pa
         own = Deployment(tmp_path, url.replace("postgres@", "humble@"))
         owner.execute(only_line(own.call("migrate")).partition("run: ")[2])
     assert own.call("migrate").returncode == 0
+
+
+def test_a_database_that_cannot_hold_every_text_is_refused(postgres, tmp_path):
+    url = postgres.new_database("ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    assert "--encoding=UTF8" in only_line(Deployment(tmp_path, url).call("migrate"))
+
+
+def test_the_service_waits_for_its_database_which_may_be_in_sql_ascii(postgres, tmp_path):
+    url, name = postgres.new_database("ENCODING SQL_ASCII TEMPLATE template0"), "€" * 255
+    with Deployment(tmp_path, url) as own:
+        postgres.control("stop")
+        try:
+            own.start("serve", "--port", str(own.port))
+            until(lambda: own.log.read_text().count("seconds for the database") == 2)
+        finally:
+            postgres.start()
+        until(lambda: own.live_workers() == 1, pause=0.25)
+        api = own.client
+        api.upload("größe,y\n3,€\n4,€\n1,円".encode(), name=name)
+        model = api.train(name, tags={"in": "€"})
+        assert api.predict(model, [{"größe": 0}])["predictions"] == ["円"]
+        assert api.read("/v1/models", tag="in:€")["total"] == 1
+        assert api.read("/v1/datasets")["items"][0]["name"] == name
 
 
 @pytest.mark.parametrize(

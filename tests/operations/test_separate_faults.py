@@ -172,13 +172,21 @@ def test_a_database_restart_loses_nothing_and_predictions_go_on(cluster, parts, 
     if sa.make_url(cluster.database_url).get_backend_name() == "sqlite":
         pytest.skip("SQLite has no server to restart")
     api, postgres = cluster.client, request.getfixturevalue("postgres")
-    api.predict(model := api.train(), [[4, 4]])
-    running, queued = solving(api, "running"), api.submit(model="queued")
+    api.train(model="served")
+    api.ok("PUT", "/v1/models/served/aliases/champion", json={"version": 1})
+    api.predict(model := "/v1/models/served@champion", [[4, 4]])
+    api.predict(deleted := api.train(), [[4, 4]])
+    api.ok("DELETE", deleted)
+    running, queued = (
+        solving(api, "running"),
+        api.submit(**slow_job(), model="queued", time_limit=1),
+    )
     postgres.control("stop", "-m", "immediate")
     try:
         problem(api.get("/v1/jobs"), 503, "database-unavailable")
         problem(api.get("/health/ready"), 503)
         assert api.predict(model, [[4, 4]])["predictions"] == [1]
+        problem(api.post(f"{deleted}/predict", json={"X": [[4, 4]]}), 503)
         until_its_fit_is_over(cluster, running)
     finally:
         postgres.start()

@@ -7,6 +7,7 @@ import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 
 import numpy as np
 import pytest
@@ -75,7 +76,7 @@ def test_one_query_serves_all_waiters(idle):
         return await waits
 
     with ThreadPoolExecutor(1) as thread:
-        ended = thread.submit(asyncio.run, wait()).result()
+        ended = thread.submit(copy_context().run, asyncio.run, wait()).result()
     assert {job.status for job in ended} == {"cancelled"}
     assert sum(" IN " not in query for query in queries) == len(queued)
 

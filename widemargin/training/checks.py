@@ -22,7 +22,7 @@ from widemargin.quality.outcomes import NO_FOLD
 from widemargin.tables import Table
 from widemargin.training import racing, search
 from widemargin.training.choices import Choices
-from widemargin.training.duration import long_job, long_seconds
+from widemargin.training.duration import LONG_SECONDS, expected_seconds, long_job
 from widemargin.training.inputs import Inputs, rows_to_check, sample, settings_for
 from widemargin.training.request import TrainingRequest
 from widemargin.training.splits import Splits, split
@@ -46,6 +46,7 @@ class Plan(BaseModel):
     choices: list[Choice] = []
     rows: int = 0  # that the served model learns from
     race_rows: int | None = None  # the first sample of a search that races
+    seconds: float = 0  # roughly, if it is a long exact fit
     cells: bool = False
     small: bool = True
     pooled: bool = False
@@ -153,7 +154,7 @@ def _for_cells(
         changes = {"cells": size} | ({"multiclass": "ovo"} if selection.n_classes else {})
         if request.params.cells or inputs.stands_for <= max(_MOST_EXACT, 3 * size):
             return {}
-    elif not long_seconds(request, inputs, settings, 1, config.resources.threads):
+    elif expected_seconds(request, inputs, settings, 1, config.resources.threads) < LONG_SECONDS:
         return {}
     in_cells = request.with_params(changes)
     try:
@@ -217,8 +218,9 @@ def _check_candidates(
         )
         cure = ' With `"cells": "auto"` in `params`, only a few rows at a time need memory.' * helps
         raise InvalidInput(error.code, error.detail + cure) from error
-    seconds = long_seconds(request, inputs, easiest, len(variants), means.threads)
-    return notices(found) + ([long_job(request, plan.rows, seconds)] if seconds else [])
+    plan.seconds = expected_seconds(request, inputs, easiest, len(variants), means.threads)
+    is_long = plan.seconds >= LONG_SECONDS
+    return notices(found) + [long_job(request, plan.rows, plan.seconds)] * is_long
 
 
 def _needs_all_folds(request: TrainingRequest, selection: Selection, splits: Splits) -> bool:

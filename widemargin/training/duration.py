@@ -13,16 +13,16 @@ from widemargin.training.request import TrainingRequest
 # A fit costs about this much of one core for each row and support vector, and again for each 100
 # values in a row. On the benchmark's sets and on waves, that is right within a factor of three.
 _SECONDS_A_PAIR = 4e-9
-_LONG_SECONDS = 120
+_FEW_SECONDS, LONG_SECONDS = 10, 120
 _NEIGHBOURS = 1000
 
 
-def long_seconds(
+def expected_seconds(
     request: TrainingRequest, inputs: Inputs, settings: Settings, candidates: int, threads: int
-) -> float | None:
-    """None unless it will take minutes."""
+) -> float:
+    """0 if they are few, or are not those of an exact kernel fit."""
     if settings.kernel.name in ("linear", "precomputed") or request.params.cells:
-        return None
+        return 0
     values = stored_entries(inputs.data.X) / len(inputs.rows)
     folds = request.folds.folds if request.folds else 0
     fits = 1 + (2 if request.search == "auto" else candidates) * max(0, folds - 1) ** 2 / max(
@@ -31,12 +31,7 @@ def long_seconds(
     fits *= 3 if request.search and request.search != "auto" else 1  # nested folds
     fits *= 3 if settings.probability else 1
     seconds = _SECONDS_A_PAIR * fits * inputs.stands_for**2 * (1 + values / 100) / threads
-    if (
-        seconds < _LONG_SECONDS
-        or (seconds := seconds * _support_share(inputs, settings)) < _LONG_SECONDS
-    ):
-        return None
-    return seconds
+    return seconds * _support_share(inputs, settings) if seconds > _FEW_SECONDS else 0
 
 
 def long_job(request: TrainingRequest, rows: int, seconds: float) -> Notice:

@@ -194,7 +194,7 @@ def test_labels_are_bounded_and_no_row_goes_uncounted(local):
     artifact = from_bytes(local.get(f"{model}/export?format=native").content)
     tally = Tally(registry := CollectorRegistry())
     for k in range(150):
-        version = Version(f"m{k}@1", artifact, id="", name=f"m{k}", version=1, bytes=0)
+        version = Version(f"m{k}@1", artifact, id="", name=f"m{k}", version=1)
         tally.count(version, np.arange(30), 0)
     samples = [each for family in registry.collect() for each in family.samples]
     counts = [each.value for each in samples if each.name == "widemargin_predicted_classes_total"]
