@@ -133,8 +133,8 @@ class Model:
 
     def predict(self, X: Rows, team: Team = ALONE) -> Prediction:
         """`X` is unscaled. A row that overflows the kernel gets a score that is not finite."""
-        fills = len(self.scaler.scale) or not sparse.issparse(X)
-        widest = max(self._decision_values, 4 * self.width if fills else 1)
+        filled = self._shifted_features if sparse.issparse(X) else self.width
+        widest = max(self._decision_values, 4 * filled, 1)
         height = max(1, 8 * _TILE_VALUES // widest)
         if X.shape[0] <= height:
             return self._decide(self.pair_scores(X, team))
@@ -247,6 +247,11 @@ class Model:
     def _decision_values(self) -> int:
         """The numbers held for one row on the way from its boundaries' scores to its class."""
         return self.classes if self.multiclass == "ovr" else self.classes**2
+
+    @cached_property
+    def _shifted_features(self) -> int:
+        """Scaling fills these in a sparse row."""
+        return int(np.count_nonzero(self.scaler.shift))
 
     @cached_property
     def _scores_at_bias(self) -> tuple[Floats, Floats | float]:

@@ -1,6 +1,6 @@
 import asyncio
 from functools import lru_cache, partial
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import parse_qs
 
 from fastapi import Query, Request, Response
@@ -32,13 +32,17 @@ from widemargin.schemas import invalid_fields
 routes = router("/v1/models/{ref}", "Prediction")
 routes.responses |= problems(404)
 
+_OR_CSV: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/csv": {"schema": {"type": "string"}}}}
+}
+
 Predicting = Annotated[Predictor, part("predictor")]
 
 
 @routes.post(
     "/predict",
     response_model=Predictions,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}} | problems(400),
+    responses=_OR_CSV | problems(400),
     openapi_extra=file_body(json=("Rows", TWO_ROWS), csv="x1,x2\n4,4\n0,1"),
 )
 async def predict(
@@ -61,10 +65,14 @@ async def answer(request: Request, reference: str) -> Response:
     reader = reading.Reader(model.artifact.recipe, predictor.limits, options, options.keep)
     if is_form(request):
         rows = await read_form(request, reader)
-        return await predictor.run(model, lambda: rows, 0, render)
+        return await predictor.run(model, lambda: rows, 0, render, lambda: options.by_class)
     body = await request.body()
     return await predictor.run(
-        model, partial(reader.body, body), reading.effective_size(body), render
+        model,
+        partial(reader.body, body),
+        reading.effective_size(body),
+        render,
+        lambda: options.by_class,
     )
 
 
@@ -106,19 +114,22 @@ def evaluate(
     return evaluation.evaluate(answers, trained, table, body, model.reference)
 
 
-@routes.post("/to-label")
+@routes.post("/to-label", response_model=ToLabel, responses=_OR_CSV)
 def choose_to_label(
-    body: ToLabelRequest, model: Stored, database: Database, predictor: Predicting
-) -> ToLabel:
+    request: Request, body: ToLabelRequest, model: Stored, database: Database, predictor: Predicting
+) -> ToLabel | Response:
     """Choose the rows of a dataset whose labels would teach the model most
 
     They are near the boundary, and unlike each other. Rows that it was trained on are passed over,
-    as are those that have a label, if any have none.
+    as are those that have a label, if any have none. `Accept: text/csv` gives a sheet to fill in.
     """
     source, read = datasets.for_models(database, body.dataset, predictor.limits)
     table = read(model.artifact.recipe.expected, model.artifact.facts.classes or ())
     trained = training_rows(database, model, source)
-    return to_label.choose(predictor.team, model, table, trained, body.n)
+    found = to_label.choose(predictor.team, model, table, trained, body.n)
+    if "text/csv" not in request.headers.get("accept", ""):
+        return found
+    return Response(to_label.as_csv(found, model.artifact.facts.target), media_type="text/csv")
 
 
 @routes.post("/drift", responses=problems(409))

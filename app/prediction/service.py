@@ -13,6 +13,7 @@ from app.prediction.tally import Tally
 from app.web import admission
 from solver.threads import ALONE, Team
 from widemargin import caller
+from widemargin.errors import InvalidInput
 from widemargin.prediction.answer import Answer, predict
 from widemargin.prediction.reading import Encoded, Reader
 from widemargin.tables import Limits
@@ -24,6 +25,7 @@ _INLINE_WORK = 4e6  # less than handing over to a thread would cost
 _BULK_WORK = 4e8
 _WORK_PER_BYTE = 25  # a low price for parsing, which holds the GIL on any thread
 _WORK_TO_EMBED = 1e5  # a byte
+_MOST_FIGURES = 5_000_000  # rows × classes, which make a reply of 100 MB
 
 
 class Predictor:
@@ -54,16 +56,31 @@ class Predictor:
         return await asyncio.get_running_loop().run_in_executor(lane, copy_context().run, if_wanted)
 
     async def run(
-        self, model: Version, read: Callable[[], Encoded], size: int, render: Callable[[Answer], T]
+        self,
+        model: Version,
+        read: Callable[[], Encoded],
+        size: int,
+        render: Callable[[Answer], T],
+        by_class: Callable[[], bool],
     ) -> T:
-        """`read` turns a body of `size` bytes into rows, and `render` the answer into a reply."""
+        """`read` turns a body of `size` bytes into rows, and `render` the answer into a reply.
+
+        `by_class` says, once they are read, whether that needs a figure for each class.
+        """
         embedding = _INLINE_WORK + size * _WORK_TO_EMBED if model.artifact.recipe.encoder else 0
         rows = await self.schedule(read, size * _WORK_PER_BYTE + embedding)
+        if (figures := by_class()) and rows.X.shape[0] * len(model.labels) > _MOST_FIGURES:
+            raise InvalidInput(
+                "too-many-values",
+                f"With {len(model.labels):,} classes, scores, probabilities and sets are given for "
+                f"{_MOST_FIGURES // len(model.labels):,} rows at most. Send fewer rows, ask for the "
+                "predictions alone, or queue a batch.",
+            )
         work = rows.X.shape[0] * (model.artifact.model.work_per_row + 2000)
         team = self.team if work >= _BULK_WORK else ALONE
 
         def reply() -> T:
-            answer = predict(model, rows, team)
+            answer = predict(model, rows, team, by_class=figures)
             rendered, values = render(answer), answer.prediction.values
             if rows.faults or answer.declined is not None:
                 is_bad = np.isin(rows.numbers, [*(rows.faults or ())])

@@ -81,6 +81,9 @@ class Inference:
             self._predictor.reader(self._model), arrays, frame=parameters.content_type == "pd"
         )
 
+    def by_class(self) -> bool:
+        return bool(self._wanted.keys() - {"predict", "answered"})
+
     def render(self, answer: Answer) -> Response:
         outputs, blocks = [], []
         for name, wanted in self._wanted.items():

@@ -46,8 +46,9 @@ async def invoke(request: Request, ref: Reference, include: Include = None) -> R
     read, size = invocations.read_json, body.size
     if "csv" in request.headers.get("content-type", "").lower():
         read, size = invocations.read_csv, size + PIECE_BYTES  # the file readers are never quick
-    render = partial(replies.as_json, asked=Extras(include=include or ()), in_place=True)
-    return await predictor.run(model, partial(read, predictor.reader(model), body), size, render)
+    asked, rows = Extras(include=include or ()), partial(read, predictor.reader(model), body)
+    render = partial(replies.as_json, asked=asked, in_place=True)
+    return await predictor.run(model, rows, size, render, lambda: asked.by_class)
 
 
 @routes.get("/v1/models/{ref}/health", name="health", **_TEXT)

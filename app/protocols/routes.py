@@ -104,7 +104,9 @@ async def v2_infer(request: Request, ref: Reference, json_length: JsonLength = N
     predictor: Predictor = request.app.state.predictor
     model, body = await predictor.model(ref), await receive(request)
     inference = Inference(predictor, model, body, json_length)
-    return await predictor.run(model, inference.read, body.size, inference.render)
+    return await predictor.run(
+        model, inference.read, body.size, inference.render, inference.by_class
+    )
 
 
 @_model.get("/versions/{version}")

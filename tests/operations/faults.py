@@ -1,6 +1,7 @@
 """What the tests of faults share."""
 
 import contextlib
+import time
 
 import psutil
 
@@ -72,3 +73,15 @@ def ends_with_one_model(api, job):
     else:
         assert model["n_support"] > 100
     return ended
+
+
+def fitting(worker):
+    """Of its fitting processes, the one that is at work, once any spare has warmed up."""
+
+    def alone():
+        before = {child: child.cpu_times().user for child in children(worker)}
+        time.sleep(0.2 * (len(before) > 1))
+        busy = [child for child, used in before.items() if child.cpu_times().user > used + 0.02]
+        return [*before] if len(before) == 1 else len(busy) == 1 and busy
+
+    return until(alone)[0]

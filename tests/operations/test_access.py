@@ -159,7 +159,11 @@ def test_a_second_workspace_neither_sees_nor_changes_the_first_on_any_route(team
             if reply.status_code == 404:
                 assert reply.text.replace(reference, absent) == usual.text
                 not_found.add(field)
-    assert not_found >= {"dataset", "validation.holdout", "warm_start", "models", "if_better_on"}
+    assert not_found >= {"dataset", "validation.holdout", "warm_start", "models"}
+    guarded = {"version": 1, "if_better_on": dataset["id"]}
+    problem(
+        second.put("/v1/models/three-points/aliases/new", json=guarded), 404, "dataset-not-found"
+    )
 
     assert all(each.send(second).is_success for each in examples if each.method == "delete")
     own = second.ok("POST", "/v1/jobs", json=job | {"dataset": THREE_POINTS}, headers=once)

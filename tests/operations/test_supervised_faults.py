@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.operations.faults import children, ends_with_one_model, have_ended, until_struck
+from tests.operations.faults import children, ends_with_one_model, fitting, have_ended, until_struck
 from tests.service import until
 
 pytestmark = pytest.mark.usually_on("sqlite")
@@ -16,14 +16,14 @@ def server(cluster):
 def test_a_killed_fitting_process_costs_one_try(cluster, server):
     (worker,) = children(server)
     job = until_struck(cluster, "child")
-    children(worker)[0].kill()
+    fitting(worker).kill()
     assert ends_with_one_model(cluster.client, job)["attempts"] == 2
     assert children(server) == [worker]
 
 
 def test_a_frozen_fitting_process_costs_one_try(cluster, server):
     job = until_struck(cluster, "frozen")
-    (frozen,) = children(children(server)[0])
+    frozen = fitting(children(server)[0])
     frozen.suspend()
     assert ends_with_one_model(cluster.client, job)["attempts"] == 2
     assert have_ended([frozen])

@@ -172,7 +172,9 @@ class Model(Answers):
             if action == "explain":
                 replies = [*self._explained(reader, sent, _EXPLAINED_AT_ONCE)]
             else:
-                answer = predict(self._loaded, reader.frame(sent), self._team)
+                answer = predict(
+                    self._loaded, reader.frame(sent), self._team, by_class=asked.by_class
+                )
                 reply = writing.as_json(answer, asked).items()
                 replies = [{k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in reply}]
         warn(notice for reply in replies for notice in reply["warnings"])

@@ -2,21 +2,24 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solver import Prediction
-from solver.arrays import Flags, Floats
+from solver.arrays import Flags, Floats, Ints, Rows
 from solver.settings import Task
 from solver.threads import Team
+from widemargin.caller import stop_if_gone
 from widemargin.errors import InvalidInput, Notice
 from widemargin.model.loaded import Loaded
 from widemargin.prediction import unfamiliar
 from widemargin.prediction.reading import Encoded
 from widemargin.prediction.unfamiliar import Unfamiliar
-from widemargin.quality.abstention import confidence
+from widemargin.quality.abstention import chances
 from widemargin.quality.conformal import Misses
+
+_FIGURES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -84,22 +87,52 @@ class Answer:
         return self.prediction.probabilities
 
 
+class _Scored(NamedTuple):
+    """Beside the prediction: some of its rows, and the probability of each predicted class."""
+
+    prediction: Prediction
+    overflowed: Ints
+    at_bias: Ints
+    chances: Floats | None
+
+
+def _scored(model: Loaded, X: Rows, team: Team) -> _Scored:
+    solved, none = model.artifact.model, np.arange(0)
+    found = solved.predict(X, team)
+    finite = np.isfinite(found.scores)
+    is_sound = np.count_nonzero(finite) == finite.size  # `all` takes five times as long on one row
+    return _Scored(
+        found,
+        none if is_sound else np.unique(np.argwhere(~finite)[:, 0]),
+        unfamiliar.at_bias(model.ranges, solved, found.scores),
+        chances(found.probabilities, found.values) if model.artifact.facts.abstain else None,
+    )
+
+
+def _labels_alone(model: Loaded, X: Rows, team: Team) -> _Scored:
+    """A few rows at a time, keeping no figure for each class."""
+    parts = []
+    for top in range(0, X.shape[0], height := _FIGURES_AT_ONCE // len(model.labels)):
+        stop_if_gone()
+        found, overflowed, at_bias, own = _scored(model, X[top : top + height], team)
+        parts.append((found.values, top + overflowed, top + at_bias, [] if own is None else own))
+    values, overflowed, at_bias, own = map(np.concatenate, zip(*parts, strict=True))
+    return _Scored(Prediction(values, np.empty((len(values), 0))), overflowed, at_bias, own)
+
+
 @np.errstate(all="ignore")
-def predict(model: Loaded, batch: Encoded, team: Team) -> Answer:
-    prediction = model.artifact.model.predict(batch.X, team)
-    finite = np.isfinite(prediction.scores)
-    if np.count_nonzero(finite) < finite.size:  # `all` takes five times as long on one row
-        rows = np.unique(np.argwhere(~finite)[:, 0])
-        for row in batch.numbers[rows].tolist():
-            detail = (
-                f"Row {row}: its values are so large that the score overflows. Check their units."
-            )
-            if batch.faults is None:
-                raise InvalidInput("value-too-large", detail)
-            batch.faults.setdefault(row, detail)
+def predict(model: Loaded, batch: Encoded, team: Team, *, by_class: bool = True) -> Answer:
+    """Without `by_class`, the answer may lack scores, probabilities and sets."""
+    is_large = not by_class and batch.X.shape[0] * len(model.labels) > _FIGURES_AT_ONCE
+    found = (_labels_alone if is_large else _scored)(model, batch.X, team)
+    for row in batch.numbers[found.overflowed].tolist() if len(found.overflowed) else ():
+        detail = f"Row {row}: its values are so large that the score overflows. Check their units."
+        if batch.faults is None:
+            raise InvalidInput("value-too-large", detail)
+        batch.faults.setdefault(row, detail)
     artifact, ranges, declined = model.artifact, model.ranges, None
-    odd = unfamiliar.find(ranges, artifact.model, batch, prediction.scores) if ranges else None
-    if rule := artifact.facts.abstain:
-        rows = odd.rows if odd else np.arange(0)
-        declined = confidence(prediction.probabilities, prediction.values, rows) < rule.confidence
-    return Answer(model, prediction, batch, odd, declined)
+    odd = unfamiliar.find(ranges, artifact.model, batch, found.at_bias) if ranges else None
+    if (rule := artifact.facts.abstain) and found.chances is not None:
+        declined = found.chances < rule.confidence
+        declined[odd.rows if odd else []] = True
+    return Answer(model, found.prediction, batch, odd, declined)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from solver.arrays import Flags, Ints
 from solver.threads import Team
+from widemargin.caller import reserve
 from widemargin.errors import InvalidInput, Notice
 from widemargin.features.reading import Readable
 from widemargin.features.targets import NORMAL, NOVELTY_LABELS, Anomalies, Targets, read_targets
@@ -27,6 +28,7 @@ from widemargin.schemas import Label
 from widemargin.tables import Table
 from widemargin.tables.names import LABELS, listing, match_names
 
+_BYTES_A_FIGURE = 48  # of a row and a class: its score and probability, and their copies
 _FEW_UNFAMILIAR = 0.02  # any large dataset has some, and they do not move its figures
 
 
@@ -75,6 +77,7 @@ def answer_all(
     artifact = model.artifact
     targets, focus, warnings = _targets(artifact, table, request)
     rows = np.arange(table.n_rows) if targets is None else targets.rows
+    reserve(_BYTES_A_FIGURE * len(rows) * len(model.labels))
     answer = predict(model, encoded(artifact.recipe, table, rows), team)
     if answer.unfamiliar and answer.unfamiliar.n_rows <= _FEW_UNFAMILIAR * len(rows):
         answer = replace(answer, unfamiliar=None)

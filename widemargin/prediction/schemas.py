@@ -28,6 +28,10 @@ class Extras(BaseModel):
         description="The share of rows whose `interval` or `set` is to hold the truth.",
     )
 
+    @property
+    def by_class(self) -> bool:
+        return any(each in self.include for each in ("scores", "probabilities", "set", "reasons"))
+
 
 class PredictOptions(RowOptions, Extras):
     include: list[Included] = Field(default=[], description="Add these to the reply.")

@@ -15,8 +15,9 @@ from widemargin.prediction.schemas import RowToLabel, ToLabel
 from widemargin.prediction.unseen import TrainingRows
 from widemargin.tables import Table
 from widemargin.tables.names import counted, match_names
+from widemargin.tables.writing import csv_text
 
-_MOST_SCORED = 50_000  # rows
+_MOST_SCORED, _MOST_FIGURES = 50_000, 10_000_000  # rows, and rows × classes
 _FAR_ENOUGH = 0.75
 _CANDIDATES = 5  # of the least sure rows, for each that is chosen
 
@@ -39,15 +40,22 @@ def choose(team: Team, model: Loaded, table: Table, trained: TrainingRows, n: in
     )
 
 
+def as_csv(found: ToLabel, target: str | None) -> str:
+    """With its last column filled in, it is a dataset to train on beside the earlier ones."""
+    names = [*dict.fromkeys(name for item in found.items for name in item.x if name != target)]
+    columns = {name: [item.x.get(name) for item in found.items] for name in (*names, target or "y")}
+    return csv_text(columns, newline="\r\n")
+
+
 def _open_rows(model: Loaded, table: Table, trained: TrainingRows) -> tuple[Ints, list[Notice]]:
     rows, warnings = np.arange(table.n_rows), []
     for name in match_names([model.artifact.recipe.target or ""], [*table.cells]).values():
         gaps = table.column(name).gaps()
         rows = rows[gaps] if gaps.any() else rows
-    if len(rows) > _MOST_SCORED:
-        detail = f"Chose among a random {_MOST_SCORED:,} of the {len(rows):,} rows."
+    if len(rows) > (most := min(_MOST_SCORED, _MOST_FIGURES // (len(model.labels) or 1))):
+        detail = f"Chose among a random {most:,} of the {len(rows):,} rows."
         warnings.append(Notice(code="sampled", detail=detail))
-        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SCORED, replace=False))
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
     seen = trained.among(table, rows)[0]
     if count := int(seen.sum()):
         detail = f"Passed over {counted(count, 'row')} that the model was trained on."

@@ -66,12 +66,17 @@ def _listed(shown: list[str], total: int) -> str:
     return ", ".join(shown) + f" and {total - len(shown):,} more" * (total > len(shown))
 
 
-def find(ranges: Ranges, model: Model, batch: Encoded, scores: Floats) -> Unfamiliar | None:
+def at_bias(ranges: Ranges | None, model: Model, scores: Floats) -> Ints:
+    """The rows that no support vector may have reached, if that is unusual for this model."""
+    return model.at_bias(scores) if ranges and ranges.profile.near_vectors else np.arange(0)
+
+
+def find(ranges: Ranges, model: Model, batch: Encoded, suspects: Ints) -> Unfamiliar | None:
     """None if all rows are familiar."""
     found, n_remote = ranges.beyond(batch.X, batch.context), 0
-    if ranges.profile.near_vectors and len(rows := model.at_bias(scores)):
-        named = np.concatenate([rows[:0], *(each for each, _ in found)])
-        remote = list(_out_of_reach(model, batch.X, np.setdiff1d(rows, named)))
+    if len(suspects):
+        named = np.concatenate([suspects[:0], *(each for each, _ in found)])
+        remote = list(_out_of_reach(model, batch.X, np.setdiff1d(suspects, named)))
         found, n_remote = found + remote, len(remote)
     if not found:
         return None

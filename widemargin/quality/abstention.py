@@ -12,16 +12,14 @@ from widemargin.quality.schemas import AbstainRequest, Abstention
 _NEVER = -1.0  # the confidence of an unfamiliar row
 
 
-def confidence(probabilities: Floats | None, predicted: Ints, unfamiliar: Flags | Ints) -> Floats:
+def chances(probabilities: Floats | None, predicted: Ints) -> Floats:
     assert probabilities is not None
-    own = probabilities[np.arange(len(predicted)), predicted]
-    own[unfamiliar] = _NEVER
-    return own
+    return probabilities[np.arange(len(predicted)), predicted]
 
 
 def confidence_in(outcomes: Outcomes) -> Floats:
     assert outcomes.doubts is not None
-    return confidence(outcomes.probabilities, outcomes.predicted, outcomes.doubts > 0)
+    return np.where(outcomes.doubts, _NEVER, chances(outcomes.probabilities, outcomes.predicted))
 
 
 def least_confidence(request: AbstainRequest, held_out: Outcomes | None) -> float:

@@ -234,7 +234,8 @@ class Job:
         if not self.request.abstain:
             return None
         ranges = Ranges(trained.recipe, self.profile(trained, fold))
-        found = unfamiliar.find(ranges, trained.fit.model, rows, scores)
+        model = trained.fit.model
+        found = unfamiliar.find(ranges, model, rows, unfamiliar.at_bias(ranges, model, scores))
         return np.isin(np.arange(len(scores)), found.rows if found else ()).astype(float)
 
     def answer(self, model: solver.Model, X: Rows) -> solver.Prediction:

@@ -164,7 +164,7 @@ def test_a_model_without_its_rows_predicts_and_answers_every_route(local, kind):
     model = train(local, {"X": rows}, "rbf" if has_vectors else "linear", **job)[1]
     (content, count), own = exported(local, model), local.read(model)
     assert count == (own["n_support"] if has_vectors else 0)
-    assert {name.partition(".")[0] for name in load(content[44:])} == {
+    assert {name.partition(".")[0] for name in load(content[44:])} - {"misses"} == {
         "manifest",
         "model",
         "profile",

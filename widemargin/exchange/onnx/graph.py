@@ -15,7 +15,7 @@ DOUBLE = TensorProto.DOUBLE
 ROWS = "rows"
 
 # A file may have 2 GiB, but making one takes about four times its size in memory.
-_MOST_BYTES = 512 << 20
+MOST_BYTES = 512 << 20
 
 
 class Graph:
@@ -58,8 +58,8 @@ class Graph:
     def dense(self, values: Any) -> Any:
         """The values as an array, if the file has room for them."""
         size = self._bytes + 8 * math.prod(np.shape(values))
-        if size > _MOST_BYTES:
-            reason = f"as dense matrices it takes more than {_MOST_BYTES >> 20} MiB"
+        if size > MOST_BYTES:
+            reason = f"as dense matrices it takes more than {MOST_BYTES >> 20} MiB"
             raise cannot_hold("An ONNX graph", reason, "Export it as `native`.")
         return values.toarray() if sparse.issparse(values) else np.asarray(values)
 

@@ -9,7 +9,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, count, pairwise, repeat
 from typing import Any, Literal, Self
@@ -19,6 +19,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from scipy import sparse
 
 from solver.arrays import Rows
+from widemargin.caller import stop_if_gone
 from widemargin.features.encoders.base import Context, Encoder, distinct
 from widemargin.features.pretrained import Pretrained
 from widemargin.features.vocabulary import merge_i
@@ -30,6 +31,9 @@ from widemargin.tables.values import scalar_fault
 
 MEANING = "(meaning)"  # the name of a pretrained encoder's features
 
+MOST_LETTERS = 200_000  # of a text, about eighty pages
+
+_TERMS_AT_ONCE = 1 << 20
 _RUNS = (2, 3, 4, 5)
 _MOST_TERMS = 100_000  # of each part; those in the most texts are kept
 _MANY_TEXTS = 1000  # among which a term that only one of them has is left out
@@ -148,6 +152,9 @@ class Text(Encoder):
             is_foreign = np.array([self.words.known(text) < self.least_known for text in texts])
             if len(rows := np.flatnonzero(is_foreign if codes is None else is_foreign[codes])):
                 context.foreign[self.name] = rows
+        if any(type(value) is str and len(value) > MOST_LETTERS for value in values):
+            detail = f"only the first {MOST_LETTERS:,} characters of a text are read"
+            context.notes.add("long-text", f"Column {show(self.name)}: {detail}.")
         if empty := int(np.count_nonzero(np.diff(features.indptr) == 0)):
             detail = f"in {counted(empty, 'row')} it is empty, or has nothing that training had"
             context.notes.add("empty-text", f"Column {show(self.name)}: {detail}.")
@@ -156,18 +163,29 @@ class Text(Encoder):
     def by_word(self, text: object, shares: dict[int, float]) -> dict[str, float]:
         """Numbers for a text's features, as numbers for its words. Each is split evenly among
         the places where its term stands."""
-        owners: dict[int, list[str]] = defaultdict(list)
         (normal,) = _normal([text], self.merges_i)
         words, runs = self.words._lookup[0], self.characters._lookup[0]
-        for term in _words_and_pairs(normal):
-            owners[words.get(term, -1)] += term.split()
-        for piece in normal.split():
-            for run in (run for run in _runs(piece) if run in runs):
-                owners[len(words) + runs[run]] += _WORD.findall(piece) or [piece]
-        totals: dict[str, float] = defaultdict(float)
-        for feature, share in shares.items():
-            for word in (own := owners[feature] if feature < self.n_terms else [MEANING]):
-                totals[word] += share / len(own)
+        # Each distinct term or piece: its words, and how often it gives each feature.
+        sources = [
+            (term.split(), {words[term]: times})
+            for term, times in Counter(_words_and_pairs(normal)).items()
+            if term in words
+        ]
+        for piece, times in Counter(normal.split()).items():
+            known = Counter(len(words) + runs[run] for run in _runs(piece) if run in runs)
+            sources.append((_WORD.findall(piece) or [piece], {k: times * known[k] for k in known}))
+        places, totals = Counter[int](), defaultdict[str, float](float)
+        for own, features in sources:
+            places.update({feature: times * len(own) for feature, times in features.items()})
+        for own, features in sources:
+            if parts := [
+                shares[k] * times / places[k] for k, times in features.items() if k in shares
+            ]:
+                each = sum(parts)
+                for word in own:
+                    totals[word] += each
+        if meaning := [share for feature, share in shares.items() if feature >= self.n_terms]:
+            totals[MEANING] = sum(meaning)
         return totals
 
 
@@ -194,7 +212,8 @@ def _least_known(texts: list[str], words: Terms) -> float:
 
 
 def _normal(values: Sequence[Any], merges_i: bool) -> list[str]:
-    texts = ["" if v is None else unicodedata.normalize("NFKC", str(v)).casefold() for v in values]
+    cut = ("" if value is None else str(value)[:MOST_LETTERS] for value in values)
+    texts = [unicodedata.normalize("NFKC", text).casefold()[: 2 * MOST_LETTERS] for text in cut]
     return [*map(merge_i, texts)] if merges_i else texts
 
 
@@ -210,20 +229,35 @@ def _runs(piece: str) -> list[str]:
 
 def _counts(items: Iterable[list[str]], numbering: Numbering) -> Rows:
     """(item, term). Each item's strings are let go before the next one's are made."""
-    sizes = [0]
+    left = iter(items)
+    parts = [_some_counts(left, numbering)]
+    for following in left:
+        stop_if_gone()
+        parts.append(_some_counts(chain([following], left), numbering))
+    if len(parts) == 1:
+        return parts[0]
+    width = max(part.shape[1] for part in parts)
+    for part in parts:
+        part.resize((part.shape[0], width))
+    return sparse.vstack(parts, "csr")
+
+
+def _some_counts(items: Iterator[list[str]], numbering: Numbering) -> Rows:
+    """Of the next items, until they have so many terms."""
+    ends = [0]
 
     def sized() -> Iterable[list[str]]:
-        for terms in items:
-            sizes.append(len(terms))
+        while ends[-1] < _TERMS_AT_ONCE and (terms := next(items, None)) is not None:
+            ends.append(ends[-1] + len(terms))
             yield terms
 
     numbers = np.fromiter(numbering(chain.from_iterable(sized())), np.int32)
     known = numbers >= 0
-    starts = np.append(0, known.cumsum())[np.cumsum(sizes)].astype(np.int32)
-    shape = len(sizes) - 1, numbers.max(initial=0) + 1
+    starts = np.append(0, known.cumsum())[ends].astype(np.int32)
+    shape = len(ends) - 1, numbers.max(initial=0) + 1
     counts = sparse.csr_array((np.ones(starts[-1]), numbers[known], starts), shape)
     counts.sum_duplicates()
-    return counts
+    return counts.copy() if len(numbers) >= _TERMS_AT_ONCE else counts  # frees the repeats' room
 
 
 def _word_counts(texts: list[str], numbering: Numbering) -> Rows:
