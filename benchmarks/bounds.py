@@ -18,7 +18,7 @@ _MEBIBYTES = 60
 _AT_ONCE = 8
 
 
-def _cost(server: psutil.Process, task: Callable[[], object]) -> tuple[float, float]:
+def cost(server: psutil.Process, task: Callable[[], object]) -> tuple[float, float]:
     """The seconds, and the bytes that the API held beyond those just before."""
     before, began = server.memory_info().rss, time.perf_counter()
     with peak_memory([server]) as peak:
@@ -27,7 +27,7 @@ def _cost(server: psutil.Process, task: Callable[[], object]) -> tuple[float, fl
     return taken, max(0, peak[0] - before)
 
 
-def _row(name: str, size: int, answer: str, *costs: tuple[float, float]) -> dict[str, str]:
+def row(name: str, size: int, answer: str, *costs: tuple[float, float]) -> dict[str, str]:
     taken, memory = map(max, zip(*costs, strict=True))
     return {
         "Input": name,
@@ -46,22 +46,24 @@ def _extreme(own: Deployment, server: psutil.Process, name: str, case: Case) -> 
 
     costs = []
     for route, body in case.bodies():
-        costs.append(_cost(server, partial(send, route, body)))
-    return _row(name, len(body), "Refused" if case.says else "Read", *costs)
+        costs.append(cost(server, partial(send, route, body)))
+    return row(name, len(body), "Refused" if case.says else "Read", *costs)
 
 
 def _ordinary() -> Table:
     """With no cap, and no worker to run the jobs."""
     lines = np.random.default_rng(0).random((5000, 20)).round(4).tolist()
-    block = "".join(f"{','.join(map(str, row))},{k % 2}\n" for k, row in enumerate(lines)).encode()
+    block = "".join(
+        f"{','.join(map(str, each))},{k % 2}\n" for k, each in enumerate(lines)
+    ).encode()
     content = block * (_MEBIBYTES * extremes.MIB // len(block))
     with service(workers=0) as own, ThreadPoolExecutor(_AT_ONCE) as pool:
         server = own.processes[-1]
-        upload = _cost(server, lambda: own.client.upload(content, name="plain"))
-        jobs = _cost(server, lambda: [*pool.map(own.client.submit, ["plain"] * _AT_ONCE)])
+        upload = cost(server, lambda: own.client.upload(content, name="plain"))
+        jobs = cost(server, lambda: [*pool.map(own.client.submit, ["plain"] * _AT_ONCE)])
     return [
-        _row("Ordinary CSV, for comparison", len(content), "Read", upload),
-        _row(f"{_AT_ONCE} jobs on it at once", len(content), "Queued", jobs),
+        row("Ordinary CSV, for comparison", len(content), "Read", upload),
+        row(f"{_AT_ONCE} jobs on it at once", len(content), "Queued", jobs),
     ]
 
 

@@ -73,8 +73,8 @@ class Predictor:
             raise InvalidInput(
                 "too-many-values",
                 f"With {len(model.labels):,} classes, scores, probabilities and sets are given for "
-                f"{_MOST_FIGURES // len(model.labels):,} rows at most. Send fewer rows, ask for the "
-                "predictions alone, or queue a batch.",
+                f"{_MOST_FIGURES // len(model.labels):,} rows at most. Send fewer rows, ask for "
+                "the predictions alone, or queue a batch.",
             )
         work = rows.X.shape[0] * (model.artifact.model.work_per_row + 2000)
         team = self.team if work >= _BULK_WORK else ALONE

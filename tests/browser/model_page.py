@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 
-def open_model(visit, service, model, tab=""):
+def open_model(visit, service, model, tab="quality"):
     """`model` is its path in the API."""
     user = visit(service, f"/#{model.removeprefix('/v1')}?tab={tab}")
     expect(user.page.get_by_role("navigation", name="This model")).to_be_visible()

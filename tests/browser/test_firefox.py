@@ -41,7 +41,7 @@ def test_from_a_file_to_downloaded_predictions(firefox, service, api, tmp_path):
 
     firefox.get(f"{service.url}/#/datasets")
     find("//input[@type='file']").send_keys(file)
-    Select(field("Target")).select_by_value("species")
+    Select(field("Column to predict")).select_by_value("species")
     field("Model name").clear()
     field("Model name").send_keys("in-firefox")
     find("//button[.='Train']").click()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.model_page import as_csv, assert_whole, open_model, open_tab
+from tests.browser.model_page import as_csv, assert_whole, downloaded, open_model, open_tab
 from tests.browser.visitor import ON_SQLITE, as_number, cells, run_in_shell
 from tests.service import slow_job
 from tests.shared import ROOT, shared
@@ -74,10 +74,15 @@ def test_from_the_held_out_score_to_a_rows_reasons(visit, service, api, tmp_path
     expect(user.card("Certificate")).to_contain_text("optimal")
     user.settle()
     assert user.card("Plot").get_by_role("img").evaluate("image => image.naturalWidth") > 0
-    ranked = [each["column"] for each in api.read(f"{model}/importance")["items"]]
-    assert [row[0] for row in cells(user.card("Importance"))] == ranked
     slacks = [as_number(row[4]) for row in cells(user.card("Support vectors"))]
     assert slacks == sorted(slacks, reverse=True)
+
+    user.go("/#/models/page-penguins")
+    right = round(100 * validation["metrics"]["accuracy"])
+    expect(user.page.locator(".gist")).to_contain_text(f"gets species right for about {right}%")
+    ranked = [each["column"] for each in api.read(f"{model}/importance")["items"]]
+    assert [row[0] for row in cells(user.card("Importance"))] == ranked
+    expect(user.card("Curves").get_by_role("img")).to_be_visible()
 
     user.page.get_by_role("link", name="Edit and train again").click()
     assert form_request(user) == api.read(model)["origin"]["request"]
@@ -106,7 +111,7 @@ def test_a_point_on_the_curve_becomes_the_next_versions_threshold(visit, service
     expect(user.card("Held-out score")).to_contain_text("60 rows that training never saw")
     expect(user.card("Held-out score")).to_contain_text("the latest 25% by day")
     expect(user.fact("At a precision of")).to_have_text(f"{later['threshold']['precision']:.1%}")
-    expect(user.card("Threshold")).to_contain_text("decides at a score of")
+    expect(user.card("Threshold")).to_contain_text("decides at a probability of")
 
 
 def test_many_classes_list_each_mistake_once_and_explain_in_two_colours(visit, service, api):
@@ -124,9 +129,11 @@ def test_many_classes_list_each_mistake_once_and_explain_in_two_colours(visit, s
     user.page.get_by_role("row", name="T-g5").get_by_role("button", name="Explain").click()
     expect(user.field("x")).to_have_value("13.1")
     expect(user.page.locator(".verdict strong")).to_have_text("g")
+    expect(user.card("Try a row")).to_contain_text("A model that had not seen row 75 said g")
     user.field("x").fill("0.45")
     user.page.get_by_text("By training row").click()
     expect(user.page.locator(".verdict")).to_have_text("a rather than h")
+    expect(user.card("Try a row")).not_to_contain_text("row 75")
     user.settle()
     colours = "bars => [...new Set(bars.map((bar) => getComputedStyle(bar).backgroundColor))]"
     below, above = (user.page.locator(f".bar{side}") for side in (".below", ":not(.below)"))
@@ -151,7 +158,7 @@ def test_a_text_is_explained_by_its_words_and_stays_text(visit, service, api, tm
     user.settle()
     expect(user.page.locator(".verdict")).to_have_text(f"{MARKUP} rather than any other")
     expect(user.page.get_by_role("list", name="Words of")).to_contain_text("parcel+")
-    for title in ("Quality", "Inspect", "New data", "Versions"):
+    for title in ("Learned", "Quality", "Inspect", "New data", "Versions"):
         open_tab(user, title)
         assert_whole(user)
     expect(user.page.locator("main img[src=x], main b")).to_have_count(0)
@@ -210,3 +217,53 @@ def test_every_tab_of_other_kinds_of_model_shows_whole_on_a_phone(visit, service
         seen += user.page.inner_text("main")
     base = "A typical row" if kind in ("libsvm", "first-release") else "The mean score"
     assert [text for text in [*expected, base] if text not in seen] == []
+
+
+def test_a_wide_row_has_fields_and_its_prediction_a_range(visit, service, api):
+    X = np.random.default_rng(0).normal(size=(60, 45)).round(2)
+    model = api.train({"X": X.tolist(), "y": X[:, 44].tolist()}, task="regression")
+    user = open_model(visit, service, model, "predict")
+    user.field("Find a column").fill("x45")
+    user.field("x45").fill("1.5")
+    user.press("Predict and explain")
+    user.settle()
+    sent = json.loads(user.copy_curl("predict").partition("-d '")[2][:-1])["X"]
+    assert (len(sent[0]), sent[0]["x45"]) == (45, 1.5)
+    low, high = api.predict(model, sent, "interval")["intervals"][0]
+    shown = f"between {low:.6g} and {high:.6g}".replace("-", "−")
+    expect(user.card("Try a row")).to_contain_text(shown)
+
+
+def test_a_model_that_abstains_says_so_and_chooses_rows_to_label(visit, service, api):
+    rows = [row[2:] for row in overlapping(400)]
+    dataset = api.upload(as_csv("a,b,ill", rows[:300]))["id"]
+    model = api.train(dataset, target="ill", abstain={"accuracy": 0.93})
+    user = open_model(visit, service, model, "predict")
+    expect(user.page.locator(".gist")).to_contain_text("It answers about")
+    user.enter({"a": "1", "b": "1"})
+    user.press("Predict and explain")
+    expect(user.page.locator(".verdict")).to_have_text("No answer: it is not sure enough")
+    expect(user.card("Try a row")).to_contain_text("Probably one of")
+
+    open_tab(user, "New data")
+    card = user.card("Rows to label next")
+    card.get_by_label("How many").fill("7")
+    content = as_csv("note,a,b", [("=1+1", *row[:2]) for row in rows[300:]])
+    file = {"name": "new.csv", "mimeType": "text/csv", "buffer": content}
+    card.get_by_label("Use a new file").set_input_files(file)
+    header, *lines = downloaded(user, "Download 7 rows").path().read_text().splitlines()
+    assert (header, len(lines)) == ("note,a,b,ill", 7)
+    assert not any(line.lstrip('"').startswith("=") for line in lines)
+
+    open_tab(user, "Export")
+    held = api.read(model)["holds"]["rows"]
+    expect(user.card("Export")).to_contain_text(f"will hold {held} training rows, in 2 columns")
+
+
+def test_a_tab_that_failed_can_be_tried_again(visit, service, api):
+    user = open_model(visit, service, api.train(), "export")
+    user.expected_statuses = {503}
+    user.page.route("**/versions?*", lambda route: route.fulfill(status=503), times=1)
+    open_tab(user, "Versions")
+    user.press("Try again")
+    expect(user.card("Versions")).to_contain_text("Version 1")

@@ -6,7 +6,7 @@ import gzip
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.model_page import as_csv, choose, downloaded, open_model
+from tests.browser.model_page import as_csv, choose, downloaded, open_model, open_tab
 from tests.browser.visitor import ON_SQLITE, cells
 from tests.shared import shared
 
@@ -36,11 +36,14 @@ def test_a_dropped_file_comes_back_with_each_prediction_in_its_row(visit, servic
     card = user.card("Predict a file")
     expect(card).to_contain_text("2 rows could not be read")
     expect(card).to_contain_text("Row 1, column 'a': 'forty'")
-    assert cells(card)[0] == ["small", "007", "1", "2"]
+    assert cells(card)[0] == ["small", "small", "007", "1", "2"]
 
     name, rows = saved_rows(user)
     assert name == "new by used-sizes@1.csv"
-    assert list(rows[0]) == ["id", "b", "a", "prediction", "score", "unfamiliar", "error"]
+    assert list(rows[0]) == [
+        *("id", "b", "a", "prediction", "probability_large", "probability_small"),
+        *("set", "unfamiliar", "error"),
+    ]
     assert [(row["id"], row["prediction"], bool(row["error"])) for row in rows[:4]] == [
         ("007", "small", False),
         ("008", "", True),
@@ -57,13 +60,15 @@ def test_a_dropped_file_comes_back_with_each_prediction_in_its_row(visit, servic
     expect(card).to_contain_text("bare.csv · 2 rows")
 
 
-def test_a_large_file_goes_through_a_batch(visit, service, model):
+def test_a_large_file_goes_through_a_batch_that_outlives_a_reload(visit, service, api, model):
     sent = [(f"{at:0400}", at % 2 * 39, 1) for at in range(3000)]
     sent[5] = (sent[5][0], "forty", 1)
     user = open_model(visit, service, model, "predict")
     choose(user, "Drop a file", "many.csv", as_csv("code,a,b", sent))
     expect(user.card("Predict a file")).to_contain_text("1 row could not be read")
+    assert "many.csv" not in api.get("/v1/datasets", params={"limit": 1000}).text
 
+    user.page.reload()
     _, rows = saved_rows(user)
     assert any(each.url.endswith("/batches") for each in user.requests)
     answers = {0: "small", 39: "large", "forty": ""}
@@ -95,6 +100,10 @@ def test_figures_never_stay_under_another_dataset_or_class(visit, service, api, 
     drift.get_by_label("Dataset").select_option(moved)
     user.press("Measure drift")
     assert [row[:2] for row in cells(drift)] == [["a", "yes"], ["b", "no"]]
+    file = {"name": "today.csv", "mimeType": "text/csv", "buffer": sizes(b=9)}
+    for each, title in ((drift, "1 of 2 columns drifted in today.csv"), (card, "On today.csv")):
+        each.get_by_label("Use a new file").set_input_files(file)
+        expect(each).to_contain_text(title)
 
 
 def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
@@ -123,8 +132,13 @@ def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
     user.card("Compare").get_by_label("Dataset").select_option(fresh)
     user.press("Compare")
     expect(user.card("Compare")).to_contain_text("rivals@2 is better on")
+    user.card("Compare").get_by_label("Score by").select_option("roc_auc")
+    user.press("Compare")
+    expect(user.card("Compare")).to_contain_text("rivals@2, ROC AUC")
 
-    assert promote(2, fresh) == 2
+    mixed = api.upload(sizes(0.25, b=0.1) + b"\n0,0,small")["id"]
+    assert promote(2, mixed) == 2
+    expect(promotion).to_contain_text("Left out 1 row")
     assert promote(1, fresh) == 2
     expect(promotion).to_contain_text("The alias stays. rivals@1 is worse than rivals@2")
     user.press("Roll back to version 1")
@@ -134,6 +148,27 @@ def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
     moves = cells(promotion)
     assert [row[1] for row in moves] == ["Version 1", "Version 2", "Version 1"]
     assert "against" in moves[1][3]
+    expect(promotion.get_by_role("button", name="Roll back")).to_have_count(0)
+
+    promote(2)
+    api.train(dataset, target="size", model="rivals")
+    api.ok("PUT", "/v1/models/rivals/aliases/champion", json={"version": 3})
+    user.press("Roll back to version 1")
+    user.press("Roll back")
+    expect(user.page.get_by_role("dialog")).to_contain_text("is now version 3, so it was left")
+    user.press("Close")
+    user.follow("Models")
+    user.follow("@champion is 3")
+    user.press("Delete")
+    user.page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(user.page.get_by_role("alert")).to_contain_text("champion")
+    expect(user.page.get_by_role("alert")).not_to_contain_text("DELETE")
+    user.press("Close")
+    open_tab(user, "Versions")
+    user.press("Remove @champion")
+    user.press("Remove")
+    expect(user.page.locator(".heading")).not_to_contain_text("@champion")
+    api.ok("DELETE", "/v1/models/rivals@3")
 
 
 def test_an_exported_model_and_a_libsvm_one_are_imported(visit, service, api, model):

@@ -67,8 +67,8 @@ def test_from_a_file_to_a_judged_model(visit, service, api):
     user.upload("birds.csv", shared("data/tables/penguins.csv").read_bytes())
     user.sees_title("birds.csv")
     in_sight = user.card("Train a model").locator("label").filter(visible=True)
-    expect(in_sight).to_have_text(["Target", "Task", "Model name"])
-    user.enter({"year": False, "Target": "species"})
+    expect(in_sight).to_have_text(["Column to predict", "Goal", "Model name"])
+    user.enter({"year": False, "Column to predict": "species"})
     user.press("Train")
     user.open_trained("birds")
     model = api.read("/v1/models/birds")
@@ -80,7 +80,7 @@ def test_from_a_file_to_a_judged_model(visit, service, api):
     user.page.go_back()
     if "/jobs/" in user.page.url:
         user.page.go_back()
-    expect(user.field("Target")).to_have_value("species")
+    expect(user.field("Column to predict")).to_have_value("species")
     expect(user.card("Train a model")).to_contain_text("served in place of birds@1.")
     user.page.locator("details").evaluate_all("all => all.forEach((it) => (it.open = true))")
     for name in ("C", "gamma"):
@@ -93,15 +93,17 @@ def test_from_a_file_to_a_judged_model(visit, service, api):
 def test_the_form_outlives_a_failed_job_and_a_reload(visit, service, api):
     titanic = api.upload("tables/titanic_train.csv", name="titanic.csv")["id"]
     user = visit(service, f"/#/datasets/{titanic}")
-    user.enter({"Target": "Survived", "PassengerId": False, "Kernel": "linear", "Margin": "hard"})
+    user.enter(
+        {"Column to predict": "Survived", "Fare": False, "Kernel": "linear", "Margin": "hard"}
+    )
     asked = shown_request(user)
-    assert (asked["drop"], asked["params"]["margin"]) == (["PassengerId"], "hard")
+    assert (asked["drop"], asked["params"]["margin"]) == (["Fare"], "hard")
     job = submitted(user)
     expect(user.page.get_by_role("alert")).to_contain_text("Not separable")
 
     for leave in (user.page.go_back, user.page.reload):
         leave()
-        expect(user.field("PassengerId")).not_to_be_checked()
+        expect(user.field("Fare")).not_to_be_checked()
         assert shown_request(user) == asked
     user.go(f"/#/jobs/{job['id']}")
     user.follow("Edit and train again")
@@ -123,14 +125,18 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
     content = "\n".join(["card,day,amount,price,note,fraud", *lines]).encode()
     dataset = api.upload(content, name="cards.csv")["id"]
     rare = {
-        "Target": "fraud",
+        "Column to predict": "fraud",
         "Use note as": "text",
         "Use amount as": "log",
         "Group column": "card",
     }
-    rare |= {"Judge it by": "share", "Positive class": "yes", "Threshold": "recall", "Folds": "2"}
+    rare |= {"Judge it by": "share", "Positive class": "yes", "Goal": "recall", "Folds": "2"}
     rare |= {"Balance the classes": True, "Fit probabilities": True}
-    price = {"Target": "price", "Learn the log of the target": True, "Time column": "day"}
+    price = {
+        "Column to predict": "price",
+        "Learn the log of the target": True,
+        "Time column": "day",
+    }
     price |= {"Train in cells": True, "Score by": "mape", "epsilon": "0.2"}
     odd = {"Task": "novelty", "Labels, if there are any": "fraud", "Normal label": "no"}
     expected = [
@@ -154,7 +160,6 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
             "target": "fraud",
             "params": {},
             "normal": "no",
-            "validation": {},
         },
     ]
     user = visit(service, "/#/jobs")
@@ -191,7 +196,7 @@ def test_fields_without_a_control_are_shown_and_sent(visit, service, api, pengui
     expect(user.field("year")).not_to_be_checked()
     kept = [text.partition(":")[0] for text in user.page.locator(".kept code").all_inner_texts()]
     inner = ["params.lambda", "params.class_weight", "validation.seed", "search.kernel"]
-    assert kept == ["dataset", "columns", "labels", "tags", *inner]
+    assert kept == ["dataset", "columns", "tags", *inner]
     assert shown_request(user) == asked
 
     user.press("Remove columns")
@@ -207,15 +212,65 @@ def test_fields_without_a_control_are_shown_and_sent(visit, service, api, pengui
     expect(user.field("C")).to_have_value("3")
 
 
-def test_the_usual_validation_suits_the_size(visit, service, api):
-    def numbers(rows):
-        return "x,y\n" + "".join(f"{at},{at % 2}\n" for at in range(rows))
+def test_the_choices_show_beside_the_columns_and_a_goal_names_the_class(visit, service, api):
+    lines = [
+        f"{at},{at * 7 % 40},{'Churned' if at * 7 % 40 > 28 else 'Stayed'}" for at in range(200)
+    ]
+    dataset = api.upload("\n".join(["customer_id,calls,status", *lines]).encode())["id"]
+    user = visit(service, f"/#/datasets/{dataset}")
+    user.enter({"Column to predict": "status"})
+    expect(user.page.get_by_role("row", name="customer_id").first).to_contain_text("left out")
+    expect(user.field("customer_id")).not_to_be_checked()
+    expect(user.page.get_by_role("list", name="Choices")).to_contain_text("Judged on")
+    assert shown_request(user).keys() == {"dataset", "model", "target", "params"}
 
-    user = visit(service, "/#/jobs")
-    for rows, validation in [(3, False), (6, {"folds": 3}), (20_001, {"holdout": 0.2})]:
-        user.go(f"/#/datasets/{api.upload(numbers(rows).encode(), name=f'{rows}.csv')['id']}")
-        user.sees_title(f"{rows}.csv")
-        assert shown_request(user).get("validation") == validation
+    user.field("Goal").select_option(label="Find most of Churned")
+    expect(user.card("Train a model")).to_contain_text("find at least 80% of Churned")
+    user.enter({"customer_id": True, "At least, in %": "57"})
+    user.settle()
+    user.page.reload()
+    asked = shown_request(user)
+    assert (asked["use"], asked["threshold"]) == (["customer_id"], {"recall": 0.57})
+    expect(user.field("customer_id")).to_be_checked()
+    user.enter({"Goal": "abstain", "Labels that mean the same": "Gone = Churned"})
+    asked = shown_request(user)
+    assert (asked["abstain"], asked["labels"]) == ({"accuracy": 0.57}, {"Gone": "Churned"})
+
+    user.enter({"Goal": "", "Column to predict": "calls"})
+    expect(user.page.get_by_role("list", name="Choices")).to_contain_text("Task: regression")
+    user.enter({"Task": "novelty"})
+    expect(user.field("calls")).to_be_checked()
+    assert "target" not in shown_request(user)
+
+
+def test_messages_are_for_people(visit, service, penguins):
+    user = visit(service, f"/#/datasets/{penguins}")
+    user.expected_statuses = {404, 422}
+    user.enter({"Column to predict": "sex", "Judge it by": "share", "Share held out": "1"})
+    user.press("Train")
+    expect(user.page.get_by_role("alert")).to_contain_text("less than 1")
+    expect(user.page.get_by_role("alert")).not_to_contain_text("valid")
+    user.go("/#/jobs/absent")
+    expect(user.page.get_by_role("alert")).to_have_text(re.compile(r"no job 'absent'\.$"))
+
+
+def test_the_jobs_go_on_refreshing_after_a_click_and_a_late_failure_is_told(visit, service, api):
+    job, held = api.submit(**slow_job(), model="watched"), []
+    try:
+        user = visit(service, "/#/datasets")
+        user.expected_statuses = {422}
+        user.page.route("**/v1/datasets?name=*", lambda route: held.append(route))
+        with user.page.expect_request("**/v1/datasets?name=*"):
+            user.upload("late.libsvm", b"1 1:2 2:3\n-1 1:1 1:4\n")
+        user.follow("Jobs")
+        status = user.page.get_by_role("row").filter(has_text="watched").locator(".badge")
+        status.click()
+    finally:
+        api.post(f"/v1/jobs/{job['id']}/cancel")
+    expect(status).to_have_text("cancelled")
+    expect(user.page.get_by_role("group", name="Jobs")).to_be_focused()
+    held[0].continue_()
+    expect(user.page.get_by_role("dialog")).to_contain_text("late.libsvm was not read")
 
 
 def test_a_chosen_task_stays_and_a_name_in_use_is_not_taken_in_silence(visit, service, api):
@@ -223,7 +278,7 @@ def test_a_chosen_task_stays_and_a_name_in_use_is_not_taken_in_silence(visit, se
     rows = {"X": [{"a": at, "quality": at / 2} for at in range(5)]}
     api.train(rows, model="reds", task="regression", target="quality")
     user = visit(service, f"/#/datasets/{wine}")
-    user.enter({"Task": "regression", "Target": "quality"})
+    user.enter({"Task": "regression", "Column to predict": "quality"})
     expect(user.card("Train a model")).to_contain_text("served in place of reds@1.")
     expect(user.field("Task")).to_have_value("regression")
 
@@ -234,7 +289,7 @@ def test_a_chosen_task_stays_and_a_name_in_use_is_not_taken_in_silence(visit, se
     expect(user.page.get_by_role("dialog")).to_contain_text("which is a regression of quality")
     user.press("Close")
     user.settle()
-    assert not any(request.method == "POST" for request in user.requests)
+    assert not any(request.url.endswith("/v1/jobs") for request in user.requests)
 
 
 def test_an_invalid_value_in_a_closed_section_opens_it(visit, service, penguins):
@@ -242,7 +297,7 @@ def test_an_invalid_value_in_a_closed_section_opens_it(visit, service, penguins)
     user.expected_statuses = {422}
     # The browser refuses the first, and the service the second.
     for value, reason in [("-5", "greater than or equal to 0"), ("0", "greater than 0")]:
-        user.enter({"Target": "species", "Time limit in seconds": value})
+        user.enter({"Column to predict": "species", "Time limit in seconds": value})
         user.page.get_by_text("More settings").click()
         user.press("Train")
         expect(user.page.get_by_role("alert")).to_contain_text(reason)
@@ -255,9 +310,15 @@ def test_corrections_add_up_and_a_mended_file_is_asked_for(visit, service, api, 
     user = visit(service, "/#/datasets")
     user.page.get_by_label("Drop a file here").set_input_files(file)
     user.enter({"Delimiter": "~", "Marks for a gap": "-9\n?"})
+    user.enter({"Then delete this dataset": True})
     read_again(user)
-    user.enter({"land": False, "Target": "y", "C": "7"})
+    user.enter({"land": False, "Column to predict": "y", "C": "7"})
     user.enter({"Column to retype": "zip", "Its type": "category"})
+    expect(user.card("Columns")).to_contain_text("Once it is read again: zip as category")
+    expect(user.card("Columns")).not_to_contain_text("Retyped")
+    user.press("Train")
+    expect(user.page.get_by_role("alert")).to_contain_text("Press Read again first")
+    user.enter({"Then delete this dataset": True})
     read_again(user)
     (only,) = [each for each in api.read("/v1/datasets")["items"] if each["name"] == "zips.csv"]
     assert [column["missing"] for column in only["columns"]] == [0, 0, 1, 2, 0]
@@ -279,7 +340,7 @@ def test_corrections_add_up_and_a_mended_file_is_asked_for(visit, service, api, 
     assert (asked["drop"], asked["params"]) == (["land"], {"C": 7})
 
     user.follow("Datasets")
-    newer, older = [row for row in cells(user.card("Uploaded")) if row[0] == "zips.csv"]
+    newer, _, older = [row for row in cells(user.card("Uploaded")) if row[0] == "zips.csv"]
     assert "code as category" in newer[3]
     assert "code as category" not in older[3]
     assert older[5] == only["id"]
@@ -396,7 +457,7 @@ def test_users_text_stays_text_in_the_page_and_the_shell(visit, service, api, tm
     uploaded = json.loads(run_in_shell(user.copy_curl("upload this file"), tmp_path))
     assert (uploaded["name"], uploaded["n_rows"]) == (name, 8)
 
-    user.field("Target").select_option(target)
+    user.field("Column to predict").select_option(target)
     user.field("Model name").fill("seen-by-curl")
     job = json.loads(run_in_shell(user.copy_curl("train"), tmp_path))
     assert api.wait(job)["status"] == "succeeded"

@@ -23,9 +23,11 @@ class Visitor:
         page.on("console", self._note)
 
     def _note(self, line):
-        # The training form asks whether a name is taken, and 404 is the usual answer.
+        # The training form asks whether a name is taken, and 404 is the usual answer. It also has
+        # half-made requests checked.
         is_free_name = line.location["url"].endswith("/versions?limit=1") and "404" in line.text
-        if line.type == "error" and not is_free_name:
+        is_preview = line.location["url"].endswith("/jobs/check") and "422" in line.text
+        if line.type == "error" and not (is_free_name or is_preview):
             self.errors.append(line.text)
 
     def check_conduct(self):
@@ -76,6 +78,7 @@ class Visitor:
         """Sets each labelled control, after opening its section."""
         for label, value in values.items():
             control = self.control(label)
+            expect(control).to_be_attached()
             is_select, is_closed = control.evaluate("it => [!!it.options, !it.checkVisibility()]")
             if is_closed:
                 control.locator("xpath=ancestor::details/summary").click()
@@ -87,7 +90,7 @@ class Visitor:
                 control.fill(value)
 
     def train(self, target, model, **choices):
-        self.enter({"Target": target, "Model name": model, **choices})
+        self.enter({"Column to predict": target, "Model name": model, **choices})
         self.press("Train")
 
     def follow(self, name):

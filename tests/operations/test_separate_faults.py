@@ -16,6 +16,7 @@ from app.db.tables import job_parts, jobs
 from tests.operations.faults import (
     children,
     ends_with_one_model,
+    fitting,
     set_clock,
     solving,
     state,
@@ -87,7 +88,7 @@ def test_a_fit_whose_time_ran_out_while_it_was_dead_keeps_its_checkpoint(cluster
     with connect(cluster.database_url).connect() as connection:
         until(lambda: connection.scalar(sa.select(sa.func.count()).select_from(job_parts)))
     set_clock(cluster, job, 600)
-    children(parts.worker)[0].kill()
+    fitting(parts.worker).kill()
     ended = ends_with_one_model(api, job)
     model = api.read(f"/v1/models/{ended['model']}")
 

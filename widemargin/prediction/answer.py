@@ -111,7 +111,7 @@ def _scored(model: Loaded, X: Rows, team: Team) -> _Scored:
 
 def _labels_alone(model: Loaded, X: Rows, team: Team) -> _Scored:
     """A few rows at a time, keeping no figure for each class."""
-    parts = []
+    parts: list[tuple[Any, ...]] = []
     for top in range(0, X.shape[0], height := _FIGURES_AT_ONCE // len(model.labels)):
         stop_if_gone()
         found, overflowed, at_bias, own = _scored(model, X[top : top + height], team)

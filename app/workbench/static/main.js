@@ -1,7 +1,6 @@
 // Shows the view that the URL's hash names.
 
 import { watchKeyButton } from "./api/key.js";
-import { read } from "./api/requests.js";
 import { datasetView } from "./datasets/dataset.js";
 import { datasetsView } from "./datasets/list.js";
 import { acceptDrops } from "./datasets/upload.js";
@@ -25,18 +24,11 @@ const VIEWS = new Map([
 const main = document.querySelector("main");
 let visit;
 
-async function firstSection() {
-  const lists = ["datasets", "models"];
-  const pages = await Promise.all(lists.map((list) => read(`/v1/${list}`, { limit: 0 })));
-  return lists.find((_, at) => pages[at].total) ?? "playground";
-}
-
 async function content(signal) {
   const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
   let [section, id] = path.split("/").map(decodeURIComponent);
   if (!section) {
-    section = await firstSection();
-    signal.throwIfAborted();
+    section = "datasets";
     history.replaceState(null, "", `#/${section}`);
   }
   for (const link of document.querySelectorAll(".masthead nav a")) {

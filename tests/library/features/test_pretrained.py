@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from huggingface_hub import hf_hub_download
 
+from tests.library import calls
 from tests.library.calls import export, load, refusal, train
 from tests.shared import ENCODER
 from widemargin import read
 from widemargin.features import pretrained
+from widemargin.features.encoders import text as text_encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::widemargin.WidemarginWarning")
 
@@ -81,3 +83,15 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(pretrained, "find_spec", lambda _: None)
     job = {"target": "topic", "text": ["text"], "text_model": ENCODER}
     assert "widemargin[text]" in refusal(train, read(ROWS), **job)
+
+
+def test_a_very_long_text_is_cut_with_a_warning_and_counted_in_pieces(monkeypatch):
+    rows = {"X": [{"t": f"{w} is the word of day {at}"} for at, w in enumerate(["cat", "dog"] * 9)]}
+    model = calls.train(rows | {"y": [0, 1] * 9}, text=["t"])
+    head = "catcat" * (text_encoder.MOST_LETTERS // 6 + 1)
+    sent = [{"t": head}, {"t": head + " dog" * 100_000}, *rows["X"]]
+    reply = calls.predict(model, sent, "scores")
+    assert reply["scores"][0] == reply["scores"][1]
+    assert "long-text" in [each["code"] for each in reply["warnings"]]
+    monkeypatch.setattr(text_encoder, "_TERMS_AT_ONCE", 5)
+    assert calls.predict(model, sent, "scores")["scores"] == reply["scores"]

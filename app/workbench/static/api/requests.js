@@ -3,9 +3,18 @@
 
 import { askForKey, currentKey } from "./key.js";
 
+// Advice on routes and headers is for programs. The page has its own controls.
+const FOR_PROGRAMS = /\b(GET|POST|PUT|DELETE) \/|`Authorization/;
+
+function forPeople(detail = "") {
+  const sentences = detail.split(/(?<=\.) (?=[A-Z])/);
+  return sentences.filter((each, at) => !at || !FOR_PROGRAMS.test(each)).join(" ");
+}
+
 export class Problem extends Error {
   constructor(problem) {
-    super(problem.detail);
+    super(forPeople(problem.detail));
+    this.slug = problem.type?.split(/[/:#]/).at(-1);
     this.title = problem.title;
     this.status = problem.status;
     this.rows = problem.rows;

@@ -1,6 +1,6 @@
 // A dataset's columns, and what a model is to make of each.
 
-import { h } from "../ui/dom.js";
+import { fill, h, set } from "../ui/dom.js";
 import { cell, count, NONE } from "../ui/format.js";
 import { checkbox, select } from "../ui/forms.js";
 import { LABELS } from "../ui/options.js";
@@ -13,6 +13,8 @@ const USES = {
   category: ["text"],
   text: ["text", "category"],
 };
+const [PLAIN, LEFT_OUT] = ["plain", "left out"];
+const OF_COLUMNS = [LEFT_OUT, ...Object.values(USES).flat()];
 
 function profile({ min, max, distinct, commonest, length }) {
   if (min !== null) return `${min} to ${max}`;
@@ -22,17 +24,24 @@ function profile({ min, max, distinct, commonest, length }) {
   return shown.join(" · ") + more;
 }
 
-/** The service decides what to make of a ticked column, unless a use is picked. */
+/** The service decides about a column until `wanted` is set, or a use is picked. */
 function columnRow(column, request, sparse) {
   const { name, type } = column;
-  const asText = request.text?.includes(name);
-  const label = checkbox(name, { oninput: () => (row.wanted = label.control.checked) });
+  const isForced = request.use?.includes(name);
+  const label = checkbox(name, { name: "drop", oninput: ({ target }) => tick(target.checked) });
   const attributes = { name: "transforms", "aria-label": `Use ${name} as` };
-  const chosen = asText ? "text" : request.transforms?.[name];
-  const use = !sparse && USES[type] && select(attributes, [["", type === "text" ? "text or id" : type], ...USES[type]], chosen);
-  const wanted = !request.drop?.includes(name);
-  const row = { ...column, label, box: label.control, use, wanted };
-  row.box.name = "drop";
+  const chosen = request.text?.includes(name) ? "text" : request.transforms?.[name];
+  const uses = USES[type] && [["", type], ...USES[type], [PLAIN, "as it is"]];
+  const use = !sparse && uses && select(attributes, uses, chosen ?? (isForced && PLAIN));
+  const wanted = request.drop?.includes(name) ? false : isForced || undefined;
+  const row = { ...column, label, box: label.control, use, wanted, remark: h("div") };
+
+  function tick(on) {
+    row.wanted = on && (row.choice?.choice === LEFT_OUT || undefined);
+    if (use?.value === PLAIN || (use && row.wanted)) use.value = row.wanted ? PLAIN : "";
+  }
+
+  if (use) use.addEventListener("input", () => (row.wanted = use.value === PLAIN || undefined));
   return row;
 }
 
@@ -42,23 +51,39 @@ export function columnTable(dataset, request) {
   const sparse = recognised.format === "libsvm" || dataset.n_columns > columns.length;
   const rows = columns.map((column) => columnRow(column, request, sparse));
 
-  /** Takes out the columns that have another role. */
-  function reserve(isTaken) {
-    for (const { name, box, use, wanted } of rows) {
-      box.disabled = isTaken(name);
-      box.checked = wanted && !box.disabled;
-      if (use) use.disabled = !box.checked;
+  function draw() {
+    for (const { box, use, wanted, role, choice, remark } of rows) {
+      box.disabled = Boolean(role);
+      box.checked = !role && (wanted ?? (Boolean(use?.value) || choice?.choice !== LEFT_OUT));
+      if (use) use.disabled = Boolean(role) || wanted === false;
+      const made = choice && [h("strong", {}, choice.choice), " ", h("small", {}, choice.reason)];
+      fill(remark, role ?? made);
     }
   }
 
+  /** Takes out the columns that have another role. */
+  function reserve(roleOf) {
+    for (const row of rows) row.role = roleOf(row.name);
+    draw();
+  }
+
+  /** Shows what the service would make of each, and gives back its other choices. */
+  function explain(choices) {
+    const isOwn = ({ subject, choice }, name) => subject === name && OF_COLUMNS.includes(choice);
+    for (const row of rows) row.choice = choices.find((each) => isOwn(each, row.name));
+    draw();
+    return choices.filter((each) => !rows.some(({ choice }) => choice === each));
+  }
+
   function fields() {
-    const used = rows.filter(({ box }) => box.checked);
-    const isText = ({ use }) => use?.value === "text";
-    const changed = used.filter((row) => row.use?.value && !isText(row));
+    const open = rows.filter(({ role }) => !role);
+    const used = open.filter(({ wanted }) => wanted !== false);
+    const changed = used.filter(({ use }) => use && !["", "text", PLAIN].includes(use.value));
     const names = (some) => (some.length ? some.map(({ name }) => name) : undefined);
     return {
-      drop: names(rows.filter(({ box, wanted }) => wanted === false && !box.disabled)),
-      text: names(used.filter(isText)),
+      drop: names(open.filter(({ wanted }) => wanted === false)),
+      use: names(used.filter(({ wanted }) => wanted)),
+      text: names(used.filter(({ use }) => use?.value === "text")),
       transforms: names(changed) && Object.fromEntries(changed.map((r) => [r.name, r.use.value])),
     };
   }
@@ -66,9 +91,10 @@ export function columnTable(dataset, request) {
   const layout = [
     { title: LABELS.drop, value: (each) => each.label },
     { title: LABELS.transforms, value: (each) => each.use || each.type },
+    { title: "What happens to it", value: (each) => set(each.remark, { class: "remark" }) },
     { title: "Gaps", numeric: true, value: (each) => (each.missing ? count(each.missing) : NONE) },
     { title: "Values", value: (each) => h("span", { title: profile(each) }, profile(each)) },
   ];
   const element = h("div", { class: "column-table" }, table("Columns", layout, rows));
-  return { element, reserve, fields };
+  return { element, reserve, explain, fields };
 }

@@ -66,7 +66,7 @@ function movedRoute(request, id, other) {
 function goneView(id, request) {
   const list = datasetList((other) => movedRoute(request, id, other));
   return [
-    heading("This dataset is gone", "It was deleted, or replaced when its file was read again."),
+    heading("This dataset is gone", "It was deleted."),
     card("Use the same settings on another", [], list.element),
   ];
 }
@@ -81,7 +81,14 @@ export async function datasetView({ id, query, signal }) {
 
   const cure = (option) => (option.name in READING ? reading : training).cure(option);
   const columns = columnTable(dataset, asked ?? {});
-  const training = await trainingCard(dataset, asked, columns, cure, signal);
+
+  function ready() {
+    if (!reading.isPending()) return;
+    reading.cure({ name: "types" });
+    throw new Error("Your corrections to the file are not applied yet. Press Read again first.");
+  }
+
+  const training = await trainingCard(dataset, asked, columns, { cure, ready, signal });
   const reading = readingForm(sources.get(dataset.id), dataset, (next) => {
     const route = training.isEdited() && movedRoute(training.request(), dataset.id, next);
     if (!signal.aborted) location.replace(`#${route || path`/datasets/${next.id}`}`);

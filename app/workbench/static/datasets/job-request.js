@@ -1,5 +1,7 @@
 // From the training form's values to a job's request, and back.
 
+import { goalFields, goalValues, hasLevel } from "./goal.js";
+
 const USUAL_NU = 0.1;
 const PARAMS = ["C", "gamma", "degree", "coef0", "epsilon", "tol"];
 
@@ -38,7 +40,9 @@ export function applicable({ task, search, threshold, ...values }, hasText) {
     time: validates,
     positive: classifies,
     threshold: decides,
-    share: ["recall", "precision", "probability"].includes(goal),
+    share: hasLevel(goal),
+    labels: classifies,
+    text_model: hasText,
     score: goal === "score",
     false_positive: goal === "cost",
     false_negative: goal === "cost",
@@ -53,18 +57,17 @@ const numberOr = (text) => (text === undefined || Number.isNaN(Number(text)) ? t
 /** A comma alone does not separate: "1,5" may be one and a half. */
 const listIn = (text) => text?.trim().split(/,?\s+/).map(numberOr);
 
-function threshold({ threshold: goal, ...values }) {
-  const numeric = (name) => numberOr(values[name]);
-  if (goal === "best") return { best: "f1" };
-  if (goal !== "cost") return goal && { [goal]: numeric(goal === "score" ? "score" : "share") };
-  const cost = ["false_positive", "false_negative"].map((name) => [name, numeric(name)]);
-  return { cost: Object.fromEntries(cost) };
-}
-
 /** A label as the target column holds it. */
 function labelIn(column, text) {
   if (column?.type === "number") return numberOr(text);
   return column?.commonest?.find(({ value }) => String(value) === text)?.value ?? text;
+}
+
+/** Lines such as "M = male". */
+function labelsIn(column, text) {
+  const pairs = text?.trim().split(/\s*\n\s*/).map((line) => line.split(/\s*=\s*/));
+  const meant = ([from, ...to]) => [from, labelIn(column, to.join("="))];
+  return pairs && Object.fromEntries(pairs.map(meant));
 }
 
 /** `values` holds the controls that apply and are filled in. Undefined fields are not sent. */
@@ -97,7 +100,9 @@ export function jobRequest(dataset, values, columnFields) {
     },
     positive: labelIn(column, values.positive ?? values.anomalous),
     normal: labelIn(column, values.normal),
-    threshold: threshold(values),
+    labels: labelsIn(column, values.labels),
+    text_model: values.text_model === "false" ? false : values.text_model,
+    ...goalFields(values),
     validation: validates ? validation : values.validation && false,
     search: values.search === "grid" ? grid : values.search,
     warm_start: values.warm_start,
@@ -114,14 +119,12 @@ function judgedBy(validation) {
 export function formValues(dataset, request) {
   const { task, params, validation, search, positive, normal } = request;
   const unlabelled = task === "novelty" && (positive ?? normal ?? null) === null;
-  const [goal, level] = Object.entries(request.threshold ?? {})[0] ?? [];
   const grid = search && search !== "auto";
   const judged = judgedBy(validation);
   return {
     ...request,
     ...params,
     ...validation,
-    ...request.threshold?.cost,
     model: request.model ?? "",
     task,
     target: request.target ?? (unlabelled ? "" : dataset.default_target),
@@ -133,7 +136,7 @@ export function formValues(dataset, request) {
     folds: validation ? (validation.folds ?? "") : undefined,
     holdout: judged === "share" ? validation.holdout : undefined,
     holdoutDataset: judged === "dataset" ? validation.holdout : undefined,
-    threshold: goal,
-    [goal === "score" ? "score" : "share"]: typeof level === "number" ? level : undefined,
+    labels: Object.entries(request.labels ?? {}).map((each) => each.join(" = ")).join("\n"),
+    ...goalValues(request),
   };
 }

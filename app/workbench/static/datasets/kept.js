@@ -3,14 +3,14 @@
 import { fill, h } from "../ui/dom.js";
 
 const GROUPS = ["params", "validation", "search", "transforms"];
-const LISTS = ["drop", "text"];
+const LISTS = ["drop", "use", "text"];
 const DEFAULTS = { scaling: "auto", solver: "auto", margin: "soft" };
 
 const isObject = (value) => value?.constructor === Object;
 
 function saysNothing(name, value) {
   const isEmpty = typeof value === "object" && Object.keys(value ?? {}).length === 0;
-  const isOff = value === false && !["time", "group", "floor"].includes(name);
+  const isOff = value === false && !["time", "group", "floor", "text_model"].includes(name);
   return isEmpty || isOff || value === DEFAULTS[name];
 }
 

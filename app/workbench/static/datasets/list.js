@@ -1,5 +1,6 @@
 import { path } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
+import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { count, moment } from "../ui/format.js";
 import { caption } from "../ui/options.js";
@@ -53,6 +54,7 @@ function dropZone(onUploaded, signal) {
     try {
       arrived(await upload(file));
     } catch (error) {
+      if (signal.aborted) return openDialog(`${file.name} was not read`, null, failure(error));
       const reading = error.status === 422 && readingForm(file, null, arrived);
       const content = [failure(error, reading.cure), reading.element];
       fill(line, card(`${file.name} was not read`, [], content));
@@ -79,7 +81,7 @@ function dropZone(onUploaded, signal) {
 export function datasetsView({ signal }) {
   const list = datasetList(ownRoute);
   return [
-    heading("Datasets", "Bring the table as you have it: gaps, categories and dates are fine."),
+    heading("Datasets", "Drop a table as it is, pick the column to predict, and press Train."),
     dropZone(list.restart, signal),
     card("Uploaded", curlButton("list the datasets", request), list.element),
   ];

@@ -4,10 +4,10 @@ import { path, send } from "../api/requests.js";
 import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
 import {
-  field, filledIn, form, numberInput, reveal, select, suggesting, wide,
+  checkbox, field, filledIn, form, numberInput, reveal, select, suggesting, wide,
 } from "../ui/forms.js";
 import { caption, READING } from "../ui/options.js";
-import { note, slot } from "../ui/parts.js";
+import { slot } from "../ui/parts.js";
 import { upload, uploadRequest } from "./upload.js";
 
 const GUESS = ["", "Guess"];
@@ -56,9 +56,15 @@ function retyping(dataset) {
   function show() {
     type.disabled = !column.value;
     type.value = types.get(column.value) ?? "";
-    const all = entries().map((value) => caption({ name: "types", value }));
-    summary.textContent = `Retyped: ${all.join(", ")}.`;
-    summary.hidden = !all.length;
+    const isDone = (entry) => dataset?.options.types?.includes(entry);
+    const sentence = (lead, some) => {
+      const named = some.map((value) => caption({ name: "types", value }));
+      return some.length ? `${lead}: ${named.join(", ")}. ` : "";
+    };
+    summary.textContent =
+      sentence("Retyped", entries().filter(isDone)) +
+      sentence("Once it is read again", entries().filter((each) => !isDone(each)));
+    summary.hidden = !types.size;
   }
 
   function retype(name, chosen) {
@@ -81,7 +87,7 @@ export function readingForm(source, dataset, onRead) {
   const types = retyping(dataset);
   const chooser = h("input", { type: "file", required: !source });
   const file = () => chooser.files[0] ?? source ?? { name: dataset.name };
-  const replaces = source && dataset;
+  const replacing = dataset && checkbox("Then delete this dataset");
 
   function options() {
     const { missing, ...rest } = filledIn(element);
@@ -90,7 +96,9 @@ export function readingForm(source, dataset, onRead) {
 
   async function readAgain() {
     const next = await upload(file(), options());
-    if (replaces) await send({ method: "DELETE", path: path`/v1/datasets/${dataset.id}` });
+    if (replacing?.control.checked) {
+      await send({ method: "DELETE", path: path`/v1/datasets/${dataset.id}` });
+    }
     onRead(next);
   }
 
@@ -105,7 +113,7 @@ export function readingForm(source, dataset, onRead) {
 
   const hint = source
     ? `${source.name} is at hand. Choose it again only if it has changed.`
-    : "The service keeps the table, and not the file, so choose it again.";
+    : "Choose it again. The result is a new dataset.";
   const element = form(
     { class: "stack" },
     () => outcome.element.ariaBusy || outcome.load(readAgain),
@@ -117,8 +125,9 @@ export function readingForm(source, dataset, onRead) {
       { class: "row" },
       h("button", {}, "Read again"),
       curlButton("upload the file", () => uploadRequest(file(), options())),
-      dataset && note(replaces ? "The result replaces this dataset." : "It makes a new dataset."),
+      replacing,
     ),
   );
-  return { element, cure };
+  const applied = JSON.stringify(options());
+  return { element, cure, isPending: () => JSON.stringify(options()) !== applied };
 }

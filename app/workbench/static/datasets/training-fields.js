@@ -1,36 +1,29 @@
-// The training form's controls: three in sight, and the rest in sections.
+// The training form's controls: the user's questions in sight, and the textbook's in sections.
 
 import { h } from "../ui/dom.js";
 import { count, KERNELS, metricName, moment } from "../ui/format.js";
 import { checkbox, disclosure, field, numberInput, select, wide } from "../ui/forms.js";
 import { LABELS } from "../ui/options.js";
+import { goals } from "./goal.js";
 
 const TASKS = [
-  ["", "From the target"],
+  ["", "From the column"],
   ["classification", "Classification"],
   ["regression", "Regression"],
   ["novelty", "Novelty detection"],
 ];
 const TUNINGS = [
-  ["", "Use these parameters"],
+  ["", "No search"],
   ["auto", "Search for the best"],
   ["grid", "Search a grid of my own"],
 ];
 const MARGINS = [["soft", "Soft, with C"], ["nu", "Soft, with nu"], ["hard", "Hard"]];
 const JUDGES = [
+  ["", "What suits the table"],
   ["folds", "Cross-validation"],
   ["share", "A share of the rows, held out"],
   ["dataset", "Another dataset"],
   ["none", "Nothing"],
-];
-const GOALS = [
-  ["", "The usual one"],
-  ["recall", "Reach a recall"],
-  ["precision", "Reach a precision"],
-  ["best", "The best F1"],
-  ["cost", "The least cost"],
-  ["probability", "At a probability"],
-  ["score", "At a score"],
 ];
 const FOR_CLASSES = "accuracy balanced_accuracy f1 precision recall roc_auc average_precision";
 export const METRICS = {
@@ -45,8 +38,8 @@ const HINTS = {
   epsilon: "Errors up to this size are free. It is in the scaled target's units.",
   group: "Rows that share a value, such as a patient, stay together.",
   time: "Rows are then scored by a model of earlier ones.",
-  positive: "The one that precision, recall and the threshold are about.",
-  threshold: "With two classes, it trades missed rows against false alarms.",
+  positive: "The one that the goal, precision and recall are about.",
+  labels: "One on each line, such as M = male.",
 };
 const AUTO = ["", "Automatic"];
 const NUMBER = String.raw`(\d*\.?\d+([eE][+\-]?\d+)?|scale)`;
@@ -76,7 +69,7 @@ function kernelSection() {
     wide(choose("kernel", [["", "Chosen for the table"], ...KERNELS])),
     wide(choose("margin", MARGINS)),
     wide(choose("search", TUNINGS)),
-    amount("C", { placeholder: "1" }),
+    amount("C", { placeholder: "From the data" }),
     amount("nu", { placeholder: "Automatic", max: 1 }),
     amount("gamma", { placeholder: "From the data" }),
     text("Cs", { value: "0.1 1 10 100", ...LIST }, "Values of C"),
@@ -95,28 +88,36 @@ function validationSection({ n_rows: rows }, columns, holdouts) {
     created ? `${name}, ${count(size)} rows, ${moment(created)}` : id,
   ];
   const others = [["", "Choose a dataset"], ...holdouts.map(describe)];
-  const folds = rows < 10 && Math.max(2, Math.floor(rows / 2)); // R² needs two rows in each
   const share = rows > 500_000 ? 0.05 : rows > 100_000 ? 0.1 : 0.2;
   return grid(
     wide(choose("validation", JUDGES)),
     amount("holdout", { value: share, max: 1, required: true }),
     wide(labelled(select({ name: "holdoutDataset", required: true }, others), "Holdout dataset")),
-    amount("folds", { value: folds, placeholder: "5", min: 2, max: 100, step: 1 }),
+    amount("folds", { placeholder: "5", min: 2, max: 100, step: 1 }),
     wide(choose("metric", [AUTO, ...metrics.map((each) => [each, metricName(each)])])),
     choose("group", columns("number", "category", "text", "date").with(0, AUTO)),
     choose("time", columns("number", "date").with(0, AUTO)),
   );
 }
 
-function classSection() {
+function goalFields() {
   const required = true;
-  return grid(
-    text("positive", { placeholder: "Yes, or the rarer" }),
-    choose("threshold", GOALS),
-    amount("share", { value: 0.8, max: 1, required }, "Level, from 0 to 1"),
+  return [
+    wide(choose("threshold", goals("it"))),
+    amount("share", { value: 80, max: 100, required }, "At least, in %"),
     amount("score", { value: 0, min: null, required }, "Score"),
     amount("false_positive", { value: 1, required }, "A false alarm costs"),
     amount("false_negative", { value: 10, required }, "A miss costs"),
+  ];
+}
+
+function taskSection() {
+  return grid(
+    wide(choose("task", TASKS)),
+    text("anomalous", {}, "Anomalous label"),
+    text("normal", { placeholder: "Or name this" }),
+    text("positive", { placeholder: "Yes, or the rarer" }),
+    labelled(h("textarea", { name: "labels", rows: 2 })),
     tick("class_weight", "balanced"),
     tick("probability", "true"),
   );
@@ -130,6 +131,7 @@ function furtherSection(columns) {
     amount("time_limit", { placeholder: "3600" }),
     wide(choose("weight", columns("number"))),
     wide(text("warm_start", { placeholder: "None, or a version such as name@2" })),
+    wide(text("text_model", { placeholder: "The operator's first, or false" })),
     tick("target_scaling", "log"),
   );
 }
@@ -145,14 +147,12 @@ export function trainingFields(dataset, holdouts, nameField) {
   return [
     grid(
       wide(labelled(select({ name: "target" }, targets, dataset.default_target))),
-      wide(labelled(select({ name: "task" }, TASKS))),
-      text("anomalous", {}, "Anomalous label"),
-      text("normal", { placeholder: "Or name this" }),
+      goalFields(),
       nameField,
     ),
+    disclosure("Task and classes", taskSection()),
     disclosure("Kernel and tuning", kernelSection()),
     disclosure("Validation", validationSection(dataset, columns, holdouts)),
-    disclosure("Classes and threshold", classSection()),
     disclosure("More settings", furtherSection(columns)),
   ];
 }

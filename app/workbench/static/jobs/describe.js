@@ -15,15 +15,16 @@ export function standing({ status, warnings }) {
   return CAVEATS.find(holds)?.[2] ?? status;
 }
 
-export function purpose({ kind, request }) {
-  if (kind === "batch") return "batch of predictions";
-  const { task = "classification", params, search, validation, text } = request;
-  const usual = text?.length && !params?.gamma ? "linear" : "rbf";
-  const kernel = search?.kernel ? "several kernels" : kernelName(params?.kernel ?? usual);
+const taskOf = ({ request, choices }) =>
+  request.task ?? choices.find(({ subject }) => subject === "task")?.choice ?? "classification";
+
+export function purpose(job) {
+  if (job.kind === "batch") return "batch of predictions";
+  const { params, search, validation } = job.request;
+  const kernel = search?.kernel ? "several kernels" : kernelName(params?.kernel);
   const judged = validation && (validation.holdout ? "holdout" : "cross-validated");
-  return [task, kernel, params?.cells && "cells", search ? "search" : judged]
-    .filter(Boolean)
-    .join(" · ");
+  const parts = [taskOf(job), kernel, params?.cells && "cells", search ? "search" : judged];
+  return parts.filter(Boolean).join(" · ");
 }
 
 export function elapsed({ started_at: start, finished_at: end }) {
@@ -33,9 +34,9 @@ export function elapsed({ started_at: start, finished_at: end }) {
   return minutes ? `${minutes} min ${rest} s` : `${rest} s`;
 }
 
-export function metricOf({ request, progress }) {
-  const usual = request.task === "regression" ? "r2" : "accuracy";
-  return progress.metric ?? request.validation?.metric ?? usual;
+export function metricOf(job) {
+  const usual = taskOf(job) === "regression" ? "r2" : "accuracy";
+  return job.progress.metric ?? job.request.validation?.metric ?? usual;
 }
 
 /** The parts of its work that can be counted, as [name, done, all]. */

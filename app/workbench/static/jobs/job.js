@@ -5,7 +5,7 @@ import { cureInForm, trainAgainLink } from "../datasets/again.js";
 import { curlButton, reporting } from "../ui/actions.js";
 import { fill, h } from "../ui/dom.js";
 import { download } from "../ui/files.js";
-import { count, metricName, metricValue, moment, number } from "../ui/format.js";
+import { count, duration, metricName, metricValue, moment, number } from "../ui/format.js";
 import { disclosure } from "../ui/forms.js";
 import {
   badge, busy, card, facts, failure, heading, link, nextStep, note, warnings,
@@ -37,6 +37,7 @@ function figures(job) {
   const solves = job.kind !== "batch" && (!job.finished_at || now.iterations > 0);
   const pairs = [
     ["Time", elapsed(job)],
+    job.seconds_left >= 1 && ["Left, roughly", duration(job.seconds_left)],
     ...tallies(job).map(part),
     now.best_score !== null && [scored, metricValue(metric, now.best_score)],
     now.boundaries > 1 && !now.cells && part(["Boundaries", now.boundaries_done, now.boundaries]),
@@ -50,7 +51,10 @@ function figures(job) {
 
 function outcome(job, cure) {
   if (job.error) return failure(new Problem(job.error), cure);
-  if (!job.finished_at) return busy(STAGES[job.progress.stage]);
+  if (!job.finished_at) {
+    const reason = job.waiting_for && note(`It waits for: ${job.waiting_for}`);
+    return [busy(STAGES[job.progress.stage]), reason];
+  }
   return standing(job) in ENDINGS && note(ENDINGS[standing(job)]);
 }
 
@@ -114,7 +118,7 @@ export async function jobView({ id, signal }) {
 
   function show(job) {
     // Redrawing a button at every event would take it from under the pointer or the keyboard.
-    const phase = `${job.status} ${job.progress.stage} ${job.warnings.length}`;
+    const phase = `${job.status} ${job.progress.stage} ${job.warnings.length} ${job.waiting_for}`;
     if (phase !== shownPhase) {
       fill(status, badge(standing(job)));
       fill(actions, buttons(job));

@@ -28,14 +28,12 @@ const COLUMNS = [
 export function jobsView({ signal }) {
   const request = () => ({ path: "/v1/jobs" });
   let changing = false;
-  const list = pages(request, 20, (jobs, offset) => {
-    changing = offset === 0 && jobs.some((job) => !job.finished_at);
+  const list = pages(request, 20, (jobs) => {
+    changing = jobs.some((job) => !job.finished_at);
     if (jobs.length) return table("Jobs", COLUMNS, jobs);
     return empty("None yet. Open a ", link("/datasets", "dataset"), " and train on it.");
   });
-  // A refresh would take the keyboard's place in the list away.
-  const refresh = () => changing && !list.element.matches(":focus-within") && list.restart();
-  const timer = setInterval(refresh, REFRESH_MILLISECONDS);
+  const timer = setInterval(() => changing && list.refresh(), REFRESH_MILLISECONDS);
   signal.addEventListener("abort", () => clearInterval(timer));
   return [
     heading("Jobs", "Every job ends with one model, a file of predictions, or a reason."),

@@ -8,8 +8,9 @@ import { counted, metricName, metricValue, moment, NONE } from "../ui/format.js"
 import { field, select } from "../ui/forms.js";
 import { card, note, slot } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
-import { question } from "./datasets.js";
+import { metricSelect, question } from "./datasets.js";
 import { NAME_PATTERN, NAME_RULE } from "./names.js";
+import { caveats } from "./notices.js";
 
 const MOST_MOVES = 20;
 
@@ -33,60 +34,93 @@ const MOVES = [
   { title: "Compared", value: ({ comparison }) => (comparison ? evidence(comparison) : NONE) },
 ];
 
+/** The version to go back to. One that was rolled back from is not offered again. */
+function fallback(moves, versions) {
+  const held = [moves.at(-1)?.previous];
+  for (const { version } of moves.toReversed()) {
+    if (version === null) held.length = 0;
+    else if (held.includes(version)) held.length = held.indexOf(version) + 1;
+    else held.push(version);
+  }
+  return held.slice(0, -1).findLast((each) => versions.some(({ version }) => version === each));
+}
+
 export function aliasesCard({ model }, versions, options, refresh) {
   const address = (alias) => path`/v1/models/${model.name}/aliases/${alias}`;
   const value = aliasesOf(versions)[0] ?? "champion";
   const alias = h("input", { value, required: true, pattern: NAME_PATTERN, title: NAME_RULE });
   const version = select({}, versions.map((each) => each.version), model.version);
   const condition = select({}, [["", "No condition"], ...options]);
+  const metric = metricSelect(model);
+  const holderOf = (name) => versions.find(({ aliases }) => aliases.includes(name))?.version ?? 0;
   const request = () => ({
     method: "PUT",
     path: address(alias.value),
-    json: { version: Number(version.value), if_better_on: condition.value || undefined },
+    json: {
+      version: Number(version.value),
+      if_better_on: condition.value || undefined,
+      metric: (condition.value && metric.value) || undefined,
+      if_held_by: holderOf(alias.value),
+    },
   });
   const histories = slot();
-  const showAll = (versions) =>
-    Promise.all(aliasesOf(versions).map((each) => history(each, versions)));
+  const showAll = () => Promise.all(aliasesOf(versions).map(history));
+
+  /** The service refuses it if the alias has moved since this page showed it. */
+  function change(asked) {
+    const reload = async () => ((versions = await refresh()), showAll());
+    return send(asked).finally(() => histories.show(reload));
+  }
 
   async function promote() {
     try {
-      const moved = await send(request());
-      await histories.load(async () => showAll(await refresh()));
-      const why = moved.comparison && `, with ${evidence(moved.comparison)}`;
-      const said = [`${model.name}@${moved.alias} is now version ${moved.version}`, why, "."];
-      return h("p", { class: "notice good", role: "status" }, said);
+      const { alias: name, version: now, comparison } = await change(request());
+      const why = comparison ? `, with ${evidence(comparison)}` : "";
+      const said = `${model.name}@${name} is now version ${now}${why}.`;
+      const outcome = h("p", { class: "notice good", role: "status" }, said);
+      return [outcome, caveats(comparison?.warnings ?? [])];
     } catch (error) {
       if (!error.comparison) throw error;
-      const { models: [holder, rival], better } = error.comparison;
+      const { models: [holder, rival], better, warnings } = error.comparison;
       const verdict = `${rival} is ${better ? "worse" : "not clearly better"} than ${holder}`;
       const said = `The alias stays. ${verdict}: ${evidence(error.comparison)}.`;
-      return h("p", { class: "notice", role: "status" }, said);
+      return [h("p", { class: "notice", role: "status" }, said), caveats(warnings)];
     }
   }
 
-  async function rollBack(alias, version) {
-    const text = h("p", {}, `${model.name}@${alias} will be answered by version ${version} again.`);
-    if (!(await openDialog(`Roll back @${alias}?`, "Roll back", text))) return;
-    entry.dispatchEvent(new Event("input")); // what the last promotion said no longer holds
-    await send({ method: "PUT", path: address(alias), json: { version } });
-    await histories.load(async () => showAll(await refresh()));
+  function confirmed(action, name, consequence, asked) {
+    return reporting(async () => {
+      const text = h("p", {}, `${model.name}@${name} ${consequence}.`);
+      if (!(await openDialog(`${action} @${name}?`, action, text))) return;
+      entry.dispatchEvent(new Event("input")); // what the last promotion said no longer holds
+      await change({ path: address(name), ...asked });
+    });
   }
 
-  async function history(alias, versions) {
-    const { items } = await read(`${address(alias)}/history`, { limit: MOST_MOVES });
-    const holder = versions.find((each) => each.aliases.includes(alias));
-    const earlier = versions.find((each) => each.version === items[0]?.previous)?.version;
-    const onclick = reporting(() => rollBack(alias, earlier));
-    const undo = earlier && h("button", { onclick }, `Roll back to version ${earlier}`);
-    const title = h("h3", {}, `@${alias} is version ${holder.version}`);
+  async function history(name) {
+    const { items } = await read(`${address(name)}/history`, { limit: MOST_MOVES });
+    const [guard, earlier] = [{ if_held_by: holderOf(name) }, fallback(items, versions)];
+    const back = confirmed("Roll back", name, `will be answered by version ${earlier} again`, {
+      method: "PUT",
+      json: { version: earlier, ...guard },
+    });
+    const remove = confirmed("Remove", name, "will no longer answer the programs that ask for it", {
+      method: "DELETE",
+      query: guard,
+    });
+    const buttons = [
+      earlier && h("button", { onclick: back }, `Roll back to version ${earlier}`),
+      h("button", { onclick: remove }, `Remove @${name}`),
+    ];
+    const title = h("h3", {}, `@${name} is version ${holderOf(name)}`);
     return [
-      h("div", { class: "row spread ruled" }, title, undo),
-      items.length > 0 && table(`History of @${alias}`, MOVES, items),
+      h("div", { class: "row spread ruled" }, title, h("div", { class: "row" }, buttons)),
+      items.length > 0 && table(`History of @${name}`, MOVES, items),
     ];
   }
 
-  histories.load(() => showAll(versions));
-  const controls = { Alias: alias, Version: version, "Only if better on": condition };
+  histories.show(showAll);
+  const controls = { Alias: alias, Version: version, "Only if better on": condition, By: metric };
   const fields = Object.entries(controls).map(([label, control]) => field(label, control));
   const [entry, outcome] = question(fields, "Promote", promote);
   return card(

@@ -1,9 +1,12 @@
 // Choosing a dataset, and asking the service something about it.
 
-import { read } from "../api/requests.js";
+import { read, send } from "../api/requests.js";
+import { METRICS } from "../datasets/training-fields.js";
+import { uploadRequest } from "../datasets/upload.js";
 import { curlButton } from "../ui/actions.js";
 import { fill, h } from "../ui/dom.js";
-import { counted, moment } from "../ui/format.js";
+import { fileInput } from "../ui/files.js";
+import { counted, metricName, moment } from "../ui/format.js";
 import { field, form, select } from "../ui/forms.js";
 import { busy, card, empty, link, note, slot } from "../ui/parts.js";
 
@@ -39,10 +42,23 @@ export function question(controls, action, answer) {
 /** `request(id)` asks about a dataset, and `answer(request, name)` gives what is to be shown. */
 export function datasetCard(options, topic) {
   const { title, about, action, purpose, controls, request, answer } = topic;
-  if (!options.length) return card(title, [], note(about), noDatasets());
-  const chooser = datasetSelect(options);
+  const [chooser, uploading] = [datasetSelect(options), slot()];
+
+  async function take(file) {
+    const { id, n_rows: rows } = await send(uploadRequest(file, { temporary: true }));
+    chooser.append(new Option(`${file.name} · ${counted(rows, "row")}`, id, true, true));
+    chooser.form.requestSubmit();
+  }
+
+  const input = fileInput((file) => uploading.load(() => take(file)));
+  const another = h("label", { class: "button" }, input, "Use a new file");
   const current = () => request(chooser.value);
   const ask = () => answer(current(), chooser.selectedOptions[0].text);
-  const asking = question([field("Dataset", chooser), controls], action, ask);
-  return card(title, curlButton(purpose, current), note(about), asking);
+  const asking = question([field("Dataset", chooser), another, controls], action, ask);
+  return card(title, curlButton(purpose, current), note(about), asking, uploading.element);
+}
+
+export function metricSelect({ task }) {
+  const named = METRICS[task].map((each) => [each, metricName(each)]);
+  return select({}, [["", "The usual one"], ...named]);
 }

@@ -1,17 +1,20 @@
 // A model against a dataset: how well it does there, and how far the rows have moved.
 
 import { send } from "../api/requests.js";
-import { h } from "../ui/dom.js";
+import { reporting } from "../ui/actions.js";
+import { h, set } from "../ui/dom.js";
+import { download } from "../ui/files.js";
 import { cell, count, counted, fixed, percent } from "../ui/format.js";
-import { field, select } from "../ui/forms.js";
-import { card, note } from "../ui/parts.js";
+import { field, numberInput, select } from "../ui/forms.js";
+import { card, note, warnings } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
 import { cureOf } from "./again.js";
 import { meterColumn } from "./bars.js";
-import { positiveOf } from "./classes.js";
+import { classLabel, positiveOf } from "./classes.js";
 import { datasetCard, datasetOptions } from "./datasets.js";
 import { metricsView } from "./metrics.js";
 import { caveats } from "./notices.js";
+import { valueColumns } from "./rows.js";
 
 const MOST_COLUMNS = 50;
 
@@ -28,6 +31,11 @@ function reworded(notice, { n_seen: seen, training_score: isTrainingScore }) {
     : `The figures leave out ${counted(seen, "such row")}.`;
   const detail = `It was trained on rows of this dataset. ${outcome}`;
   return notice.code === "training-rows" ? { ...notice, detail } : notice;
+}
+
+function answered({ answered: share, accuracy }) {
+  const right = accuracy >= 0 ? `, and was right on ${percent(accuracy)} of those` : "";
+  return `It answered ${percent(share)} of the rows${right}. The figures below count all rows.`;
 }
 
 function evaluationCard(subject, options) {
@@ -50,6 +58,7 @@ function evaluationCard(subject, options) {
       return [
         h("h3", {}, reply.training_score ? `Training score on ${name}` : `On ${name}`),
         caveats(notices, cureOf(subject, request.json.dataset)),
+        reply.abstain && note(answered(reply.abstain)),
         metricsView(model, reply.metrics, reply.positive ?? null),
       ];
     },
@@ -92,7 +101,38 @@ function driftCard(subject, options) {
   });
 }
 
+function labellingCard({ model, address, inputs }, options) {
+  const size = numberInput({ value: 100, min: 1, max: 5000, step: 1, required: true });
+  return datasetCard(options, {
+    title: "Rows to label next",
+    about: "Of rows with no answer yet, those that would teach the next version most.",
+    action: "Choose rows",
+    purpose: "choose rows to label",
+    controls: field("How many", size),
+    request: (dataset) => ({
+      method: "POST",
+      path: `${address}/to-label`,
+      json: { dataset, n: Number(size.value) },
+    }),
+    async answer(request) {
+      const { items, warnings: notices } = await send(request);
+      const guess = { title: "Best guess", value: (each) => classLabel(model, each.prediction) };
+      const own = inputs.filter(({ name }) => Object.hasOwn(items[0]?.x ?? {}, name));
+      const sheet = { ...request, headers: { Accept: "text/csv" } };
+      const onclick = reporting(() => download(sheet, `${model.name} to label.csv`));
+      const button = h("button", { class: "primary" }, `Download ${counted(items.length, "row")}`);
+      return [
+        items.length > 0 && [
+          table("The first rows to label", [guess, ...valueColumns(own)], items.slice(0, 5)),
+          h("div", { class: "row" }, set(button, { onclick }), note("Fill in its last column.")),
+        ],
+        warnings(notices),
+      ];
+    },
+  });
+}
+
 export async function newDataTab(subject) {
   const options = await datasetOptions(subject.model);
-  return [evaluationCard(subject, options), driftCard(subject, options)];
+  return [evaluationCard, driftCard, labellingCard].map((build) => build(subject, options));
 }

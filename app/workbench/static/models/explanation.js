@@ -65,6 +65,9 @@ function byColumns(model, { columns, rest, base, base_row: row }, both) {
 }
 
 export function verdict(model, { prediction, negative, positive }) {
+  if (prediction === null) {
+    return h("p", { class: "verdict" }, h("strong", {}, "No answer"), ": it is not sure enough");
+  }
   const other = prediction === positive ? negative : positive;
   const rival = model.classes && ` rather than ${other ?? "any other"}`;
   return h("p", { class: "verdict" }, h("strong", {}, classLabel(model, prediction)), rival);

@@ -1,12 +1,13 @@
 // What to know before anything else: how good the model is, and whether to believe that.
 
 import { h } from "../ui/dom.js";
-import { counted, metricName, metricRange, metricValue, number } from "../ui/format.js";
+import { className, counted, metricName, metricRange, metricValue, number } from "../ui/format.js";
 import { disclosure } from "../ui/forms.js";
 import { facts, note } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
 import { againLink, cureOf } from "./again.js";
 import { unfinished } from "./certificate.js";
+import { positiveOf } from "./classes.js";
 import { referenceOf } from "./names.js";
 import { caveats } from "./notices.js";
 
@@ -21,7 +22,31 @@ function split({ validation: { folds, time, holdout, n_rows: scored }, origin })
   }
   if (holdout) return `the ${rows} of the holdout ${origin?.holdout?.name ?? holdout}`;
   if (time) return `${rows} in ${folds} periods of ${time}, each by a model of earlier rows`;
-  return `${rows} in ${folds} folds, each by a model of the other folds`;
+  return `${rows} in ${counted(folds, "fold")}, each by a model that had not seen it`;
+}
+
+/** What it is good for, in one sentence. */
+function gist(model) {
+  const { task, target, abstain, threshold, validation: { metrics, metric, baseline } } = model;
+  const [what, about] = [target ?? "label", (share) => `about ${Math.round(100 * share)}%`];
+  if (abstain) {
+    const right = abstain.accuracy === null ? "" : `, and is right on ${about(abstain.accuracy)}`;
+    return `It answers ${about(abstain.answered)} of new rows${right && `${right} of those`}.`;
+  }
+  if (task === "regression") {
+    return `It predicts ${what} for a new row, and is off by ${number(metrics.mae, 3)} on average.`;
+  }
+  const name = task === "novelty" ? "the anomalies" : className(target, positiveOf(model));
+  const finds =
+    positiveOf(model) !== null &&
+    metrics.recall >= 0 &&
+    `finds ${about(metrics.recall)} of ${name}, and ${about(metrics.precision ?? 0)} of its ` +
+      "alarms are right";
+  if (finds && (threshold || task === "novelty")) return `Among new rows it ${finds}.`;
+  const guess = metric === "accuracy" && baseline !== null;
+  const rival = guess ? `, where always guessing the commonest gets ${about(baseline)}` : "";
+  const right = `It gets ${what} right for ${about(metrics.accuracy)} of new rows${rival}.`;
+  return finds ? `${right} It ${finds}.` : right;
 }
 
 function measured(model) {
@@ -37,9 +62,11 @@ function measured(model) {
   const method = note(
     `Measured on ${split(model)}.`,
     group && ` Rows with the same ${group} were kept together.`,
+    model.abstain && " These figures count the rows that it would decline too.",
     baseline !== null && " The baseline is a model that ignores its input.",
   );
-  return [facts(pairs, "figures lead"), method];
+  const sentence = metrics && h("p", { class: "gist" }, gist(model));
+  return [sentence, facts(pairs, "figures lead"), method];
 }
 
 function unmeasured(subject) {

@@ -1,12 +1,12 @@
 import { curlButton } from "../ui/actions.js";
 import { h } from "../ui/dom.js";
 import { fileInput } from "../ui/files.js";
-import { kernelName, metricValue, moment, NONE } from "../ui/format.js";
+import { metricValue, moment, NONE } from "../ui/format.js";
 import { card, empty, heading, link } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
 import { fitBadge } from "./certificate.js";
 import { importModel } from "./importing.js";
-import { referenceOf, routeOf } from "./names.js";
+import { kindOf, referenceOf, routeOf } from "./names.js";
 import { heldOut } from "./versions.js";
 
 function baseline({ validation }) {
@@ -14,12 +14,21 @@ function baseline({ validation }) {
   return baseline === null ? NONE : metricValue(metric, baseline);
 }
 
+function aliases({ name, all_aliases: held }) {
+  const tag = ([alias, version]) => {
+    const text = h("span", { class: "badge active" }, `@${alias} is ${version}`);
+    return [link(routeOf({ name, version }), text), " "];
+  };
+  return Object.keys(held).length ? Object.entries(held).map(tag) : NONE;
+}
+
 const COLUMNS = [
   { title: "Model", value: (each) => link(routeOf(each), referenceOf(each)) },
+  { title: "Aliases", value: aliases },
   { title: "Fit", value: fitBadge },
   { title: "Held out", value: heldOut },
   { title: "Baseline", value: baseline },
-  { title: "Kind", value: (each) => `${each.task} · ${kernelName(each.params.kernel)}` },
+  { title: "Kind", value: (each) => `${each.task} · ${kindOf(each)}` },
   { title: "Made", value: (each) => moment(each.created_at) },
 ];
 

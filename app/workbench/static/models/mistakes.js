@@ -5,7 +5,7 @@ import { curlButton } from "../ui/actions.js";
 import { fixed, number, percent } from "../ui/format.js";
 import { card, empty, note } from "../ui/parts.js";
 import { pages, table } from "../ui/tables.js";
-import { classLabel } from "./classes.js";
+import { answer, classLabel } from "./classes.js";
 import { explainColumn, valueColumn, valueColumns } from "./rows.js";
 
 const ID_WORDS = ["id", "uid", "uuid", "guid", "identifier"];
@@ -30,6 +30,15 @@ async function valuesOf(row, datasets) {
   }
 }
 
+function whoseAnswer(model, { row, label, prediction, fold }) {
+  const [said, truth] = [prediction, label].map((each) => answer(model, each));
+  return (
+    fold !== null &&
+    `A model that had not seen row ${row} said ${said}. This is the served model, which was ` +
+      `trained on that row with the answer ${truth}, so it may say otherwise.`
+  );
+}
+
 function columns(subject, [dataset]) {
   const { model } = subject;
   const own = dataset?.columns.filter(({ name }) => name !== (model.target ?? "y")) ?? [];
@@ -51,7 +60,7 @@ function columns(subject, [dataset]) {
     answers(regression ? "Actual" : "Label", "label"),
     answers("Predicted", "prediction"),
     !countsVotes && { ...(regression ? error : sureness), numeric: true },
-    dataset && explainColumn(subject),
+    dataset && explainColumn(subject, (each) => whoseAnswer(model, each)),
     ...valueColumns(own.filter((each) => each !== id)),
   ];
 }

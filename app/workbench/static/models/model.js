@@ -1,10 +1,10 @@
 // One version of a model. Its parts share a `subject`:
-// {model, address, inputs, origin, signal, tryRow(row), showAliases(model)}.
+// {model, address, inputs, origin, signal, tryRow(row, remark), showAliases(model)}.
 
 import { path, read } from "../api/requests.js";
 import { deleteButton } from "../ui/actions.js";
 import { fill, h } from "../ui/dom.js";
-import { count, counted, kernelName, moment } from "../ui/format.js";
+import { count, counted, moment } from "../ui/format.js";
 import { heading, link } from "../ui/parts.js";
 import { tabs } from "../ui/tabs.js";
 import { againLink, originOf } from "./again.js";
@@ -14,7 +14,8 @@ import { exportCard } from "./export.js";
 import { headline } from "./headline.js";
 import { importModel, isModelFile } from "./importing.js";
 import { inspectionTab } from "./inspection.js";
-import { referenceOf } from "./names.js";
+import { learnedTab } from "./learned.js";
+import { kindOf, referenceOf } from "./names.js";
 import { qualityTab } from "./quality.js";
 import { scoringCard } from "./scoring.js";
 import { trialCard } from "./trial.js";
@@ -28,7 +29,7 @@ function purpose({ task, classes, target }) {
 
 function summary(model) {
   const cells = model.cells ? ` in ${counted(model.cells, "cell")}` : "";
-  const kernel = `${kernelName(model.params.kernel)} kernel${cells}`;
+  const kernel = `${kindOf(model)}${cells}`;
   return [purpose(model), kernel, moment(model.created_at)].join(" · ");
 }
 
@@ -54,7 +55,7 @@ export async function modelView({ id, query, signal }) {
   ]);
   const aliases = h("span", {}, aliasTags(model));
   const showAliases = (now) => fill(aliases, aliasTags(now));
-  const tryRow = (row) => parts.open("predict").then(() => trial.tryRow(row));
+  const tryRow = (...given) => parts.open("predict").then(() => trial.tryRow(...given));
   const subject = { model, address, inputs, origin, signal, tryRow, showAliases };
   let scoring, trial;
 
@@ -65,6 +66,7 @@ export async function modelView({ id, query, signal }) {
 
   const tab = (id, title, build) => ({ id, title, content: () => build(subject) });
   const offered = [
+    model.params.kernel !== "precomputed" && tab("learned", "Learned", learnedTab),
     model.validation?.metrics && tab("quality", "Quality", qualityTab),
     tab("predict", "Predict", predictTab),
     tab("inspect", "Inspect", inspectionTab),

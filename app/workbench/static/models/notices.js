@@ -7,7 +7,7 @@ import { warnings } from "../ui/parts.js";
 const GRAVE = [
   "no-better-than-baseline", "holdout-overlaps", "threshold-missed", "gives-away-target",
   "training-rows", "unseen-label", "unfamiliar-rows", "never-predicted", "category-as-gap",
-  "vectors-as-text",
+  "vectors-as-text", "abstain-missed",
 ];
 // The top of the page says these.
 const UNFINISHED = ["time-limit", "stalled", "unfinished-model"];

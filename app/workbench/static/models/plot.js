@@ -38,9 +38,9 @@ function kinds({ model, inputs }, axes) {
 
 /** An image can neither run scripts nor load anything, whatever the SVG holds. */
 export function picture(signal) {
-  const { element, load } = slot();
+  const { element, show } = slot();
   const draw = (request, alt) =>
-    load(async () => {
+    show(async () => {
       const src = URL.createObjectURL(await (await respond(request, signal)).blob());
       signal.addEventListener("abort", () => URL.revokeObjectURL(src));
       const image = h("img", { class: "plot", src, alt });

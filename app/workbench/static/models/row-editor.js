@@ -1,11 +1,12 @@
 // Where a row is typed in. An editor is {element, row(), show(row)}.
 
 import { h } from "../ui/dom.js";
-import { cell } from "../ui/format.js";
+import { cell, count } from "../ui/format.js";
 import { field, numberInput, select } from "../ui/forms.js";
+import { note } from "../ui/parts.js";
 import { valueIn } from "./rows.js";
 
-const MOST_FIELDS = 40;
+const [MOST_FIELDS, MOST_SHOWN] = [40, 20];
 
 const asJson = (value) => JSON.stringify(value, null, 1).replace(/\s*\n\s*/g, " ");
 
@@ -41,25 +42,33 @@ function control({ name, type, categories }) {
   return { element, show, value: () => (element.value === "" ? null : parse(element.value)) };
 }
 
-function fieldsEditor(inputs) {
+/** Of many fields, it shows the first few whose names hold what is typed. */
+function finder(fields) {
+  const [input, tally] = [h("input", { type: "search", oninput: filter }), note()];
+  input.addEventListener("change", (event) => event.stopPropagation());
+  function filter() {
+    const typed = input.value.toLowerCase();
+    const found = fields.filter(([name]) => name.toLowerCase().includes(typed));
+    const shown = new Set(found.slice(0, MOST_SHOWN));
+    for (const each of fields) each[1].hidden = !shown.has(each);
+    tally.textContent = `${shown.size} of ${count(fields.length)} columns are shown.`;
+  }
+  filter();
+  return [field("Find a column", input), tally];
+}
+
+/** With `isCut`, the model has further columns, which keep the values of the row that was shown. */
+export function rowEditor(inputs, isCut) {
   const controls = inputs.map((input) => [input.name, control(input)]);
-  const fields = controls.map(([name, { element }]) => field(name, element));
+  const fields = controls.map(([name, { element }]) => [name, field(name, element)]);
+  const grid = h("div", { class: "fields row-editor" }, fields.map(([, each]) => each));
+  let rest = {};
   return {
-    element: h("div", { class: "fields row-editor" }, fields),
-    row: () => Object.fromEntries(controls.map(([name, { value }]) => [name, value()])),
-    show: (row) => controls.forEach(([name, { show }]) => show(valueIn(row, name))),
+    element: [inputs.length > MOST_FIELDS && finder(fields), grid],
+    row: () => ({ ...rest, ...Object.fromEntries(controls.map(([n, { value }]) => [n, value()])) }),
+    show(row) {
+      rest = isCut ? row : {};
+      for (const [name, { show }] of controls) show(valueIn(row, name));
+    },
   };
-}
-
-function jsonEditor() {
-  const text = h("textarea", { rows: 12, spellcheck: "false" });
-  return {
-    element: field("The row, as JSON", text),
-    row: () => fromJson(text.value, 'the row as JSON, such as {"x1": 0.5}'),
-    show: (row) => (text.value = asJson(row)),
-  };
-}
-
-export function rowEditor(inputs) {
-  return inputs.length <= MOST_FIELDS ? fieldsEditor(inputs) : jsonEditor();
 }

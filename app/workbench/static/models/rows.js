@@ -23,7 +23,9 @@ export function valueColumns(columns) {
   return [{ title: "Its first values", value: (item) => text(item).join(", ") }];
 }
 
-export function explainColumn({ tryRow }) {
-  const value = ({ x }) => h("button", { class: "quiet", onclick: () => tryRow(x) }, "Explain");
+/** `remark(item)` is to be said beside the explanation. */
+export function explainColumn({ tryRow }, remark) {
+  const value = (item) =>
+    h("button", { class: "quiet", onclick: () => tryRow(item.x, remark?.(item)) }, "Explain");
   return { title: h("span", { class: "unseen" }, "Action"), value };
 }

@@ -6,13 +6,14 @@ import { curlButton, reporting } from "../ui/actions.js";
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { download, fileInput } from "../ui/files.js";
-import { cell, count, counted } from "../ui/format.js";
+import { cell, count, counted, number } from "../ui/format.js";
 import { field } from "../ui/forms.js";
 import { READING } from "../ui/options.js";
-import { busy, card, failure, link, note, slot, warnings } from "../ui/parts.js";
+import { busy, card, failure, note, slot, warnings } from "../ui/parts.js";
 import { table } from "../ui/tables.js";
 import { cureOf } from "./again.js";
 import { classLabel } from "./classes.js";
+import { withDoubts } from "./doubts.js";
 import { referenceOf } from "./names.js";
 
 // A larger file is left to the workers, so that it holds up no other request.
@@ -21,9 +22,10 @@ const PREVIEW = { rows: 5, columns: 20 };
 const MOST_ERRORS = 5;
 const MOST_SCORES = 10;
 
-function options({ classes, params, origin }) {
+function options({ task, classes, params, origin }, doubts) {
   const figure = params.probability ? "probabilities" : "scores";
-  const include = [classes?.length > MOST_SCORES ? null : figure, origin && "unfamiliar"];
+  const isUseful = task !== "regression" && !(classes?.length > MOST_SCORES);
+  const include = [isUseful && figure, ...doubts, origin && "unfamiliar"];
   return { keep: ["*"], bad_rows: "report", include: include.filter(Boolean) };
 }
 
@@ -32,11 +34,16 @@ function options({ classes, params, origin }) {
 async function atOnce({ model, address }, chosen, reading) {
   // A copy, so that what is downloaded is what was reported on, even if the file changes.
   const file = new File([await chosen.arrayBuffer()], chosen.name);
-  const query = { ...options(model), ...reading };
-  const request = { method: "POST", path: `${address}/predict`, query, file };
-  const { predictions, kept = {}, errors, warnings: notices } = await send(request);
+  const [request, reply] = await withDoubts(model, async (doubts) => {
+    const query = { ...options(model, doubts), ...reading };
+    const asked = { method: "POST", path: `${address}/predict`, query, file };
+    return [asked, await send(asked)];
+  });
+  const { predictions, intervals, sets, kept = {}, errors, warnings: notices } = reply;
   const own = (name) => (name === "prediction" ? "kept_prediction" : name);
   const first = predictions.slice(0, PREVIEW.rows).map((prediction, row) => ({
+    ...(intervals && { interval_low: intervals[row]?.[0], interval_high: intervals[row]?.[1] }),
+    ...(sets && { set: sets[row]?.join("; ") }),
     ...Object.fromEntries(Object.entries(kept).map(([name, values]) => [own(name), values[row]])),
     prediction,
   }));
@@ -63,32 +70,44 @@ async function ended({ id }, tell, signal) {
     if (job.output) return job;
     if (job.finished_at) throw new Error("It was cancelled.");
   }
-  throw new Error("The connection was lost. The predictions will be listed under Datasets.");
+  throw new Error("The connection was lost. Reload the page to go on.");
 }
 
-async function inBatch({ model, address, signal }, file, reading, tell) {
-  const dataset = await send(uploadRequest(file, { bad_rows: "report", ...reading }));
-  const json = { dataset: dataset.id, ...options(model) };
-  const queued = await send({ method: "POST", path: `${address}/batches`, json });
-  const job = await ended(queued, tell, signal);
-  const output = path`/v1/datasets/${job.output}`;
-  const { items: first, total } = await read(`${output}/rows`, { limit: PREVIEW.rows });
-  const kept = link(path`/datasets/${job.output}`, "its predictions");
-  return {
-    total,
-    first,
-    notices: job.warnings,
-    request: { path: `${output}/file`, query: { format: "csv" } },
-    remark: note("It went through a batch, so the file and ", kept, " are now among the datasets."),
-  };
+/** A model's last batch is noted for this tab, so that a reload finds it again. */
+const noteOf = ({ address }) => `widemargin-batch ${address}`;
+
+async function inBatch(subject, file, reading, tell) {
+  const { model, address } = subject;
+  const upload = uploadRequest(file, { bad_rows: "report", temporary: true, ...reading });
+  const { id: dataset } = await send(upload);
+  const { id } = await withDoubts(model, (doubts) => {
+    const json = { dataset, ...options(model, doubts) };
+    return send({ method: "POST", path: `${address}/batches`, json });
+  });
+  sessionStorage.setItem(noteOf(subject), JSON.stringify({ id, name: file.name }));
+  return fromBatch(subject, { id }, reading, tell);
+}
+
+async function fromBatch(subject, queued, _, tell) {
+  try {
+    const job = await ended(queued, tell, subject.signal);
+    const output = path`/v1/datasets/${job.output}`;
+    const { items: first, total } = await read(`${output}/rows`, { limit: PREVIEW.rows });
+    const request = { path: `${output}/file`, query: { format: "csv" } };
+    return { total, first, notices: job.warnings, request, remark: note("It is kept for a day.") };
+  } catch (error) {
+    if (error.status < 500) sessionStorage.removeItem(noteOf(subject));
+    throw error;
+  }
 }
 
 function result({ model }, file, { total, first, notices, request, remark }, cure) {
   const name = `${file.name.replace(/(\.\w{1,7}){1,2}$/, "")} by ${referenceOf(model)}.csv`;
+  const shown = (title, row) => (/^interval_(low|high)$/.test(title) ? number : cell)(row[title]);
   const own = Object.keys(first[0] ?? {}).filter((each) => each !== "prediction");
   const columns = [
     { title: "Prediction", value: (row) => classLabel(model, row.prediction) },
-    ...own.slice(0, PREVIEW.columns).map((title) => ({ title, value: (row) => cell(row[title]) })),
+    ...own.slice(0, PREVIEW.columns).map((title) => ({ title, value: (row) => shown(title, row) })),
   ];
   const saving = slot();
   const save = () => saving.load(async () => note(`Downloaded ${await download(request, name)}.`));
@@ -115,10 +134,10 @@ export function scoringCard(subject) {
 
   function score(file, reading = {}) {
     const { element, load } = slot();
-    const way = file.size > MOST_BYTES_AT_ONCE ? inBatch : atOnce;
+    const way = file.id ? fromBatch : file.size > MOST_BYTES_AT_ONCE ? inBatch : atOnce;
 
     async function cure(option) {
-      if (!(option.name in READING)) return cureOf(subject)(option);
+      if (file.id || !(option.name in READING)) return cureOf(subject)(option);
       const chosen = await readingOption(option);
       if (!chosen) return;
       element.remove();
@@ -136,6 +155,8 @@ export function scoringCard(subject) {
     });
   }
 
+  const earlier = JSON.parse(sessionStorage.getItem(noteOf(subject)));
+  if (earlier) score(earlier);
   const zone = h(
     "label",
     { class: "drop-zone slim" },

@@ -91,7 +91,7 @@ export function thresholdCard(subject) {
   const name = answer(model, positiveOf(model));
   const rows = model.task === "novelty" ? "novel rows" : `rows of the class ${name}`;
   const body = slot();
-  body.load(async () => {
+  body.show(async () => {
     const { items } = await send(request);
     if (!items.length) return empty("The held-out rows give no curve to pick from.");
     const trade = `Finding more of the ${rows} costs more false alarms. `;

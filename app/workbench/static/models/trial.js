@@ -6,7 +6,8 @@ import { h } from "../ui/dom.js";
 import { percent } from "../ui/format.js";
 import { choices, filledIn, form } from "../ui/forms.js";
 import { card, facts, note, slot, warnings } from "../ui/parts.js";
-import { classLabel } from "./classes.js";
+import { answer, classLabel } from "./classes.js";
+import { withDoubts } from "./doubts.js";
 import { reasons, verdict } from "./explanation.js";
 import { unsaid } from "./notices.js";
 import { rowEditor } from "./row-editor.js";
@@ -21,8 +22,16 @@ function likeliest(model, { classes, probabilities: [chances] }) {
   return h("div", { role: "group", "aria-label": "Probabilities" }, facts(pairs, "values"));
 }
 
+function doubts(model, { intervals, sets }) {
+  const shown = (values) => values.map((each) => answer(model, each));
+  const range = intervals && `between ${shown(intervals[0]).join(" and ")}`;
+  const among = sets?.[0].length > 1 && `one of ${shown(sets[0]).join(", ")}`;
+  const text = range || among;
+  return text && h("p", {}, `Probably ${text}. Such answers hold for at least nine rows in ten.`);
+}
+
 export function trialCard({ model, address, inputs }) {
-  const editor = rowEditor(inputs);
+  const editor = rowEditor(inputs, (model.columns?.length ?? Infinity) > inputs.length);
   const outcome = slot();
   outcome.element.ariaLive = "polite";
   const { probability, kernel } = model.params;
@@ -32,7 +41,8 @@ export function trialCard({ model, address, inputs }) {
     query,
     json: { X: [editor.row()], ...more },
   });
-  const predicting = () => asking("predict", {}, probability ? { include: "probabilities" } : {});
+  const predicting = (more = []) =>
+    asking("predict", {}, { include: [...(probability ? ["probabilities"] : []), ...more] });
 
   function explaining() {
     const { by = "vectors" } = filledIn(entry);
@@ -40,21 +50,23 @@ export function trialCard({ model, address, inputs }) {
   }
 
   async function explained() {
-    const asked = [send(explaining()), probability && send(predicting())];
+    const asked = [send(explaining()), withDoubts(model, (more) => send(predicting(more)))];
     const [{ items: [found], warnings: notices }, predicted] = await Promise.all(asked);
     return [
       verdict(model, found),
-      predicted && likeliest(model, predicted),
+      doubts(model, predicted),
+      probability && likeliest(model, predicted),
+      remark && JSON.stringify(editor.row()) === remarkedRow && warnings([{ detail: remark }]),
       warnings(unsaid(notices)),
       reasons(model, found),
     ];
   }
   const explain = () => outcome.load(explained);
-  let given = false;
+  let [given, remark, remarkedRow] = [false];
 
-  function tryRow(row) {
-    given = true;
+  function tryRow(row, said) {
     editor.show(row);
+    [given, remark, remarkedRow] = [true, said, JSON.stringify(editor.row())];
     button.focus({ preventScroll: true });
     element.scrollIntoView();
     explain();

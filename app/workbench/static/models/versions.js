@@ -10,7 +10,7 @@ import { table } from "../ui/tables.js";
 import { cureOf } from "./again.js";
 import { aliasesCard, aliasTags } from "./aliases.js";
 import { fitBadge } from "./certificate.js";
-import { datasetCard, datasetOptions } from "./datasets.js";
+import { datasetCard, datasetOptions, metricSelect } from "./datasets.js";
 import { routeOf } from "./names.js";
 import { caveats } from "./notices.js";
 
@@ -67,16 +67,22 @@ function compareCard(subject, versions, options) {
   const numbers = versions.map((each) => each.version);
   const inOrder = [rival.version, model.version].sort((a, b) => a - b);
   const pair = inOrder.map((chosen) => select({}, numbers, chosen));
+  const metric = metricSelect(model);
+  const scoreBy = field("Score by", metric);
   return datasetCard(options, {
     title: "Compare",
     about: "Held-out scores may be of different rows. This uses the same ones, new to both.",
     action: "Compare",
     purpose: "compare two versions",
-    controls: [field("From version", pair[0]), field("To version", pair[1])],
+    controls: [field("From version", pair[0]), field("To version", pair[1]), scoreBy],
     request: (dataset) => ({
       method: "POST",
       path: "/v1/comparisons",
-      json: { models: pair.map(({ value }) => `${model.name}@${value}`), dataset },
+      json: {
+        models: pair.map(({ value }) => `${model.name}@${value}`),
+        dataset,
+        metric: metric.value || undefined,
+      },
     }),
     async answer(request, name) {
       const reply = await send(request);

@@ -85,3 +85,7 @@ export const KERNELS = [
 ];
 
 export const kernelName = (kernel) => new Map(KERNELS).get(kernel);
+
+/** A class in a sentence. One such as 1 or yes says nothing without its column. */
+export const className = (target, label) =>
+  /^(-?[\d.]+|yes|no|y|n|true|false)$/i.test(label) ? `${target ?? "y"} = ${label}` : `${label}`;

@@ -72,22 +72,27 @@ export function facts(pairs, kind = "facts") {
   return h("dl", { class: kind }, pairs.filter(Boolean).map(entry));
 }
 
-/** An area whose content arrives later. Of overlapping loads, the last one started wins. */
+/**
+ * An area whose content arrives later. Of overlapping loads, the last one started wins. What is
+ * loaded by `show` changes nothing, and so can be tried again if it fails.
+ */
 export function slot(cure) {
   const element = h("div", { class: "slot" });
   let latest;
-  async function load(produce) {
+  async function load(produce, again) {
     const own = (latest = {});
     element.ariaBusy = "true";
     let content;
     try {
       content = await produce();
     } catch (error) {
-      content = failure(error, cure);
+      const retry = again && h("div", {}, h("button", { onclick: again }, "Try again"));
+      content = [failure(error, cure), retry];
     }
     if (own !== latest) return;
     fill(element, content);
     element.ariaBusy = null;
   }
-  return { element, load };
+  const show = (produce) => load(produce, () => show(produce));
+  return { element, load, show };
 }

@@ -20,7 +20,7 @@ export function table(name, columns, items) {
 
 /** One of the API's lists, a page at a time. `request()` is asked again at each `restart`. */
 export function pages(request, limit, render) {
-  const { element, load } = slot();
+  const { element, show } = slot();
   const range = h("span", { class: "note" });
   const previous = h("button", { onclick: () => turn(offset - limit) }, "Previous");
   const next = h("button", { onclick: () => turn(offset + limit) }, "Next");
@@ -29,7 +29,7 @@ export function pages(request, limit, render) {
 
   function turn(to) {
     offset = to;
-    return load(async () => {
+    return show(async () => {
       const { path, query } = request();
       const { items, total } = await read(path, { ...query, limit, offset });
       range.textContent = `${count(to + 1)}–${count(to + items.length)} of ${count(total)}`;
@@ -40,6 +40,17 @@ export function pages(request, limit, render) {
     });
   }
 
+  /** The same page anew, with the keyboard where it was. */
+  async function refresh() {
+    const stops = () => [...element.querySelectorAll("a, button, [tabindex]")];
+    const [focused, place] = [document.activeElement, stops().indexOf(document.activeElement)];
+    await turn(offset);
+    if (place < 0 || document.activeElement !== document.body) return;
+    const same = focused.href && stops().find(({ href }) => href === focused.href);
+    (same || stops()[place])?.focus({ preventScroll: true });
+  }
+
   turn(0);
-  return { element: h("div", { class: "stack" }, element, pager), restart: () => turn(0) };
+  const whole = h("div", { class: "stack" }, element, pager);
+  return { element: whole, restart: () => turn(0), refresh };
 }

@@ -21,7 +21,7 @@ export function tabs(name, offered, chosen) {
       tab.panel.element.hidden = tab !== wanted;
       tab.link.ariaCurrent = tab === wanted ? "true" : null;
     }
-    return (wanted.built ??= wanted.panel.load(wanted.content));
+    return (wanted.built ??= wanted.panel.show(wanted.content));
   }
 
   /** Resolves once the tab is built. */
