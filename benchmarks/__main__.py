@@ -26,6 +26,7 @@ PARTS = {
     part.__name__: part
     for part in (
         accuracy.accuracy,
+        accuracy.searched,
         training.kernel,
         training.threads,
         training.kernel_pass,

@@ -86,16 +86,23 @@ def _measure(fit: Any, table: dict[str, Any]) -> tuple[float, float, float]:
 def accuracy() -> dict[str, Table]:
     widemargin.train([[0], [1]], [0, 1])  # loads the compiled loops
     rows, ratios = [], []
-    fits = _catboost, _ours, partial(_ours, search="auto"), _lightgbm
     for table in tables():
-        peer, *others = (np.array(_measure(fit, table)) for fit in fits)
-        ours, searched, light = others / peer
-        ratios.append([ours[0], searched[0], light[0], *ours[1:]])
-        rows.append(_row(table["file"].partition(".")[0], ratios[-1], seconds(others[0][2])))
-    counted = np.maximum(ratios, [*[_BEST_COUNTED] * 4, 0])
+        peer, ours, light = (
+            np.array(_measure(fit, table)) for fit in (_catboost, _ours, _lightgbm)
+        )
+        ratios.append([ours[0] / peer[0], light[0] / peer[0], *(ours / peer)[1:]])
+        rows.append(_row(table["file"].partition(".")[0], ratios[-1], seconds(ours[2])))
+    counted = np.maximum(ratios, [*[_BEST_COUNTED] * 3, 0])
     return {
         "accuracy": [*rows, _row("**Geometric mean**", np.exp(np.nanmean(np.log(counted), 0)), "")]
     }
+
+
+def searched() -> dict[str, Table]:
+    fits = partial(_ours, search="auto"), _catboost
+    ours, peer = np.array([[_measure(fit, table) for table in tables()] for fit in fits])
+    error, _, took = np.exp(np.log(np.maximum(ours / peer, [_BEST_COUNTED, 0, 0])).mean(axis=0))
+    return {"searched": [{'Error with `"search": "auto"`': f"{error:.2f}", "Time": f"{took:.1f}"}]}
 
 
 def automatic_serving() -> dict[str, Table]:
@@ -108,6 +115,6 @@ def automatic_serving() -> dict[str, Table]:
 
 
 def _row(name: str, ratios: Any, took: str) -> dict[str, str]:
-    titles = "Our error", "With a search", "LightGBM's error", "Our log loss", "Our time"
+    titles = "Our error", "LightGBM's error", "Our log loss", "Our time"
     shown = ["" if np.isnan(ratio) else f"{ratio:.2f}" for ratio in ratios]
     return {"Table": name, **dict(zip(titles, shown, strict=True)), "Whole job": took}

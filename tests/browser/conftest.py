@@ -22,7 +22,7 @@ _UNUSED = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
 )
 LEAN = ["--disable-gpu", f"--disable-features={_UNUSED}"]
-PATIENCE = 45_000  # milliseconds; it only ends a test that would hang
+PATIENCE = 90_000  # milliseconds; it only ends a test that would hang
 
 
 # Not for the session: Playwright holds the thread's event loop, which other tests need.

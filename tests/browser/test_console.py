@@ -50,7 +50,7 @@ def give_key(user, key):
 def test_with_no_worker_under_a_proxys_prefix_and_then_with_a_key(visit, deployment, tmp_path):
     deployment.serve(workers=0, root_path="/svm")
     with nginx(deployment.port) as port:
-        user = visit(SimpleNamespace(url=f"http://127.0.0.1:{port}/svm"))
+        user = visit(SimpleNamespace(url=f"http://127.0.0.1:{port}/svm"), "/#/playground")
         user.sees_title("Playground")
         expect(user.page.get_by_role("status").first).to_contain_text("No worker is live")
         with user.page.expect_response("**/cancel") as cancelled:

@@ -82,7 +82,8 @@ def test_from_the_held_out_score_to_a_rows_reasons(visit, service, api, tmp_path
     expect(user.page.locator(".gist")).to_contain_text(f"gets species right for about {right}%")
     ranked = [each["column"] for each in api.read(f"{model}/importance")["items"]]
     assert [row[0] for row in cells(user.card("Importance"))] == ranked
-    expect(user.card("Curves").get_by_role("img")).to_be_visible()
+    curves = user.card("Curves").get_by_role("img")
+    expect(curves).to_have_count(int(api.read(model)["scaling"] == "learned"))
 
     user.page.get_by_role("link", name="Edit and train again").click()
     assert form_request(user) == api.read(model)["origin"]["request"]
@@ -107,7 +108,7 @@ def test_a_point_on_the_curve_becomes_the_next_versions_threshold(visit, service
 
     request["validation"] = {"time": "day", "holdout": 0.25}
     later = api.read(api.train(**request))
-    user.go("/#/models/page-threshold")
+    user.go("/#/models/page-threshold?tab=quality")
     expect(user.card("Held-out score")).to_contain_text("60 rows that training never saw")
     expect(user.card("Held-out score")).to_contain_text("the latest 25% by day")
     expect(user.fact("At a precision of")).to_have_text(f"{later['threshold']['precision']:.1%}")

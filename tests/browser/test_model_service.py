@@ -109,6 +109,7 @@ def test_figures_never_stay_under_another_dataset_or_class(visit, service, api, 
 def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
     dataset = api.upload(sizes(), name="spring.csv")["id"]
     fresh = api.upload(sizes(0.25, b=0.1))["id"]
+    mixed = api.upload(sizes(0.25, b=0.1) + b"\n0,0,small")["id"]
     for column in "ba":
         api.train(dataset, target="size", columns=[column], model="rivals", validation={})
     user = open_model(visit, service, "/v1/models/rivals@1", "versions")
@@ -136,7 +137,6 @@ def test_versions_are_compared_promoted_and_rolled_back(visit, service, api):
     user.press("Compare")
     expect(user.card("Compare")).to_contain_text("rivals@2, ROC AUC")
 
-    mixed = api.upload(sizes(0.25, b=0.1) + b"\n0,0,small")["id"]
     assert promote(2, mixed) == 2
     expect(promotion).to_contain_text("Left out 1 row")
     assert promote(1, fresh) == 2

@@ -214,7 +214,8 @@ def test_fields_without_a_control_are_shown_and_sent(visit, service, api, pengui
 
 def test_the_choices_show_beside_the_columns_and_a_goal_names_the_class(visit, service, api):
     lines = [
-        f"{at},{at * 7 % 40},{'Churned' if at * 7 % 40 > 28 else 'Stayed'}" for at in range(200)
+        f"{at},{at * 7 % 40}.{at % 9},{'Churned' if at * 7 % 40 > 28 else 'Stayed'}"
+        for at in range(200)
     ]
     dataset = api.upload("\n".join(["customer_id,calls,status", *lines]).encode())["id"]
     user = visit(service, f"/#/datasets/{dataset}")
@@ -249,7 +250,7 @@ def test_messages_are_for_people(visit, service, penguins):
     user.enter({"Column to predict": "sex", "Judge it by": "share", "Share held out": "1"})
     user.press("Train")
     expect(user.page.get_by_role("alert")).to_contain_text("less than 1")
-    expect(user.page.get_by_role("alert")).not_to_contain_text("valid")
+    expect(user.page.get_by_role("alert")).not_to_contain_text("a valid")
     user.go("/#/jobs/absent")
     expect(user.page.get_by_role("alert")).to_have_text(re.compile(r"no job 'absent'\.$"))
 

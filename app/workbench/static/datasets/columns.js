@@ -31,7 +31,8 @@ function columnRow(column, request, sparse) {
   const label = checkbox(name, { name: "drop", oninput: ({ target }) => tick(target.checked) });
   const attributes = { name: "transforms", "aria-label": `Use ${name} as` };
   const chosen = request.text?.includes(name) ? "text" : request.transforms?.[name];
-  const uses = USES[type] && [["", type], ...USES[type], [PLAIN, "as it is"]];
+  const usual = type === "text" ? "text or id" : type;
+  const uses = USES[type] && [["", usual], ...USES[type], [PLAIN, "as it is"]];
   const use = !sparse && uses && select(attributes, uses, chosen ?? (isForced && PLAIN));
   const wanted = request.drop?.includes(name) ? false : isForced || undefined;
   const row = { ...column, label, box: label.control, use, wanted, remark: h("div") };
