@@ -44,6 +44,10 @@ class Child:
         self._has_work, self._froze = True, False
         self._cpu_seconds, self._looks_without_cpu = -1.0, 0
 
+    @property
+    def is_warm(self) -> bool:
+        return self._idle_bytes is not None
+
     def is_ready(self, timeout: float) -> bool:
         """Whether it is warm and idle. One that dies while warming up raises `Failure`."""
         if self._idle_bytes is not None:
@@ -51,7 +55,7 @@ class Child:
                 self.receive(0)
         elif self.receive(timeout) is not None:
             self._idle_bytes = self._bytes()
-        return self._idle_bytes is not None
+        return self.is_warm
 
     def give(self, order: object) -> None:
         self._has_work = True

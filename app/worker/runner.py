@@ -48,6 +48,11 @@ class Runner:
         self._database, self._child, self._leaving = database, child, leaving
         self.busy, self._last_job = threading.Lock(), ""
 
+    @property
+    def is_at_work(self) -> bool:
+        """Not if it only waits for its process to warm up."""
+        return self.busy.locked() and self._child.is_warm
+
     def run(self, job_id: str, task_id: str, task: Task[T]) -> T:
         """The last task of a job has no result here: what it made is stored."""
         logs.job_id.set(job_id)

@@ -160,7 +160,7 @@ class Workflows:
 
     def tend(self) -> float:
         """The second process takes seconds to start, so long work starts it before it is needed."""
-        self._busy_looks = self._busy_looks + 1 if self._first.busy.locked() else 0
+        self._busy_looks = self._busy_looks + 1 if self._first.is_at_work else 0
         if self._busy_looks > _LONG_SECONDS:
             self._spare()
         with self._choosing:

@@ -220,7 +220,8 @@ def test_a_thousand_classes_stop_at_the_limit_and_train_without_one(local):
     random = np.random.default_rng(0)
     centres, y = random.normal(0, 30, (1000, 5)), np.arange(2000) % 1000
     dataset = {"X": (centres[y] + random.normal(size=(2000, 5))).tolist(), "y": y.tolist()}
-    stopped, whole = local.run(dataset, time_limit=0.001), local.train(dataset)
+    job = {"dataset": dataset, "params": {"kernel": "rbf"}}
+    stopped, whole = local.run(**job, time_limit=0.001), local.train(**job)
 
     assert (stopped["model"], stopped["error"]["type"]) == (None, "/problems/time-limit")
     assert local.read(whole)["certificate"]["status"] == "optimal"

@@ -88,7 +88,9 @@ def test_a_search(local, search):
 
 def test_a_search_that_races_on_samples(local):
     frame = waves(12_000).with_columns(a=pl.col("a") + 9 * (pl.col("y") == "above"))
-    model = train_both(local, file_of(frame), search="auto", validation={"folds": 2})
+    model = train_both(
+        local, file_of(frame), search="auto", params={"kernel": "rbf"}, validation={"folds": 2}
+    )
     assert len({trial["rows"] for trial in model.trials}) > 1
 
 

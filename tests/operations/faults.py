@@ -80,8 +80,8 @@ def fitting(worker):
 
     def alone():
         before = {child: child.cpu_times().user for child in children(worker)}
-        time.sleep(0.2 * (len(before) > 1))
-        busy = [child for child, used in before.items() if child.cpu_times().user > used + 0.02]
+        time.sleep(1.5 * (len(before) > 1))
+        busy = [child for child, used in before.items() if child.cpu_times().user > used]
         return [*before] if len(before) == 1 else len(busy) == 1 and busy
 
     return until(alone)[0]

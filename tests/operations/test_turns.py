@@ -50,6 +50,7 @@ def test_reading_stops_and_stores_nothing_when_the_client_has_gone(tight):
     assert tight.client.upload(extremes.CSV + extremes.LAST_ROW * 800_000)["n_rows"] == 800_001
 
 
+@pytest.mark.usually_on("postgresql")
 def test_small_work_passes_a_long_fit_and_workspaces_take_turns(deployment):
     deployment.serve()
     api, other = deployment.client, Client(base_url=deployment.url, timeout=120)

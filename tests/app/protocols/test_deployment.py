@@ -88,7 +88,7 @@ def test_a_cached_model_is_not_looked_up_again(keyed):
     ):
         database.execute("ALTER TABLE models RENAME TO hidden")
         try:
-            assert not client.is_model_ready("keyed@latest", headers=headers)
+            assert service.client.get("/v2/models/keyed", headers=headers).is_server_error
             assert client.infer("keyed", ROW, headers=headers.copy()).as_numpy("predict") == [1]
             assert service.client.post(**INVOKE, headers=headers).json()["predictions"] == [1]
         finally:
