@@ -122,5 +122,7 @@ def test_dates_marks_and_columns_named_like_the_graphs_own_values():
 
 def test_a_model_too_wide_for_dense_matrices_is_refused():
     many = TWO_POINTS.replace(b"total_sv 2", b"total_sv 20").replace(b"nr_sv 1 1", b"nr_sv 1 19")
-    model = load(many + b"-1 5000000:1\n" * 18)
+    assert "1,000,000" in refusal(export, load(many + b"-1 5000000:1\n" * 18), "onnx")
+    many = TWO_POINTS.replace(b"total_sv 2", b"total_sv 90").replace(b"nr_sv 1 1", b"nr_sv 1 89")
+    model = load(many + b"-1 900000:1\n" * 88)
     assert "512 MiB" in refusal(export, model, "onnx", slug="not-exportable")

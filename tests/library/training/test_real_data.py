@@ -43,13 +43,14 @@ def test_svmguide1_reproduces_the_practical_guide(svmguide1, scaling, C, gamma, 
 
 
 def test_automatic_search_tunes_svmguide1(svmguide1):
-    model = train(svmguide1[0], search="auto")
+    model = train(svmguide1[0], search="auto", params={"kernel": "rbf"})
     assert evaluate(model, svmguide1[1])["metrics"]["accuracy"] >= 0.965
 
 
 def test_automatic_search_tunes_svmguide2():
     dataset = read("libsvm/svmguide2")
-    model = train(dataset, search="auto", validation={"holdout": 0.3}).info
+    job = {"search": "auto", "params": {"kernel": "rbf"}, "validation": {"holdout": 0.3}}
+    model = train(dataset, **job).info
     assert model["validation"]["mean"] >= 0.78
 
 

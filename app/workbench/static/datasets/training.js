@@ -133,7 +133,8 @@ export async function trainingCard(dataset, asked, columns, { cure, ready, signa
     // Which controls apply depends on whether text is used, and the other way round.
     const readsText = Boolean(check?.choices.some(({ choice }) => choice === "text"));
     for (let pass = 0; pass < 2; pass++) {
-      const applying = applicable(now, Boolean(columns.fields().text) || readsText);
+      const applying = applicable(now, Boolean(columns.fields().text));
+      applying.text_model ||= readsText;
       for (const [name, applies] of Object.entries(applying)) offer(controls[name], applies);
       reserveColumns();
     }
