@@ -165,7 +165,7 @@ def test_each_control_reaches_a_job_and_comes_back(visit, service, api):
     user = visit(service, "/#/jobs")
     for entries, fields in zip([rare, price, odd], expected, strict=True):
         user.go(f"/#/datasets/{dataset}")
-        user.enter(entries | {"Model name": (name := f"cards-{len(fields)}")})
+        user.enter(entries | {"Model name": (name := f"cards-{len(entries)}")})
         job = api.wait(submitted(user))
         assert job["status"] == "succeeded"
         assert job["request"] == fields | {"dataset": dataset, "model": name}
