@@ -67,11 +67,10 @@ def _sureness(answer: Answer) -> Floats:
     model, scores = answer.model.artifact.model, answer.prediction.scores
     if model.task == "regression":
         return -answer.model.remoteness.of(answer.batch.X)
-    if scores.ndim == 1:
-        chances = answer.prediction.probabilities
-        by_chance = model.by_probabilities and chances is not None
-        return np.asarray(np.abs(chances @ [-1, 1] if by_chance else scores - model.cut))  # type: ignore[operator]
-    return np.asarray(np.ptp(np.partition(scores, -2)[:, -2:], axis=1))
+    if scores.ndim > 1:
+        return np.asarray(np.ptp(np.partition(scores, -2)[:, -2:], axis=1))
+    lean = answer.probabilities() @ [-1, 1] if model.by_probabilities else scores - model.cut
+    return np.asarray(np.abs(lean))
 
 
 def _spread(Z: Rows, n: int) -> Iterator[int]:
