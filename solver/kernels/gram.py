@@ -137,7 +137,7 @@ class KernelGram(Gram):
         return stored.run_by(self.team, self.report)
 
     def block(self, rows: Ints, needed: int, dtype: Any, memory: BlockMemory) -> KernelBlock:
-        if not self.computes_on_demand:
+        if needed == len(rows) or not self.computes_on_demand:
             memory.rows, memory.matrix = rows, self._square_after(rows, dtype, memory)
             return self._whole_block(rows, memory.matrix)
         points, own = self._at(dtype), self.rows[rows]

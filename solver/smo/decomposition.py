@@ -90,7 +90,7 @@ class _Decomposition:
                 self._descend(tuning.SAMPLE_VIOLATION * self.unit)
                 self._store_if_crowded(int(admitted.sum()))
                 self._report(0, None)
-            if state.is_checked:  # the kernel matrix was stored
+            if state.is_checked or state.takes_all:  # the kernel matrix was stored
                 return
 
     def _descend(self, rough: float = 0.0) -> None:
@@ -129,8 +129,11 @@ class _Decomposition:
 
     def _store_if_crowded(self, rows: int) -> None:
         """Where many of the `rows` in play are support vectors, most kernel values are needed."""
-        if np.count_nonzero(self.state.at.beta) > tuning.CROWDED * rows:
+        share = np.count_nonzero(self.state.at.beta) / rows
+        if share > tuning.CROWDED:
             self.state.store_kernel()
+        if share > tuning.CROWDED_IF_FREE:
+            self.state.take_all_if_free()
 
     def _report(self, steps: int, worst: float | None) -> None:
         if not self.watch(steps, worst):

@@ -66,7 +66,7 @@ class Rounds:
         """
         state = self._state
         if state.takes_all and not is_crawling:
-            return state.active, 0
+            return state.active, len(state.active)
         free = state.free()
         few, size = self._sizes(len(free), is_crawling)
         pool = state.active

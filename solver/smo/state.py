@@ -16,7 +16,7 @@ class State:
     """`at.scores` hold for the rows of the `active` variables, at the precision `dtype`.
 
     While `is_checked`, every variable is active and the scores are fit for the certificate.
-    With `takes_all` the kernel matrix is stored, and every working set is the whole problem.
+    With `takes_all` every working set is the whole problem, whose kernel matrix is computed once.
     """
 
     def __init__(self, problem: Problem, beta: Floats) -> None:
@@ -68,6 +68,15 @@ class State:
             self.takes_all, self.is_checked = not self.problem.row_shift, False
             self._checked = CheckedScores(replace(self.problem, gram=stored))
             self.check()
+
+    def take_all_if_free(self) -> None:
+        """The squared hinge leaves its support vectors free, so few of them can be set aside."""
+        count, problem, gram = len(self.everything), self.problem, self.gram
+        fits = count <= tuning.ALL_FREE and 12 * count**2 <= gram.spare_memory  # both precisions
+        if fits and problem.ridge is not None and not (problem.row_shift or gram.is_linear):
+            self.takes_all = True
+            if len(self.active) < count:
+                self.activate(self.everything)
 
     def raise_precision(self) -> None:
         self.dtype = np.float64

@@ -5,6 +5,7 @@ UNSAMPLED = 2048  # variables that are not worth a sample
 FIRST_SAMPLE = 1000  # variables, at least
 SAMPLE_GROWTH = 3.0
 CROWDED = 0.5  # the share of support vectors beyond which storing the kernel matrix pays
+CROWDED_IF_FREE = 0.3  # and likewise one working set for all, with the squared hinge
 
 # Distances, in units of the targets' deviation, which is about a margin
 SAMPLE_VIOLATION = 0.5  # to which a sample is solved
@@ -27,6 +28,7 @@ NEWCOMERS = 1024  # the fewest violators that join the free variables
 NEWCOMER_SHARE = 0.5  # or this share of the free variables, if that is more
 FREE_SHARE = 0.75  # the most of a working set that free variables take
 WHOLE_SET = 4096  # this few variables are one working set, if kernel rows come on demand
+ALL_FREE = 10_240  # and this few, if most of them are free
 INTERIOR_SET = 1500  # the most variables that the interior point method is given
 ROUND_REDUCTION = 0.1  # of the violation, by a round that leaves out some active variables
 

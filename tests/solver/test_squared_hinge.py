@@ -6,6 +6,7 @@ from scipy import optimize
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from solver import Data, InvalidProblem, Kernel, Resources, Settings
+from solver.smo import tuning
 from solver.train import train
 
 KERNELS = [
@@ -86,8 +87,9 @@ def test_every_copy_of_a_row_has_the_alpha_of_its_slack():
 
 
 @pytest.mark.parametrize("kernel", KERNELS[:3], ids=lambda kernel: kernel.name)
-def test_more_rows_than_a_working_set_holds(kernel):
-    X, y, _ = rows(6000)
+@pytest.mark.parametrize("count", [4000, tuning.ALL_FREE + 100])
+def test_many_free_rows_in_one_working_set_or_in_several(kernel, count):
+    X, y, _ = rows(count)
     fit = train(Data(X, y), squared(task="regression", kernel=kernel, C=0.1, epsilon=0))
     errors = y - fit.model.predict(X).scores
     assert fit.certificate.status == "optimal"
