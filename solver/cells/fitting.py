@@ -1,5 +1,6 @@
 """Solves one cell, and joins solved cells into a model."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -28,6 +29,7 @@ class Cell:
     """`data` is unscaled. `rows` are the caller's numbers for its rows, of which some are its
     `own`."""
 
+    number: int
     data: Data
     rows: Ints
     own: Flags
@@ -57,7 +59,7 @@ def solve_cell(cell: Cell, layout: Layout, resources: Resources, monitor: Monito
         **{f"boundaries.{name}": array for name, array in boundaries.to_arrays().items()},
     }
     if layout.settings.probability:
-        solved |= _held_out(data, cell.own, fit, layout, resources, monitor)
+        solved |= _held_out(replace(cell, data=data), fit, layout, resources, monitor)
     return solved
 
 
@@ -93,21 +95,24 @@ def _solve(
 
 
 def _held_out(
-    data: Data,
-    own: Flags,
+    cell: Cell,
     whole: Fit | None,
     layout: Layout,
     resources: Resources,
     monitor: Monitor,
 ) -> Arrays:
     """Scores of some of the cell's own rows, each from a model of its other rows."""
-    y, weights = data.labels, data.row_weights
+    data, own, y, weights = cell.data, cell.own, cell.data.labels, cell.data.row_weights
     fold = (
         assign_folds(len(y), y, _FOLDS, 0)
         if data.groups is None
         else assign_groups(data.groups, y, _FOLDS, 0)
     )
-    wanted = -(-_FOLDS * _CALIBRATING_ROWS // max(1, int(own.sum()) * layout.partition.count))
+    share = _FOLDS * _CALIBRATING_ROWS / max(1, int(own.sum()) * layout.partition.count)  # folds
+    if layout.classes == 2:  # some cells stand for all; a pair among more may be in only a few
+        wanted = math.ceil(share * (cell.number + 1)) - math.ceil(share * cell.number)
+    else:
+        wanted = math.ceil(share)
     scores, scored = (
         np.zeros((len(y), multiclass.boundary_count(layout.classes, "ovo"))),
         np.zeros(len(y), bool),

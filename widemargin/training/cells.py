@@ -46,7 +46,7 @@ class _Cutting:
 
 
 def _cut(job: Job, places: Ints, params: Params) -> _Cutting:
-    table, selection = job.table, job.selection
+    table, selection = job.table, job.embedded
     places = learned_from(selection, places)
     count, recipe = params.cell_count(len(places)), fit_recipe(table, selection, places)
     inputs = sample(
@@ -80,10 +80,10 @@ def _groups(job: Job, cut: _Cutting, places: Ints) -> Iterator[list[Cell]]:
     size = max(2, size - size % 2)
     for at in range(0, len(cells), size):
         job.report(None)
-        yield [_cell(job, cut, *each) for each in cells[at : at + size]]
+        yield [_cell(job, cut, k, *each) for k, each in enumerate(cells[at : at + size], at)]
 
 
-def _cell(job: Job, cut: _Cutting, places: Ints, own: np.ndarray) -> Cell:
+def _cell(job: Job, cut: _Cutting, number: int, places: Ints, own: np.ndarray) -> Cell:
     selection, rows = job.selection, job.selection.rows[places]
     y = None if selection.y is None or selection.anomalies else selection.y[places]
     data = solver.Data(
@@ -92,7 +92,7 @@ def _cell(job: Job, cut: _Cutting, places: Ints, own: np.ndarray) -> Cell:
         None if selection.weights is None else selection.weights[places],
         groups=None if job.splits.together is None else job.splits.together[places],
     )
-    return Cell(data, rows, own)
+    return Cell(number, data, rows, own)
 
 
 def _solve(job: Job, layout: Layout, cells: Sequence[Cell], monitor: Monitor) -> list[Arrays]:
@@ -151,6 +151,8 @@ class Solve(Task[None]):
 
 def gather(job: Job) -> Trained:
     cut, seconds = _unpacked_cut(*job.parts.read("layout"))
+    if encoder := job.embedded.encoder:
+        cut = replace(cut, recipe=cut.recipe.with_encoder(encoder))
     solved = [cell for group in job.parts.read("solved/") for cell in _unpacked(group)]
     seconds += sum(float(cell["seconds"][0]) for cell in solved if "seconds" in cell)
     return _join(job, cut, solved, seconds)
@@ -172,6 +174,7 @@ def _unpacked_cut(content: bytes) -> tuple[_Cutting, float]:
 
 def _as_arrays(cell: Cell) -> Arrays:
     X, arrays = cell.data.X, vars(cell.data) | {"rows": cell.rows, "own": cell.own}
+    arrays["number"] = np.array([cell.number])
     if sparse.issparse(X):
         arrays |= {"X": X.data, "indices": X.indices, "indptr": X.indptr}
     return {name: array for name, array in arrays.items() if array is not None}
@@ -184,7 +187,8 @@ def _from_arrays(arrays: Arrays, layout: Layout) -> Cell:
             (X, arrays.pop("indices"), arrays.pop("indptr")),
             (len(rows), layout.partition.normals.shape[1]),
         )
-    return Cell(solver.Data(X, **arrays), rows, own)
+    number = int(arrays.pop("number")[0])
+    return Cell(number, solver.Data(X, **arrays), rows, own)
 
 
 def _packed(cells: list[Arrays]) -> bytes:
