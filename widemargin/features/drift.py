@@ -51,7 +51,7 @@ def compare(profile: Profile, sample: Sample) -> Shifts:
     for k, column in enumerate(recipe.inputs):
         if column.type == "category":
             shifts[k], sets[k] = _category_shift(profile, sample, k, variance[k]), 2
-        elif column.type == "text":
+        elif column.has_terms:
             changes = [*(now.tallies - then.tallies)[tallied == k], now.others[k] - then.others[k]]
             shifts[k], sets[k] = np.abs(changes).max(), len(changes)
         elif column.type == "date" and column.transform:

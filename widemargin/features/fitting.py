@@ -2,6 +2,7 @@
 
 from widemargin.features.encoders import ENCODERS, kind_of
 from widemargin.features.encoders.sparse import SparseFeatures
+from widemargin.features.encoders.text import Text
 from widemargin.features.recipe import Recipe
 from widemargin.features.selection import Selection
 from widemargin.tables import Table
@@ -19,10 +20,16 @@ def fit_recipe(table: Table, selection: Selection, subset: Indices | None = None
         cells = table.cells[name] if len(rows) == table.n_rows else table.cells[name].take(rows)
         transform = selection.transforms.get(name)
         kind = "text" if name in selection.text else kind_of(table.cells[name], transform)
-        inputs.append(ENCODERS[kind].fit(name, cells, weights, transform))
+        column = ENCODERS[kind].fit(name, cells, weights, transform)
+        if isinstance(column, Text):
+            column = column.model_copy(update={"encoder": selection.encoder})
+            if transform == "score" and selection.y is not None:
+                y = selection.y if subset is None else selection.y[subset]
+                column = column.scored(cells, y, weights, selection.n_classes)
+        inputs.append(column)
     if table.labels_apart and target != LABELS:
         names.append(LABELS)
-    recipe = Recipe(
+    return Recipe(
         inputs=tuple(inputs),  # type: ignore[arg-type]
         sparse=None if table.sparse is None else _sparse_features(table, selection),
         names=tuple(names) if table.sparse is None else (),
@@ -32,7 +39,6 @@ def fit_recipe(table: Table, selection: Selection, subset: Indices | None = None
         missing=table.recognised.missing,
         usual_missing=table.recognised.usual_missing,
     )
-    return recipe.with_encoder(selection.encoder) if selection.encoder else recipe
 
 
 def _sparse_features(table: Table, selection: Selection) -> SparseFeatures:

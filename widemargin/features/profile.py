@@ -90,7 +90,7 @@ class Profile:
         novel, closed = np.zeros(len(recipe.inputs)), np.zeros(len(recipe.inputs), bool)
         for k, (column, start) in enumerate(zip(recipe.inputs, recipe.starts, strict=False)):
             own = used[start : start + (column.n_terms if column.type == "text" else column.width)]
-            if column.type in ("category", "text"):
+            if column.type == "category" or column.has_terms:
                 common = _commonest(own, fewest_tallied(count), _MOST_TALLIED)
                 tallied.append(start + common)
             if column.type == "category":
@@ -268,7 +268,7 @@ def _missing_from_second_release(recipe: Recipe, arrays: Arrays) -> Arrays:
 def _are_numbers(recipe: Recipe) -> Flags:
     if recipe.sparse:
         return np.ones(recipe.width, bool)
-    return np.concatenate([~each.is_indicator & (each.type != "text") for each in recipe.inputs])
+    return np.concatenate([~each.is_indicator & (not each.has_terms) for each in recipe.inputs])
 
 
 def _are_near_vectors(X: Rows, model: Model) -> bool:
@@ -308,5 +308,7 @@ def _measure(sample: Sample, measured: Ints) -> tuple[Floats, Floats]:
             ranges[at] = usual._replace(fill=values[len(values) // 2]) if recipe.sparse else usual
             if is_cycle:  # any place in a cycle is in range, as is a trend that is held level
                 ranges[at] = UsualRange(-2, 2)
+            if recipe.inputs and column.type == "text":  # a score, which no user has sent
+                ranges[at] = UsualRange(-1e30, 1e30)
             knots[at] = values[places]
     return np.nan_to_num(ranges), knots

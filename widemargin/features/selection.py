@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from widemargin.errors import InvalidInput, Notice
 from widemargin.features.encoders import ENCODERS, kind_of
 from widemargin.features.encoders.base import Transform
+from widemargin.features.encoders.text_scores import MOST_SCORED_CLASSES
 from widemargin.features.kernel_matrix import check_kernel_matrix
 from widemargin.features.pretrained import Pretrained
 from widemargin.features.targets import (
@@ -52,6 +53,10 @@ class Selection:
     def labels(self) -> list[Value]:
         """What the numbers in `y` stand for."""
         return NOVELTY_LABELS if self.anomalies else self.classes or []
+
+    @property
+    def has_terms(self) -> bool:
+        return any(name not in self.transforms for name in self.text)
 
     @property
     def n_classes(self) -> int:
@@ -108,6 +113,11 @@ def select(
     elif anomalies and target is not None:
         y = _normal_or_not(labels_of(table, target, labels), target, rows, anomalies, warnings)
 
+    if "score" in transforms.values() and (
+        task == "novelty" or len(classes or ()) > MOST_SCORED_CLASSES
+    ):
+        detail = f"transforms: score needs a quantity, or at most {MOST_SCORED_CLASSES} classes."
+        raise InvalidInput("invalid-transform", f"{detail} Remove it.")
     dropped = [name for name in dict.fromkeys([target, weight, *(drop or ())]) if name is not None]
     used = _candidates(table, columns, dropped)
     if precomputed:
@@ -186,7 +196,7 @@ def _refuse_unfit(
         raise InvalidInput("conflicting-columns", detail)
     for name, transform in transforms.items():
         kind = "text" if name in text else table.cells[name].type
-        possible = () if name in text else ENCODERS[kind].TRANSFORMS
+        possible = ("score",) if name in text else ENCODERS[kind].TRANSFORMS
         is_time = kind == "number" and kind_of(table.cells[name], transform) == "date"
         if transform not in possible and not is_time:
             cure = f"Use {' or '.join(possible)}." if possible else "Remove it."

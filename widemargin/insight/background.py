@@ -22,7 +22,11 @@ def background_of(recipe: Recipe, profile: Profile, most: int) -> Background:
             shares = (shares / np.bincount(bins))[bins]
             if shares.any():
                 marginals.append(Marginal(start + np.arange(column.width), shares / shares.sum()))
-    return Background(profile.typical, marginals)
+    is_text = np.zeros(recipe.width, bool)
+    for k in (k for k, column in enumerate(recipe.inputs) if column.type == "text"):
+        is_text[slice(*recipe.starts[k : k + 2])] = True
+    varying = [each for each in marginals if not is_text[each.features[0]]]
+    return Background(profile.typical * ~is_text, varying)
 
 
 def _numbers(recipe: Recipe, profile: Profile, most: int) -> Iterator[Marginal]:

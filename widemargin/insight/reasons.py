@@ -249,5 +249,6 @@ def _columns(
             places = shares.features - recipe.starts[k]
             texts = (sent[column.name], base_row.get(column.name))
             both = " ".join(str(text) for text in texts if text not in (None, ""))
-            found[-1]["terms"] = words(column, both, places, shares.by_feature)
+            if column.has_terms or not texts[1]:  # two texts' scores cannot be told apart by word
+                found[-1]["terms"] = words(column, both, places, shares.by_feature)
     return found, rest

@@ -170,7 +170,9 @@ def _check_cells(request: TrainingRequest, inputs: Inputs, classes: int) -> None
     boundaries = count * classes * (classes - 1) // 2
     if request.warm_start:
         reason = "cells start from nothing. Remove `warm_start`, or `cells`."
-    elif inputs.recipe.has_text or inputs.recipe.width > MOST_FEATURES:
+    elif (
+        any(each.has_terms for each in inputs.recipe.inputs) or inputs.recipe.width > MOST_FEATURES
+    ):
         reason = (
             f"among texts, or more than {MOST_FEATURES:,} features, a cut parts near rows as "
             "often as far ones. Use the linear kernel, without `cells`."

@@ -19,14 +19,13 @@ from widemargin.features.task import task_of
 from widemargin.quality.metrics import FOR_REGRESSION, OF_PROBABILITIES
 from widemargin.tables import Table
 from widemargin.tables.names import fold, listing, show
-from widemargin.training.column_choices import ColumnChoices
+from widemargin.training.column_choices import ROWS_TO_LEARN, ColumnChoices
 from widemargin.training.inputs import choose
 from widemargin.training.request import Scoring, TrainingRequest
 from widemargin.training.splits import split
 from widemargin.training.validation_checks import check_request, check_splits
 
 _YES_OR_NO = [{"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}]
-_ROWS_TO_LEARN = 200
 _ROWS_TO_CALIBRATE, _OF_A_CLASS_TO_CALIBRATE = 30, 5
 _ENOUGH_SCORED, _ENOUGH_OF_A_CLASS = 900, 50  # held-out rows
 _RARE = 0.15  # a class's share of the rows
@@ -61,13 +60,13 @@ class Choices:
             raise InvalidInput("conflicting-params", f"{detail} Name neither, and both are taken.")
         if self._has_columns:
             every = choose(self._table, self.request, max_classes, every_column=True)
-            self._columns = ColumnChoices(self._table, self._asked, every)
+            self._columns = ColumnChoices(self._table, self._asked, every, self.request.task)
             self.decided |= self._columns.decided
             self.made += self._columns.made
             self.warnings += self._columns.warnings
         selection = choose(self._table, self.request, max_classes)
         self._positive(selection)
-        if selection.text:
+        if selection.has_terms:
             self.defaults |= self._asked.params.for_text(self.request.task)
         if self._asked.abstain and "probability" not in self._asked.params.model_fields_set:
             self.defaults["probability"] = self.request.task == "classification"
@@ -138,9 +137,9 @@ class Choices:
     def _distance(self, selection: Selection) -> None:
         """The kernel stays open: each fit compares the learned distance with a plain one."""
         task, given = self.request.task, self._asked.params.model_fields_set
-        if selection.text and task == "classification":
+        if selection.has_terms and task == "classification":
             self.defaults["loss"] = "squared_hinge"  # worth two points from a few texts a class
-        if task == "novelty" or selection.text or len(selection.rows) < _ROWS_TO_LEARN:
+        if task == "novelty" or selection.has_terms or len(selection.rows) < ROWS_TO_LEARN:
             return
         self.decided["scaling"] = "learned"
         self.defaults["loss"] = "squared_hinge"
@@ -237,6 +236,11 @@ class Choices:
         is_learned = self._asked.search == "auto" and self.request.scaling == "learned"
         if is_learned and rows > _ENOUGH_SCORED and not asked.model_fields_set:
             size, shuffled = {"folds": 3}, "3 folds"  # a quarter of the time of five, nested
+        # Among candidates so alike, accuracy would choose by its noise.
+        ranks = (
+            is_learned and selection.n_classes == 2 and not (asked.metric or self._asked.threshold)
+        )
+        metric = {"metric": "roc_auc"} if ranks else {}
         by_groups = size if "holdout" in size else {}
         ways: list[tuple[dict[str, Any], str, str, str]] = []
         found = self._columns if isinstance(asked.holdout, float | None) else None
@@ -249,10 +253,8 @@ class Choices:
             reason = "Rows that share this id are alike, and the model will meet new ones."
             ways.append((by_groups | {"group": group}, choice, reason, _off("group")))
         reason = "A model's worth shows on rows that it has not seen."
-        return [
-            *ways,
-            (size, f"{shuffled}, shuffled", reason, "Set `validation`, or make it false."),
-        ]
+        ways.append((size, f"{shuffled}, shuffled", reason, "Set `validation`, or make it false."))
+        return [(way | metric, what, why, how) for way, what, why, how in ways]
 
     def _enough_folds(self, selection: Selection) -> int:
         """Of five. Each is a whole fit, so none is made without need."""

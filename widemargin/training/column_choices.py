@@ -2,14 +2,17 @@
 
 from typing import Any, get_args
 
+from solver.settings import Task
 from widemargin.errors import Choice, Notice
 from widemargin.features import Selection, evidence
 from widemargin.features.encoders.base import Transform
+from widemargin.features.encoders.text_scores import MOST_SCORED_CLASSES
 from widemargin.features.meaning import ColumnFacts, Meaning, Role, Target
 from widemargin.tables import Table
 from widemargin.tables.names import listing
 from widemargin.training.request import Scoring, TrainingRequest
 
+ROWS_TO_LEARN = 200  # a distance from
 _WIDE = 100  # columns of numbers alone, such as pixels, which are all of one kind
 _TEXT = Meaning("text", "It is free text.")
 _AS_IT_IS = "Name it in `columns` to use it as it is, or in `transforms`."
@@ -26,7 +29,9 @@ class ColumnChoices:
     `time` and `group` are the columns, used or not, by which rows had best be held out.
     """
 
-    def __init__(self, table: Table, asked: TrainingRequest, selection: Selection) -> None:
+    def __init__(
+        self, table: Table, asked: TrainingRequest, selection: Selection, task: Task
+    ) -> None:
         self._asked, self._is_bare, target = asked, table.is_bare, None
         if selection.y is not None and not selection.anomalies:
             target = Target(str(selection.target), selection.y, selection.classes is not None)
@@ -54,6 +59,9 @@ class ColumnChoices:
         self._keep_one()
         self.made: list[Choice] = []
         self.decided = self._decide()
+        learns = asked.is_automatic and task != "novelty" and len(selection.rows) >= ROWS_TO_LEARN
+        if (learns or asked.scaling == "learned") and selection.n_classes <= MOST_SCORED_CLASSES:
+            self._score_texts()
         self.warnings = self._giveaways(self.decided["columns"])
 
     def _allowed(self, column: ColumnFacts, meaning: Meaning | None) -> Meaning | None:
@@ -120,6 +128,18 @@ class ColumnChoices:
                 transforms[name] = transform
                 self._record(name, transform, reason + _HOW.get(transform, ""), _AS_IT_IS)
         return {"columns": used, "text": text, "transforms": transforms or None}
+
+    def _score_texts(self) -> None:
+        """Terms need a linear model, which would waste the columns beside them."""
+        texts, transforms = self.decided["text"], self.decided["transforms"] or {}
+        others = {*self.decided["columns"]} - {*texts}
+        if texts and (others or self._asked.scaling == "learned"):
+            self.decided["transforms"] = dict.fromkeys(texts, "score") | transforms
+            reason = "It is free text. What it says of the target stands beside the other columns."
+            scored = [name for name in texts if name not in transforms]
+            self.made = [each for each in self.made if each.subject not in scored]
+            for name in scored:
+                self._record(name, "score", reason, "Name it in `drop`, or name `params.kernel`.")
 
     def _record(self, name: str, choice: str, reason: str, override: str) -> None:
         self.made.append(Choice(subject=name, choice=choice, reason=reason, override=override))

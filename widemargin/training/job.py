@@ -160,14 +160,14 @@ class Job:
         return self.splits.alike if self.request.scaling == "learned" else self.splits.together
 
     def inputs(self, places: Ints) -> Inputs:
-        return prepare(self.table, self._embedded, self.request.params, places, self.groups)
+        return prepare(self.table, self.embedded, self.request.params, places, self.groups)
 
     @cached_property
     def texts(self) -> list[str]:
         return distinct_texts(self.table, self.selection.text)
 
     @cached_property
-    def _embedded(self) -> Selection:
+    def embedded(self) -> Selection:
         if encoder := self.plan.encoder:
             vectors = [load(each)[EMBEDDED] for each in self.parts.read(f"{EMBEDDED}/")]
             encoder.remember(self.texts, np.concatenate(vectors))

@@ -122,7 +122,7 @@ class TrainingRequest(ColumnRequest):
     transforms: dict[str, Transform] | None = Field(
         default=None,
         description="By column: `log` or `quantile` for numbers, `cycles` or `calendar` for "
-        "dates, `category` for codes.",
+        "dates, `category` for codes, `score` for texts.",
     )
     labels: dict[str, Label] | None = Field(default=None, description=LABELS_MEANT)
     forget: Literal["unused"] | list[str] | None = Field(

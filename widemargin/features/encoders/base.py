@@ -18,7 +18,7 @@ from widemargin.tables.series import Codes, Floats, Indices
 from widemargin.tables.table import Raw
 from widemargin.tables.values import scalar_fault
 
-Transform: TypeAlias = Literal["log", "quantile", "cycles", "calendar", "category"]
+Transform: TypeAlias = Literal["log", "quantile", "cycles", "calendar", "category", "score"]
 # A column's features: a float for each row, the place of its one indicator (or -1), or a matrix.
 Block: TypeAlias = Any
 GAP = "(missing)"  # the name of a gap's feature
@@ -141,6 +141,11 @@ class Encoder(BaseModel):
     @property
     def is_scaled(self) -> bool:
         """Whether its features have units of their own, which the solver's scaling evens out."""
+        return False
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether its features are a text's terms, which are many and sparse."""
         return False
 
     @property

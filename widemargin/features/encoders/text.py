@@ -3,6 +3,7 @@
 A term weighs (1 + ln count) × idf, and each of the two parts has unit length. The characters make
 it work on misspellings, and on scripts that are written without spaces. A pretrained
 encoder's vector may follow, also of unit length, and the terms then have half their weight.
+With the transform `score`, all of that is boiled down to `TextScores`.
 """
 
 import math
@@ -18,13 +19,15 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 from scipy import sparse
 
-from solver.arrays import Rows
+from solver.arrays import Ints, Rows
 from widemargin.caller import stop_if_gone
-from widemargin.features.encoders.base import Context, Encoder, distinct
+from widemargin.features.encoders.base import Context, Encoder, Input, distinct
+from widemargin.features.encoders.text_scores import TextScores, folds_of
 from widemargin.features.pretrained import Pretrained
 from widemargin.features.vocabulary import merge_i
 from widemargin.tables import Series, Table
 from widemargin.tables.names import counted, show
+from widemargin.tables.notation import Notation
 from widemargin.tables.series import Floats
 from widemargin.tables.table import Raw
 from widemargin.tables.values import scalar_fault
@@ -102,6 +105,13 @@ class Text(Encoder):
     merges_i: bool = False  # false in the models of release 0.2
     encoder: Pretrained | None = None
     least_known: float = 0  # share of its words; a text with less is unfamiliar
+    scores: TextScores | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.scores and self.scores.weights.shape[1] != self._n_features + 1:
+            raise ValueError("each term needs a weight in the scores")
+        return self
 
     @classmethod
     def fit(cls, name: str, cells: Series, weights: Floats | None, transform: Any) -> Self:
@@ -115,16 +125,40 @@ class Text(Encoder):
         least = _least_known([texts[k] for k in np.flatnonzero(totals)], words)
         return cls(name=name, words=words, characters=characters, merges_i=True, least_known=least)
 
+    def scored(self, cells: Series, y: Floats | Ints, weights: Floats | None, classes: int) -> Self:
+        X, folds = self._features(cells, Context(Notation()))
+        scores = TextScores.fit(
+            X, folds, y, np.ones(len(y)) if weights is None else weights, classes
+        )
+        return self.model_copy(update={"scores": scores})
+
+    def describe(self) -> Input:
+        return super().describe().model_copy(update={"transform": self.scores and "score"})
+
+    @property
+    def has_terms(self) -> bool:
+        return self.scores is None
+
+    @property
+    def is_scaled(self) -> bool:
+        return not self.has_terms
+
     @property
     def n_terms(self) -> int:
         return len(self.words.terms) + len(self.characters.terms)
 
     @property
     def width(self) -> int:
+        return self.scores.count if self.scores else self._n_features
+
+    @property
+    def _n_features(self) -> int:
         return self.n_terms + (self.encoder.width if self.encoder else 0)
 
     def feature(self, j: int) -> str:
         """A run of characters has … on each side where its word may go on."""
+        if self.scores:
+            return f"(score {j + 1})"
         if j >= self.n_terms:
             return MEANING
         if j < len(self.words.terms):
@@ -134,6 +168,11 @@ class Text(Encoder):
         )
 
     def encode(self, raw: Raw, context: Context) -> Rows:
+        features, folds = self._features(raw, context)
+        return self.scores.of(features, folds) if self.scores else features
+
+    def _features(self, raw: Raw, context: Context) -> tuple[Rows, Ints]:
+        """With each text's fold among the `scores`."""
         values, codes = distinct(raw)
         wrong = [at for at, value in enumerate(values) if scalar_fault(value)]
         context.refuse(self.name, values, codes, wrong, lambda _: "")
@@ -147,7 +186,9 @@ class Text(Encoder):
         if self.encoder:
             vectors = sparse.csr_array(self.encoder.embed([*map(to_embed, values)]), dtype=float)
             features = sparse.hstack([features / 2, vectors], "csr")
-        features = features if codes is None else features[codes]
+        folds = folds_of(texts)
+        if codes is not None:
+            features, folds = features[codes], folds[codes]
         if self.least_known:
             is_foreign = np.array([self.words.known(text) < self.least_known for text in texts])
             if len(rows := np.flatnonzero(is_foreign if codes is None else is_foreign[codes])):
@@ -158,11 +199,16 @@ class Text(Encoder):
         if empty := int(np.count_nonzero(np.diff(features.indptr) == 0)):
             detail = f"in {counted(empty, 'row')} it is empty, or has nothing that training had"
             context.notes.add("empty-text", f"Column {show(self.name)}: {detail}.")
-        return features
+        return features, folds
 
     def by_word(self, text: object, shares: dict[int, float]) -> dict[str, float]:
         """Numbers for a text's features, as numbers for its words. Each is split evenly among
         the places where its term stands."""
+        if self.scores:
+            X, (fold,) = self._features([text], Context(Notation()))
+            parts = self.scores.parts(X.indices, X.data, fold)
+            slopes = [shares.get(k, 0) / (total or 1) for k, total in enumerate(parts.sum(axis=0))]
+            shares = dict(zip(X.indices.tolist(), (parts @ slopes).tolist(), strict=True))
         (normal,) = _normal([text], self.merges_i)
         words, runs = self.words._lookup[0], self.characters._lookup[0]
         # Each distinct term or piece: its words, and how often it gives each feature.
@@ -178,10 +224,10 @@ class Text(Encoder):
         for own, features in sources:
             places.update({feature: times * len(own) for feature, times in features.items()})
         for own, features in sources:
-            if parts := [
+            if found := [
                 shares[k] * times / places[k] for k, times in features.items() if k in shares
             ]:
-                each = sum(parts)
+                each = sum(found)
                 for word in own:
                     totals[word] += each
         if meaning := [share for feature, share in shares.items() if feature >= self.n_terms]:

@@ -14,7 +14,7 @@ const USES = {
   text: ["text", "category"],
 };
 const [PLAIN, LEFT_OUT] = ["plain", "left out"];
-const OF_COLUMNS = [LEFT_OUT, ...Object.values(USES).flat()];
+const OF_COLUMNS = [LEFT_OUT, "score", ...Object.values(USES).flat()];
 
 function profile({ min, max, distinct, commonest, length }) {
   if (min !== null) return `${min} to ${max}`;
