@@ -6,7 +6,7 @@ import pytest
 
 import widemargin
 from tests.library import calls
-from tests.library.insight.views import adding_up, by_columns, plotted
+from tests.library.insight.views import by_columns, plotted
 
 FILLER = "the order came on a day when we were at home and my box was by our door".split()  # noqa: SIM905
 MOODS = ["delighted", "furious", "puzzled"]
@@ -54,7 +54,7 @@ def test_no_training_text_is_scored_by_an_svm_that_learned_from_it():
 
 def test_its_value_is_split_by_word(model):
     rows = [{"note": "my box came and we were furious", "wait": 1.5}, {"note": None, "wait": 1.5}]
-    first, _empty = adding_up(by_columns(model, rows))
+    first, _empty = by_columns(model, rows)
     (note,) = (each for each in first["columns"] if each["column"] == "note")
     assert note["terms"][0]["term"] == "furious"
     assert sum(each["value"] for each in note["terms"]) == pytest.approx(note["value"])
