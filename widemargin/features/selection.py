@@ -113,9 +113,9 @@ def select(
     elif anomalies and target is not None:
         y = _normal_or_not(labels_of(table, target, labels), target, rows, anomalies, warnings)
 
-    if "score" in transforms.values() and (
-        task == "novelty" or len(classes or ()) > MOST_SCORED_CLASSES
-    ):
+    scored = [name for name, transform in transforms.items() if transform == "score"]
+    text = [*dict.fromkeys([*(text or ()), *scored])]
+    if scored and (task == "novelty" or len(classes or ()) > MOST_SCORED_CLASSES):
         detail = f"transforms: score needs a quantity, or at most {MOST_SCORED_CLASSES} classes."
         raise InvalidInput("invalid-transform", f"{detail} Remove it.")
     dropped = [name for name in dict.fromkeys([target, weight, *(drop or ())]) if name is not None]
@@ -123,9 +123,9 @@ def select(
     if precomputed:
         dropped += check_kernel_matrix(table, used, dropped)
     elif table.sparse is None and not every_column:
-        used, text = _usable(table, used or [], text or [], transforms)
+        used, text = _usable(table, used or [], text, transforms)
     _refuse_unfit(
-        table, [] if precomputed or table.sparse is not None else used or [], text or [], transforms
+        table, [] if precomputed or table.sparse is not None else used or [], text, transforms
     )
     dropped = [name for name in dropped if table.sparse_position(name) is not None]
     if not (table.n_sparse - len(dropped) if used is None else used):

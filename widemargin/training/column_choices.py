@@ -58,7 +58,7 @@ class ColumnChoices:
         self._meanings = {name: meaning for name, meaning in allowed.items() if meaning}
         self._keep_one()
         self.made: list[Choice] = []
-        self.decided = self._decide()
+        self.decided = self._decide([*selection.text])
         learns = asked.is_automatic and task != "novelty" and len(selection.rows) >= ROWS_TO_LEARN
         if (learns or asked.scaling == "learned") and selection.n_classes <= MOST_SCORED_CLASSES:
             self._score_texts()
@@ -108,8 +108,8 @@ class ColumnChoices:
             return None
         return "log" if evidence.log_evens_out(column.cells.as_numbers()[column.rows]) else None
 
-    def _decide(self) -> dict[str, Any]:
-        used, text = [], [*(self._asked.text or ())]
+    def _decide(self, text: list[str]) -> dict[str, Any]:
+        used = []
         transforms = dict(self._asked.transforms or {})
         for name in self._columns:
             role, reason = self._meanings.get(name, (None, ""))

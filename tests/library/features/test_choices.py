@@ -151,7 +151,8 @@ def test_free_text_is_learned_from_beside_other_columns_however_often_it_repeats
     rows = table(note=text, size=SIZE, y=Y[places])
     request = settled(rows)[0]
     assert (request.text, request.columns) == (["note"], ["note", "size"])
-    assert request.params.kernel == "linear"
+    assert (request.transforms, request.scaling) == ({"note": "score"}, "learned")
+    assert settled(rows, params={"C": 1})[0].params.kernel == "linear"
     assert not settled(rows, text=[])[0].text
 
 

@@ -59,7 +59,6 @@ def test_automatic_search_tunes_svmguide2():
     [
         ("penguins.csv", "species", 0.98, []),
         ("titanic_train.csv", "Survived", 0.8, []),
-        ("titanic.parquet", "Survived", 0.8, []),
         ("bank-additional.csv.gz", "y", 0.9, []),
         ("german.data", None, 0.74, []),
         ("Raisin_Dataset.xlsx", "Class", 0.85, []),

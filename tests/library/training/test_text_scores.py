@@ -52,6 +52,16 @@ def test_no_training_text_is_scored_by_an_svm_that_learned_from_it():
     assert abs(np.corrcoef(recipe.apply(dataset.table)[0][:, 0], rows["y"])[0, 1]) < 0.15
 
 
+def test_stock_texts_are_known_apart_though_their_words_say_nothing():
+    random = np.random.default_rng(0)
+    stock = np.array([" ".join(random.choice(FILLER, 9)) + "." for _ in range(30)])
+    which = random.integers(30, size=1200)
+    rows = pd.DataFrame({"note": stock[which], "x": random.random(1200), "y": which % 2})
+    model = calls.train(widemargin.read(rows[:600]), target="y", validation=False)
+    assert model.info["transforms"] == {"note": "score"}
+    assert model.evaluate(rows[600:])["accuracy"] > 0.98
+
+
 def test_its_value_is_split_by_word(model):
     rows = [{"note": "my box came and we were furious", "wait": 1.5}, {"note": None, "wait": 1.5}]
     first, _empty = by_columns(model, rows)
@@ -69,12 +79,12 @@ def test_it_travels_and_notices_drift(model):
 
 
 def test_cells_take_scores():
-    job = {"target": "y", "text": ["note"], "transforms": {"note": "score"}, "validation": False}
+    job = {"target": "y", "transforms": {"note": "score"}, "validation": False}
     model = calls.train(widemargin.read(tickets(900)), **job, params={"cells": 450})
     assert model.info["cells"] == 2
     assert model.evaluate(tickets(500, seed=1))["accuracy"] > 0.9
 
 
 def test_scores_need_a_target():
-    job = {"task": "novelty", "text": ["note"], "transforms": {"note": "score"}}
+    job = {"task": "novelty", "transforms": {"note": "score"}}
     calls.refusal(calls.train, widemargin.read(tickets(50)), **job, slug="invalid-transform")

@@ -22,7 +22,7 @@ from scipy import sparse
 from solver.arrays import Ints, Rows
 from widemargin.caller import stop_if_gone
 from widemargin.features.encoders.base import Context, Encoder, Input, distinct
-from widemargin.features.encoders.text_scores import TextScores, folds_of
+from widemargin.features.encoders.text_scores import TextScores, folds_of, held_out
 from widemargin.features.pretrained import Pretrained
 from widemargin.features.vocabulary import merge_i
 from widemargin.tables import Series, Table
@@ -127,9 +127,8 @@ class Text(Encoder):
 
     def scored(self, cells: Series, y: Floats | Ints, weights: Floats | None, classes: int) -> Self:
         X, folds = self._features(cells, Context(Notation()))
-        scores = TextScores.fit(
-            X, folds, y, np.ones(len(y)) if weights is None else weights, classes
-        )
+        weights = np.ones(len(y)) if weights is None else weights
+        scores = TextScores.fit(X, held_out(folds, cells.coded()[0]), y, weights, classes)
         return self.model_copy(update={"scores": scores})
 
     def describe(self) -> Input:

@@ -3,6 +3,7 @@
 The scores are a linear SVM's. Those of its own training texts would be too good, and the model that
 follows would trust them too much. So there is one SVM for each fold, fitted without that fold, and
 a text's hash chooses its fold: no text, old or new, is scored by an SVM that learned from it.
+The exception is a text that recurs, such as a stock reply, whose own rows say the most about it.
 """
 
 from base64 import b64decode, b64encode
@@ -17,13 +18,21 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from solver import Data, Kernel, Settings
 from solver.arrays import Floats, Ints, Reals, Rows, dense
 from solver.train import train
+from widemargin.tables.series import Codes
 
 MOST_SCORED_CLASSES = 10
 _FOLDS, _C = 10, 0.5
+_RECURS = 10  # rows
 
 
 def folds_of(texts: Sequence[str]) -> Ints:
     return np.array([crc32(text.encode(errors="replace")) % _FOLDS for text in texts], np.int64)
+
+
+def held_out(folds: Ints, codes: Codes) -> Ints:
+    """The fold that must not learn from each row, or -1. Rows with one text have one code."""
+    _, places, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    return np.where(counts[places] < _RECURS, folds, -1)
 
 
 class TextScores(BaseModel):

@@ -10,11 +10,11 @@ import { table } from "../ui/tables.js";
 const USES = {
   number: ["log", "quantile", "category"],
   date: ["cycles", "calendar"],
-  category: ["text"],
-  text: ["text", "category"],
+  category: ["text", "score"],
+  text: ["text", "score", "category"],
 };
 const [PLAIN, LEFT_OUT] = ["plain", "left out"];
-const OF_COLUMNS = [LEFT_OUT, "score", ...Object.values(USES).flat()];
+const OF_COLUMNS = [LEFT_OUT, ...Object.values(USES).flat()];
 
 function profile({ min, max, distinct, commonest, length }) {
   if (min !== null) return `${min} to ${max}`;
