@@ -5,6 +5,9 @@ INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraint constraints
 # The service and its tests start many Python processes, each of which would compile every import.
 unexport PYTHONDONTWRITEBYTECODE
 
+# Idle BLAS threads would spin on the cores that other tests are waiting for.
+test quick: export OPENBLAS_THREAD_TIMEOUT = 4
+
 .PHONY: run test quick compiled lint bench
 
 run: .venv/installed

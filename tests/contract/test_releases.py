@@ -35,6 +35,7 @@ def test_commands_and_settings_have_lost_nothing(release):
     require_none(losses.in_interface(load(release / "interface.json.gz"), interface.interface()))
 
 
+@pytest.mark.usually_on("postgresql")
 def test_its_database_answers_as_it_did_and_its_jobs_end_with_as_good_a_model(release, deployment):
     api, kind = deployment.client, deployment.database_url.partition(":")[0]
     then = load(release / f"{kind}.json.gz")

@@ -38,6 +38,7 @@ def database_on_it(small_disk, new_database):
         connection.execute("DROP TABLESPACE small")
 
 
+@pytest.mark.usually_on("sqlite")
 def test_a_full_disk_refuses_new_work_and_a_finished_model_waits_for_room(
     tmp_path, small_disk, database_on_it
 ):

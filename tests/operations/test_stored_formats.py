@@ -22,6 +22,7 @@ def restore(folder, deployment):
         subprocess.run([*command, folder / "postgresql.dump"], check=True)
 
 
+@pytest.mark.usually_on("sqlite")  # test_releases.py migrates the same schemas on PostgreSQL
 @pytest.mark.parametrize("folder", sorted(ROOT.glob("tests/fixtures/[0-9]*")), ids=lambda f: f.name)
 def test_a_stored_database_and_model_file_open_whole(folder, deployment):
     then, api = json.loads((folder / "answers.json").read_text()), deployment.client
