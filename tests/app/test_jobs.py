@@ -229,10 +229,12 @@ def test_a_thousand_classes_stop_at_the_limit_and_train_without_one(local):
     assert local.predict(whole, centres[:5].tolist())["predictions"] == [0, 1, 2, 3, 4]
 
 
-def test_a_quick_fit_passes_a_long_one(local):
-    long = local.submit(**slow_job())
-    until(lambda: local.read(f"/v1/jobs/{long['id']}")["status"] == "running")
-    usual, quick = local.submit(), local.submit(time_limit=5)
-    assert local.wait(quick)["status"] == "succeeded"
-    assert local.read(f"/v1/jobs/{usual['id']}")["status"] == "queued"
-    assert local.ok("POST", f"/v1/jobs/{long['id']}/cancel")["status"] == "cancelled"
+def test_a_quick_fit_passes_the_long_ones(local):
+    running, waiting = (local.submit(**slow_job()) for _ in range(2))
+    try:
+        until(lambda: local.read(f"/v1/jobs/{running['id']}")["status"] == "running")
+        assert local.run()["status"] == "succeeded"
+        assert local.read(f"/v1/jobs/{waiting['id']}")["status"] == "queued"
+    finally:
+        for job in (waiting, running):
+            local.post(f"/v1/jobs/{job['id']}/cancel")
