@@ -223,6 +223,10 @@ def test_the_choices_show_beside_the_columns_and_a_goal_names_the_class(visit, s
     expect(user.page.get_by_role("row", name="customer_id").first).to_contain_text("left out")
     expect(user.field("customer_id")).not_to_be_checked()
     expect(user.page.get_by_role("list", name="Choices")).to_contain_text("Judged on")
+    user.page.set_viewport_size({"width": 360, "height": 800})
+    expect(user.page.get_by_role("button", name="Train", exact=True)).to_be_in_viewport()
+    reason = user.page.get_by_text("It is an id").bounding_box()
+    assert reason["x"] + reason["width"] < 360
     assert shown_request(user).keys() == {"dataset", "model", "target", "params"}
 
     user.field("Goal").select_option(label="Find most of Churned")

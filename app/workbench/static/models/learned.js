@@ -36,7 +36,10 @@ function curvesCard({ address, signal }) {
   return card(
     "Curves",
     curlButton("draw the curves", () => ({ ...request, save: true })),
-    note("Where a curve is steep, a small change in that column makes two rows unlike each other."),
+    note(
+      "Where a curve is steep, a small change in that column makes two rows unlike each other.",
+      " A taller bar sets its category further from the others.",
+    ),
     plot.element,
   );
 }
@@ -59,9 +62,10 @@ function wordsCard({ model, address }) {
 }
 
 export function learnedTab(subject) {
-  const { distance, text, classes, params } = subject.model;
+  const { distance, text, transforms, classes, params } = subject.model;
   const hasSides = classes?.length === 2 || params.multiclass === "ovr";
-  const hasWords = text && params.kernel === "linear" && hasSides;
+  const hasTerms = text?.some((name) => !transforms?.[name]);
+  const hasWords = hasTerms && params.kernel === "linear" && hasSides;
   return [
     (subject.inputs.length > 1 || !hasWords) && importanceCard(subject),
     hasWords && wordsCard(subject),
