@@ -152,7 +152,9 @@ def test_it_travels_in_native_and_onnx_files(model):
 
 
 def test_a_plot_shows_each_columns_curve(model):
-    ids = [each.get("id") for each in plotted(model, kind="distance").root.iter()]
+    drawn = plotted(model, kind="distance").root
+    ids = [each.get("id") for each in drawn.iter()]
+    assert "Two rows are as far apart" in "".join(drawn.itertext())
     assert (ids.count("curve"), ids.count("bar")) == (4, 3)
     assert "no learned distance" in calls.refusal(plotted, calls.train(), kind="distance")
 

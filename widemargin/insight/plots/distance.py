@@ -17,13 +17,14 @@ def paint(canvas: Canvas, subject: Subject) -> None:
     recipe, shares = subject.artifact.recipe, subject.artifact.facts.distance or {}
     places = {column.name: k for k, column in enumerate(recipe.columns)}
     shown = [name for name in shares if name in places][: _ACROSS * _DOWN]
-    canvas.axes.set_axis_off()
+    canvas.axes.set(frame_on=False, xticks=[], yticks=[])
+    axes = None
     for at, name in enumerate(shown):
         down, across = divmod(at, _ACROSS)
-        box = (across + 0.1) / _ACROSS, 1 - (down + 0.78) / _DOWN, 0.8 / _ACROSS, 0.62 / _DOWN
-        axes = canvas.axes.inset_axes(box)
-        axes.set_title(f"{plain(name)[:20]}: {shares[name]:.0%}", size=9, loc="left", pad=3)
-        axes.tick_params(labelsize=7.5)
+        box = (across + 0.1) / _ACROSS, 1 - (down + 0.78) / _DOWN, 0.86 / _ACROSS, 0.62 / _DOWN
+        axes = canvas.axes.inset_axes(box, sharey=axes)
+        axes.set_title(f"{plain(name, 20)}: {shares[name]:.0%}", size=9, loc="left", pad=3)
+        axes.tick_params(labelsize=7.5, labelleft=not across)
         axes.yaxis.set_major_locator(MaxNLocator(3))
         _panel(axes, subject, places[name])
     more = len(shares) - len(shown)
@@ -43,7 +44,7 @@ def _panel(axes: Any, subject: Subject, place: int) -> None:
         weights = 1 / scaler.scale[features]
         top = np.argsort(-weights, kind="stable")[:_MOST_LEVELS].tolist()
         axes.bar(range(len(top)), weights[top], color=BLUE, gid="bar")
-        labels = [plain(column.feature(j))[:7] for j in top]
+        labels = [plain(column.feature(j), 8) for j in top]
         axes.set_xticks(range(len(top)), labels, rotation=30 * (len(top) > 3))
         return
     for j in features[: max(1, len(features) - column.marks_gaps)]:
