@@ -108,7 +108,7 @@ def searched() -> dict[str, Table]:
 def automatic_serving() -> dict[str, Table]:
     (X, y), (rows, _) = parts_of(SERVED)
     body = json.dumps({"X": json.loads(rows.dropna()[:1].to_json(orient="values"))})
-    with service() as deployment, plain_server("plain_boosting_route") as plain:
+    with service() as deployment, plain_server("boosting") as plain:
         dataset = deployment.client.upload(X.assign(y=y).to_csv(index=False).encode())["id"]
         url = f"{deployment.url}{deployment.client.train(dataset=dataset)}/predict"
         return {"automatic-serving": [beside_plain_route(url, plain, body, deployment.folder)]}

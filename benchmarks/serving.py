@@ -54,11 +54,11 @@ def meanwhile(task: Callable[[], object]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def plain_server(module: str) -> Iterator[str]:
+def plain_server(peer: str) -> Iterator[str]:
     port = free_port()
-    options = ["--port", str(port), "--log-level", "error"]
+    options = ["--factory", "--port", str(port), "--log-level", "error"]
     with subprocess.Popen(
-        [sys.executable, "-m", "uvicorn", f"benchmarks.{module}:app", *options]
+        [sys.executable, "-m", "uvicorn", f"benchmarks.plain_routes:{peer}", *options]
     ) as server:
 
         def answers() -> bool:
@@ -93,7 +93,7 @@ def serving() -> dict[str, Table]:
     with service() as deployment:
         api, folder, rates = deployment.client, deployment.folder, []
         url = f"{deployment.url}{api.train(**job_for(deployment, KERNEL[1]))}/predict"
-        with plain_server("plain_route") as plain:
+        with plain_server("svm") as plain:
             for count in (1, 256):
                 rates.append(
                     {"Rows": str(count)} | beside_plain_route(url, plain, bodies[count], folder)

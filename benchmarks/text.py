@@ -76,7 +76,7 @@ def text() -> dict[str, Table]:
                     "Peak memory": megabytes(run.peak),
                 }
             )
-        with plain_server("plain_text_route") as plain:
+        with plain_server("texts") as plain:
             body = json.dumps({"X": [tickets("test")[0][:1]]})
             rates = beside_plain_route(
                 f"{deployment.url}{paths[0]}/predict", plain, body, deployment.folder

@@ -40,16 +40,11 @@ def least_confidence(request: AbstainRequest, held_out: Outcomes | None) -> floa
 
 
 def cross_answered(request: AbstainRequest, folds: Outcomes, in_time: bool) -> Flags:
-    """Each fold by the rule from the other folds or, `in_time`, from any earlier ones.
-
-    Where those allow no rule, the fold has no answers.
-    """
+    """Each fold by the rule from the others. Where those allow no rule, it has no answers."""
     sureness, answered = confidence_in(folds), np.zeros(len(folds.rows), bool)
-    for fold in np.unique(folds.folds):
-        own = folds.folds == fold
-        others = folds.folds < fold if in_time and fold > 0 else ~own
+    for own, others in folds.crossed(in_time):
         try:
-            rule = least_confidence(request, folds.take(others) if others.any() else None)
+            rule = least_confidence(request, others)
         except InvalidInput:
             continue
         answered[own] = sureness[own] >= rule

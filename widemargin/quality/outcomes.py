@@ -1,6 +1,6 @@
 """Predictions beside the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,6 +86,14 @@ class Outcomes:
 
     def take(self, wanted: Flags | Ints) -> "Outcomes":
         return Outcomes(self.classes, **{name: a[wanted] for name, a in self.arrays().items()})
+
+    def crossed(self, in_time: bool) -> Iterator[tuple[Flags, "Outcomes | None"]]:
+        """Each fold's rows, and those that may choose a rule for it: the other folds' or,
+        `in_time`, the earlier ones' where there are any."""
+        for fold in np.unique(self.folds):
+            own = self.folds == fold
+            others = self.folds < fold if in_time and fold > 0 else ~own
+            yield own, self.take(others) if others.any() else None
 
     def compact(self) -> "Outcomes":
         """For keeping. With many classes the matrices outweigh the model, so they lose digits."""

@@ -129,16 +129,11 @@ def _unreachable(reason: str) -> InvalidInput:
 def cross_decided(
     request: ThresholdRequest, positive: int, outcomes: Outcomes, in_time: bool
 ) -> Outcomes:
-    """The folds' rows, each decided by a threshold that it had no part in choosing.
-
-    That is the one from the other folds or, `in_time`, the earlier ones where there are any.
-    """
+    """The folds' rows, each decided by a threshold that it had no part in choosing."""
     overall, predicted = settle(request, positive, outcomes), outcomes.predicted.copy()
-    for fold in np.unique(outcomes.folds):
-        own = outcomes.folds == fold
+    for own, others in outcomes.crossed(in_time):
         try:
-            others = outcomes.folds < fold if in_time and fold > 0 else ~own
-            rule = settle(request, positive, outcomes.take(others)) if others.any() else overall
+            rule = overall if others is None else settle(request, positive, others)
         except InvalidInput:
             rule = overall
         predicted[own] = rule.decide(outcomes.take(own))
