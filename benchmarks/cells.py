@@ -48,7 +48,7 @@ def _run(deployment: Deployment, dataset: str, **job: Any) -> tuple[str, float]:
     while not ended["finished_at"]:
         ended = deployment.client.wait(ended)
     took, path = time.perf_counter() - began, f"/v1/models/{ended['model']}"
-    if deployment.client.read(path)["certificate"]["status"] != "optimal":
+    if ended["error"] or deployment.client.read(path)["certificate"]["status"] != "optimal":
         raise RuntimeError(f"no optimum was certified: {ended}")
     return path, took
 

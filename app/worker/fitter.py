@@ -102,6 +102,7 @@ class _Fitter:
         if isinstance(job, Job):
             job.begin_task(row["clock"])
         result = task.run(job)
+        del job  # after the last task, its rows make room for the result's bytes
         if isinstance(result, Artifact):
             return Ended(made=self._new_model(result))
         return Ended(made=self._new_dataset(result, row)) if task.is_last else Ended(result)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import load
 from scipy import sparse
 
 from solver import Model
@@ -38,6 +38,7 @@ from widemargin.quality.seen import Seen
 from widemargin.schemas import Label
 from widemargin.tables import Table, load_table, write_table
 from widemargin.tables.names import unnamed
+from widemargin.tables.storage import tensors_header
 
 MAGIC = b"WIDEMARGIN"
 FORMAT_VERSION = 3
@@ -176,8 +177,18 @@ def to_bytes(artifact: Artifact) -> bytes:
         tensors |= {f"seen.{name}": array for name, array in artifact.seen.arrays().items()}
     if artifact.misses:
         tensors |= {f"misses.{name}": array for name, array in vars(artifact.misses).items()}
-    body = save(tensors)
-    return MAGIC + FORMAT_VERSION.to_bytes(2, "little") + hashlib.sha256(body).digest() + body
+    return _sealed(tensors)
+
+
+def _sealed(tensors: Arrays) -> bytes:
+    """In one copy, where the library's writer would hold two."""
+    arrays = dict(sorted(tensors.items(), key=lambda each: (-each[1].itemsize, each[0])))
+    start = tensors_header({name: (array.dtype, array.shape) for name, array in arrays.items()})
+    pieces = [array.ravel().view(np.uint8).data for array in arrays.values()]
+    digest = hashlib.sha256(start)
+    for piece in pieces:
+        digest.update(piece)
+    return b"".join([MAGIC, FORMAT_VERSION.to_bytes(2, "little"), digest.digest(), start, *pieces])
 
 
 def _derives_vectors(model: Model, version: int) -> bool:

@@ -3,10 +3,11 @@
 Columns lie end to end, and their levels in blocks of JSON, so a range of rows is read alone.
 """
 
-from collections.abc import Callable, Collection, Iterator
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, chain
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
@@ -31,15 +32,15 @@ from widemargin.tables.table import Table
 
 VERSION = 2  # which adds vectors to 1, and moves the levels out of the description
 
-_TENSORS: dict[str, tuple[Literal["F64", "I64", "I32", "U8"], np.dtype[Any]]] = {
+_TENSORS: dict[str, np.dtype[Any]] = {
     # Widest first, so that every array starts on a multiple of its item size.
-    "numbers": ("F64", np.dtype("<f8")),
-    "data": ("F64", np.dtype("<f8")),
-    "indptr": ("I64", np.dtype("<i8")),
-    "indices": ("I32", np.dtype("<i4")),
-    "codes": ("I32", np.dtype("<i4")),
-    "levels": ("U8", np.dtype("u1")),
-    "description": ("U8", np.dtype("u1")),
+    "numbers": np.dtype("<f8"),
+    "data": np.dtype("<f8"),
+    "indptr": np.dtype("<i8"),
+    "indices": np.dtype("<i4"),
+    "codes": np.dtype("<i4"),
+    "levels": np.dtype("u1"),
+    "description": np.dtype("u1"),
 }
 _BLOCK = 1024  # levels
 _DESCRIBED = ("type", "whole", "date_order", "problem", "unit", "logical_type")  # of `Cells`
@@ -83,6 +84,21 @@ class _Description(BaseModel):
     warnings: list[Notice]
 
 
+def _code(dtype: np.dtype[Any]) -> str:
+    return "BOOL" if dtype.kind == "b" else f"{dtype.kind.upper()}{8 * dtype.itemsize}"
+
+
+def tensors_header(tensors: Mapping[str, tuple[np.dtype[Any], Sequence[int]]]) -> bytes:
+    """The start of a safetensors file that goes on with arrays of these types and shapes."""
+    entries, end = {}, 0
+    for name, (dtype, shape) in tensors.items():
+        start, end = end, end + math.prod(shape) * dtype.itemsize
+        entries[name] = {"dtype": _code(dtype), "shape": shape, "data_offsets": [start, end]}
+    text = orjson.dumps(entries)
+    text += b" " * (-len(text) % 8)
+    return len(text).to_bytes(8, "little") + text
+
+
 def write_table(table: Table, file: BinaryIO) -> None:
     """Column by column, because the library's writer would hold a second copy of the table."""
     columns = table.cells.values()
@@ -98,15 +114,9 @@ def write_table(table: Table, file: BinaryIO) -> None:
     }
     for name in ("data", "indptr", "indices"):
         parts[name] = [] if table.sparse is None else [getattr(table.sparse, name)]
-    header, end = {}, 0
-    for name, (code, dtype) in _TENSORS.items():
-        size = sum(part.size for part in parts[name])
-        start, end = end, end + size * dtype.itemsize
-        header[name] = {"dtype": code, "shape": [size], "data_offsets": [start, end]}
-    text = orjson.dumps(header)
-    text += b" " * (-len(text) % 8)
-    file.write(len(text).to_bytes(8, "little") + text)
-    for name, (_, dtype) in _TENSORS.items():
+    sizes = {name: sum(part.size for part in parts[name]) for name in _TENSORS}
+    file.write(tensors_header({name: (dtype, [sizes[name]]) for name, dtype in _TENSORS.items()}))
+    for name, dtype in _TENSORS.items():
         for part in parts[name]:
             file.write(np.ascontiguousarray(part, dtype=dtype).ravel().view(np.uint8).data)
 
@@ -145,9 +155,9 @@ class StoredTable:
         with _intact():
             start = 8 + int.from_bytes(read(0, 8), "little")
             header = {"levels": {"dtype": "U8", "shape": [0]}} | orjson.loads(read(8, start))
-            for name, (code, dtype) in _TENSORS.items():
+            for name, dtype in _TENSORS.items():
                 (count,) = header[name]["shape"]
-                _require(header[name]["dtype"] == code and count >= 0)
+                _require(header[name]["dtype"] == _code(dtype) and count >= 0)
                 self._starts[name], self._sizes[name] = start, count
                 start += count * dtype.itemsize
             _require(start == size)
@@ -184,7 +194,7 @@ class StoredTable:
             _require(self._sizes["data"] < 2**31)
 
     def _part(self, tensor: str, start: int, stop: int) -> NDArray[Any]:
-        dtype, base = _TENSORS[tensor][1], self._starts[tensor]
+        dtype, base = _TENSORS[tensor], self._starts[tensor]
         _require(0 <= start <= stop <= self._sizes[tensor])
         return np.frombuffer(self._read(*(base + k * dtype.itemsize for k in (start, stop))), dtype)
 
