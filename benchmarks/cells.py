@@ -144,7 +144,7 @@ def race() -> dict[str, Table]:
                 "Time / final fit": f"{took / model['fit_seconds']:.1f}",
                 "C, gamma": f"{model['params']['C']:g}, {model['params']['gamma']:g}",
                 "Validation": f"{model['validation']['mean']:.2%}",
-                "Other rows": f"{fresh['metrics']['accuracy']:.2%}",
+                "Other rows": f"{fresh['metrics'][model['validation']['metric']]:.2%}",
             }
         )
     return {"race": rows}

@@ -11,12 +11,12 @@ from widemargin.insight.reasons import ABSENT_FEATURES
 _MANY = 50
 _ADULT = "tables/adult.data.gz", "tables/adult.test.gz"
 _CASES = (
-    ("adult, RBF", *_ADULT, {}),
-    ("adult, Laplacian", *_ADULT, {"kernel": "laplacian"}),
+    ("adult, automatic", *_ADULT, {}),
+    ("adult, RBF", *_ADULT, {"kernel": "rbf"}),
     ("adult, polynomial", *_ADULT, {"kernel": "poly"}),
     ("adult, linear", *_ADULT, {"kernel": "linear"}),
-    ("adult, RBF in cells", *_ADULT, {"cells": 4000}),
-    ("w8a, RBF", "libsvm/w8a.gz", "libsvm/w8a.gz", {}),
+    ("adult, RBF in cells", *_ADULT, {"kernel": "rbf", "cells": 4000}),
+    ("w8a, RBF", "libsvm/w8a.gz", "libsvm/w8a.gz", {"kernel": "rbf"}),
 )
 
 

@@ -79,7 +79,7 @@ def _cost(deployment: Any) -> Table:
             predict(model, batch, ALONE)
         return (time.perf_counter() - began) / 2000
 
-    pair = [Loaded("", "m", 1, own, 0) for own in (artifact, replace(artifact, profile=None))]
+    pair = [Loaded("m", own) for own in (artifact, replace(artifact, profile=None))]
     check = statistics.median(each(pair[0]) - each(pair[1]) for _ in range(9))
     url, body = f"{deployment.url}{path}/predict", f'{{"X": {row}}}'
     request = 1 / statistics.median(load(url, body, deployment.folder)[0] for _ in range(3))
