@@ -13,7 +13,7 @@ import widemargin
 from tests.operations.faults import children, have_ended
 from tests.service import slow_job, until
 
-JOBS = int(os.environ.get("FAULT_JOBS", 10))
+JOBS = int(os.environ.get("FAULT_JOBS", 15))
 JOBS_A_FAULT = 5
 FAULTS = {"fitter": 6, "worker": 4, "frozen fitter": 4, "frozen worker": 2, "api": 1, "all": 1}
 

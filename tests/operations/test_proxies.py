@@ -65,6 +65,7 @@ def test_jobs_run_through_pgbouncer_in_its_stricter_mode(postgres, tmp_path):
     with pgbouncer(postgres.port) as port:
         url = postgres.new_database().replace(f":{postgres.port}/", f":{port}/")
         with Deployment(tmp_path, url) as own:
+            assert own.call("migrate").returncode == 0  # as docs/deployment.md asks
             own.serve()
             for _ in range(7):  # past the count at which the driver would prepare statements
                 assert own.client.predict(own.client.train(), [[4, 4]])["predictions"] == [1]
