@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.visitor import ON_SQLITE, cells, frozen, run_in_shell
+from tests.library.training.test_text_scores import tickets
 from tests.service import slow_job
 from tests.shared import shared
 
@@ -252,6 +253,14 @@ def test_the_choices_show_beside_the_columns_and_a_goal_names_the_class(visit, s
     user.enter({"Task": "novelty"})
     expect(user.field("calls")).to_be_checked()
     assert "target" not in shown_request(user)
+
+
+def test_a_text_beside_other_columns_is_scored_and_may_have_an_encoder(visit, service, api):
+    dataset = api.upload(tickets(300).to_csv(index=False).encode())["id"]
+    user = visit(service, f"/#/datasets/{dataset}")
+    user.enter({"Column to predict": "y"})
+    expect(user.page.get_by_role("row", name="note").first).to_contain_text("It is free text. What")
+    expect(user.control("Pretrained text encoder")).to_be_attached()
 
 
 def test_messages_are_for_people(visit, service, penguins):

@@ -131,7 +131,7 @@ export async function trainingCard(dataset, asked, columns, { cure, ready, signa
     if (metric.selectedOptions[0].disabled) metric.value = "";
 
     // Which controls apply depends on whether text is used, and the other way round.
-    const readsText = Boolean(check?.choices.some(({ choice }) => choice === "text"));
+    const readsText = Boolean(check?.choices.some(({ choice }) => /^(text|score)$/.test(choice)));
     for (let pass = 0; pass < 2; pass++) {
       const applying = applicable(now, Boolean(columns.fields().text));
       applying.text_model ||= readsText;
