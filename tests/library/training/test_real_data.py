@@ -47,9 +47,10 @@ def test_automatic_search_tunes_svmguide1(svmguide1):
     assert evaluate(model, svmguide1[1])["metrics"]["accuracy"] >= 0.965
 
 
-def test_automatic_search_tunes_svmguide2():
+@pytest.mark.parametrize("params", [{}, {"kernel": "rbf"}], ids=["automatic", "rbf"])
+def test_automatic_search_tunes_svmguide2(params):
     dataset = read("libsvm/svmguide2")
-    job = {"search": "auto", "params": {"kernel": "rbf"}, "validation": {"holdout": 0.3}}
+    job = {"search": "auto", "params": params, "validation": {"holdout": 0.3}}
     model = train(dataset, **job).info
     assert model["validation"]["mean"] >= 0.78
 
@@ -59,6 +60,7 @@ def test_automatic_search_tunes_svmguide2():
     [
         ("penguins.csv", "species", 0.98, []),
         ("titanic_train.csv", "Survived", 0.8, []),
+        ("titanic.parquet", "Survived", 0.8, []),
         ("bank-additional.csv.gz", "y", 0.9, []),
         ("german.data", None, 0.74, []),
         ("Raisin_Dataset.xlsx", "Class", 0.85, []),
